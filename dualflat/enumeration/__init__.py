@@ -1,0 +1,1 @@
+"""Voronoi partitions of finite point sets: counts, lists, witnesses and the bound."""

@@ -1,0 +1,1 @@
+"""Predicates, hulls, cones and arrangements. This layer knows arrays, and no statistics."""

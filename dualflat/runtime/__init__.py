@@ -1,0 +1,1 @@
+"""What every layer shares: the compiler, threads, progress bars and errors."""

@@ -1,0 +1,119 @@
+"""Kernels: plain Python functions that Numba compiles only when a job is worth the wait."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import sys
+import threading
+import types
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+from dualflat.runtime.progress import notify
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Compiling takes seconds; loading Numba and a cached kernel takes a fraction of one.
+WORTH_COMPILING = 2.0
+WORTH_LOADING = 0.3
+
+# fastmath would break the error bounds that exact predicates rest on.
+_OPTIONS = {"fastmath": False, "error_model": "numpy"}
+
+_lock = threading.RLock()
+_unregistered: list[Callable[[], Any]] = []
+_dispatchers: dict[Callable[..., Any], Any] = {}
+_interpreted: dict[Callable[..., Any], float] = defaultdict(float)
+
+
+@overload
+def kernel(function: F, /) -> F: ...
+@overload
+def kernel(**options: Any) -> Callable[[F], F]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """Mark a function as compilable and callable from other kernels.
+
+    The function stays plain Python, and Numba is not imported. `options` go to Numba wherever
+    another kernel calls it: ``forceinline=True``, or ``_nrt=False`` to drop reference counting
+    from a function that allocates nothing.
+    """
+    if function is None:
+        return functools.partial(kernel, **options)
+
+    def register() -> None:
+        from numba.extending import register_jitable
+
+        register_jitable(**{**_OPTIONS, **options})(function)
+
+    before_compiling(register)
+    return function
+
+
+def before_compiling(register: Callable[[], Any]) -> None:
+    """Put off a registration with Numba until something needs the compiler."""
+    _unregistered.append(register)
+
+
+def compiled(function: F) -> F:
+    """The compiled form of a kernel. It releases the GIL, and is cached on disk if possible."""
+    with _lock:
+        if function not in _dispatchers:
+            _dispatchers[function] = _dispatcher(function)
+        dispatcher = _dispatchers[function]
+    if not _is_ready(dispatcher):
+        notify("Compiling for a large job. This takes a few seconds, once.")
+    return cast(F, dispatcher)
+
+
+def choose(function: F, seconds: float) -> F:
+    """A kernel itself or its compiled form, whichever should finish first.
+
+    `seconds` estimates how long the whole job takes uncompiled. A small job never waits for the
+    compiler, but many of them add up to loading a kernel that was compiled earlier.
+    """
+    if seconds >= WORTH_COMPILING:
+        return compiled(function)
+    with _lock:
+        _interpreted[function] += seconds
+        if function not in _dispatchers and _interpreted[function] >= WORTH_LOADING:
+            _dispatchers[function] = _dispatcher(function)
+        dispatcher = _dispatchers.get(function)
+    return cast(F, dispatcher) if dispatcher is not None and _is_ready(dispatcher) else function
+
+
+def _is_ready(dispatcher: Any) -> bool:
+    if dispatcher.signatures:
+        return True
+    folder = dispatcher.stats.cache_path
+    return folder is not None and any(Path(folder).glob(f"*.{dispatcher.__qualname__}-*.nbi"))
+
+
+def _dispatcher(function: Any) -> Any:
+    import numba
+
+    while _unregistered:
+        _unregistered.pop()()
+    # Numba's cache misses a change to a callee in another file. It files a kernel under its
+    # qualified name, so a digest of those files in the name retires stale entries.
+    twin = types.FunctionType(
+        function.__code__, function.__globals__, function.__name__, function.__defaults__
+    )
+    twin.__qualname__ = f"{function.__name__}_{_digest(function)}"
+    try:
+        return numba.njit(nogil=True, cache=True, **_OPTIONS)(twin)
+    except RuntimeError:  # No cache folder is writable.
+        return numba.njit(nogil=True, **_OPTIONS)(twin)
+
+
+def _digest(function: Any) -> str:
+    seen, stack = set(), [function]
+    while stack:
+        current = stack.pop()
+        if isinstance(current, types.FunctionType) and current not in seen:
+            seen.add(current)
+            stack.extend(current.__globals__.get(name) for name in current.__code__.co_names)
+    files = sorted({sys.modules[callee.__module__].__file__ or "" for callee in seen})
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:12]
