@@ -1,0 +1,20 @@
+"""Invariant structures: a sequence of distributions, described by the divergences among them.
+
+The transformer and the classifiers are in `dualflat.structures.estimators`, which needs
+scikit-learn.
+"""
+
+from dualflat.structures.audio import FEATURES, cepstra, read_cepstra
+from dualflat.structures.corpus import Corpus, read_corpus, synthetic_corpus
+from dualflat.structures.hmm import HMM, train_hmm
+
+__all__ = [
+    "FEATURES",
+    "HMM",
+    "Corpus",
+    "cepstra",
+    "read_cepstra",
+    "read_corpus",
+    "synthetic_corpus",
+    "train_hmm",
+]

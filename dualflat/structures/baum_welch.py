@@ -1,0 +1,105 @@
+"""One step of Baum–Welch for a left-to-right chain of diagonal Gaussians, with a MAP update.
+
+The features are standardised, so the prior of every state is N(0, 1). A path starts in the first
+state, stays or moves on by one at each frame, and leaves the last state after the last frame.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.runtime.compiler import kernel
+
+Array = NDArray[np.float64]
+
+# exp(-37) is below the rounding error of 1.
+_NEGLIGIBLE = 37.0
+
+
+@kernel
+def improve(statistics: Array, sums: Array, prior: float) -> None:
+    """Replace `sums` by their expectation under the model that they give.
+
+    `statistics` holds (x, x², 1) for each frame, and `sums` the total of those in each state.
+    """
+    mean, variance = maximise(sums, prior)
+    table = np.dot(statistics, _log_density_coefficients(mean, variance))
+    _forward(table, sums[:, -1])
+    _backward(table)
+    np.dot(table.T, statistics, sums)
+
+
+@kernel
+def maximise(sums: Array, prior: float) -> tuple[Array, Array]:
+    """Each state's MAP mean and variance: the mean in η of its frames and `prior` of N(0, 1)."""
+    features = sums.shape[1] // 2
+    weight = sums[:, -1:] + prior
+    mean = sums[:, :features] / weight
+    return mean, (sums[:, features:-1] + prior) / weight - mean * mean
+
+
+@kernel
+def _log_density_coefficients(mean: Array, variance: Array) -> Array:
+    """A column for each state, whose product with (x, x², 1) is its log density plus a constant."""
+    states, features = mean.shape
+    coefficients = np.zeros((2 * features + 1, states))
+    for j in range(states):
+        for k in range(features):
+            m, precision = mean[j, k], 1 / variance[j, k]
+            coefficients[k, j] = m * precision
+            coefficients[features + k, j] = -precision / 2
+            coefficients[-1, j] += (math.log(precision) - m * m * precision) / 2
+    return coefficients
+
+
+@kernel
+def _forward(table: Array, durations: Array) -> None:
+    """Turn log densities into the chance that a path at (frame, state) has just entered it.
+
+    Only this pass needs logarithms. Rescaling instead would lose the paths that reach the last
+    state whenever those that lag behind are far likelier.
+    """
+    frames, states = table.shape
+    stay, move, alpha = np.empty(states), np.empty(states), np.empty(states)
+    for j in range(states):
+        # A state is left once and kept for its other frames; the prior adds one of each.
+        stay[j] = math.log(durations[j] / (durations[j] + 2))
+        move[j] = math.log(2 / (durations[j] + 2))
+        alpha[j] = -math.inf
+    alpha[0] = table[0, 0]
+    for t in range(1, frames):
+        for j in range(min(t, states - 1), max(0, states - frames + t) - 1, -1):
+            entering = alpha[j - 1] + move[j - 1] if j else -math.inf
+            total, chance = _add_logs(entering, alpha[j] + stay[j])
+            alpha[j] = total + table[t, j]
+            table[t, j] = chance
+
+
+@kernel(forceinline=True)
+def _add_logs(a: float, b: float) -> tuple[float, float]:
+    """log(eᵃ + eᵇ), and the share of eᵃ in that sum."""
+    if a - b > _NEGLIGIBLE:
+        return a, 1.0
+    if b - a > _NEGLIGIBLE:
+        return b, 0.0
+    ratio = 1 + math.exp(b - a)
+    return a + math.log(ratio), 1 / ratio
+
+
+@kernel
+def _backward(table: Array) -> None:
+    """Turn the chances of entering into the chance of each state at each frame, given them all."""
+    frames, states = table.shape
+    posterior = np.zeros(states)
+    posterior[states - 1] = 1.0
+    for t in range(frames - 1, -1, -1):
+        for j in range(states):
+            # Cutting off the tails keeps subnormal numbers, which are slow, out of the products.
+            here = posterior[j] if posterior[j] > 1e-30 else 0.0
+            entered = here * table[t, j] if t and j else 0.0
+            table[t, j] = here
+            posterior[j] = here - entered
+            posterior[j - 1] += entered
