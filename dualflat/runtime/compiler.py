@@ -19,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Compiling takes seconds; loading Numba and a cached kernel takes a fraction of one.
 WORTH_COMPILING = 2.0
 WORTH_LOADING = 0.3
+LONG_LOOP = 20.0
 
 # fastmath would break the error bounds that exact predicates rest on.
 _OPTIONS = {"fastmath": False, "error_model": "numpy"}
@@ -72,12 +73,13 @@ def choose(function: F, seconds: float) -> F:
     """A kernel itself or its compiled form, whichever should finish first.
 
     `seconds` estimates how long the whole job takes uncompiled. A small job never waits for the
-    compiler, but many of them add up to loading a kernel that was compiled earlier.
+    compiler by itself. Many of them add up to loading a kernel that was compiled earlier, and a
+    long loop of them counts as a large job.
     """
-    if seconds >= WORTH_COMPILING:
+    _interpreted[function] += seconds
+    if seconds >= WORTH_COMPILING or _interpreted[function] >= LONG_LOOP:
         return compiled(function)
     with _lock:
-        _interpreted[function] += seconds
         if function not in _dispatchers and _interpreted[function] >= WORTH_LOADING:
             _dispatchers[function] = _dispatcher(function)
         dispatcher = _dispatchers.get(function)

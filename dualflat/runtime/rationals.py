@@ -1,0 +1,56 @@
+"""Exact numbers: reading arrays as rationals, and the working precision of ball arithmetic."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any
+
+import flint
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+DECIMAL_DIGITS = 12
+
+_precision_lock = threading.RLock()
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """Work on ``flint.arb`` balls with this many bits. FLINT has one setting for all threads."""
+    with _precision_lock, flint.ctx.workprec(bits):
+        yield
+
+
+def as_rationals(values: ArrayLike) -> NDArray[np.object_]:
+    """Finite numbers as an array of ``flint.fmpq``, read column by column.
+
+    The floats of a column count as decimals if they all print, in their own type, with at most 12
+    significant digits. Otherwise they count as their binary values. A vector is one column.
+    """
+    array = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    columns = (
+        array.reshape(-1, array.shape[-1]).T if array.ndim > 1 and array.size else [array.flat]
+    )
+    rows = np.array([_column(list(column)) for column in columns], dtype=object)
+    return rows.T.reshape(array.shape)
+
+
+def rational(number: Any) -> flint.fmpq:
+    """The exact value of an integer, a fraction, a decimal or a float."""
+    if hasattr(number, "numerator"):
+        return flint.fmpq(int(number.numerator), int(number.denominator))
+    return flint.fmpq(*number.as_integer_ratio())
+
+
+def _column(numbers: list[Any]) -> list[flint.fmpq]:
+    printed = list(numbers)
+    for row, number in enumerate(numbers):
+        if isinstance(number, float | np.floating):
+            digits = np.format_float_scientific(number, trim="-")
+            printed[row] = Decimal(digits)
+            if len(printed[row].as_tuple().digits) > DECIMAL_DIGITS:
+                return [rational(number) for number in numbers]
+    return [rational(number) for number in printed]

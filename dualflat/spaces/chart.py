@@ -1,0 +1,128 @@
+"""Charts: a coordinate system's variables, its domain, and the formulas stated in it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import sympy
+from sympy.codegen.cfunctions import expm1, log1p
+
+from dualflat.spaces.numeric.functions import BesselRatio, LogBessel, Ramp, Shared, Total
+from dualflat.spaces.numeric.traced import Traced
+
+COORDS = ("params", "theta", "eta")
+POTENTIALS = ("psi", "phi")
+
+# Functions that are there for their rounding, and what users see in their place.
+_PLAIN: dict[Any, Any] = {
+    log1p: lambda x: sympy.log(1 + x),
+    expm1: lambda x: sympy.exp(x) - 1,
+    Ramp: lambda x: x,
+    LogBessel: lambda s: sympy.log(sympy.besseli(0, sympy.sqrt(s))),
+    BesselRatio: lambda n, s: (
+        sympy.besseli(n, sympy.sqrt(s)) / (sympy.sqrt(s) ** n * sympy.besseli(0, sympy.sqrt(s)))
+    ),
+    # SymPy would work out the factorial of a million trials.
+    sympy.loggamma: lambda x: sympy.loggamma(x, evaluate=False),
+}
+
+
+class Variable(sympy.Dummy):
+    """One coordinate, or several that a formula treats alike. Users see its `entries`."""
+
+    __slots__ = ("entries",)
+    entries: tuple[Any, ...]
+
+    def __new__(cls, entries: Sequence[Any]) -> Variable:
+        """Stand for the public symbols `entries`."""
+        self = super().__new__(cls, str(entries[0]), real=True)
+        self.entries = tuple(entries)
+        return self
+
+
+def scalars(names: str) -> list[Any]:
+    """One variable for each name."""
+    return [Variable([sympy.Symbol(name, real=True)]) for name in names.split()]
+
+
+def vector(stem: str, width: int, first: int | None = None) -> Any:
+    """The coordinates stem_1 to stem_width, or from number `first` on. A lone one has no number."""
+    if width == 1 and first is None:
+        return scalars(stem)[0]
+    numbers = range(first or 1, (first or 1) + width)
+    return Variable([sympy.Symbol(f"{stem}_{number}", real=True) for number in numbers])
+
+
+class Chart:
+    """A coordinate system, and what a space states in it.
+
+    Parameters
+    ----------
+    variables : sequence of Variable
+    domain : sequence of inequalities
+        They hold strictly inside. One that allows equality admits points on that edge as limits.
+    **formulas
+        Other coordinates (one expression for each of their variables) and potentials, by name.
+    """
+
+    def __init__(self, variables: Sequence[Any], domain: Sequence[Any] = (), **formulas: Any):
+        self.variables = tuple(variables)
+        self.conditions = tuple(domain)
+        self.formulas = {
+            name: tuple(map(sympy.S, formula if isinstance(formula, list | tuple) else [formula]))
+            for name, formula in formulas.items()
+            if formula is not None
+        }
+        self.formulas["domain"] = tuple(c.gts - c.lts for c in self.conditions)
+        self.widths = tuple(len(variable.entries) for variable in self.variables)
+        self.symbols = tuple(entry for variable in self.variables for entry in variable.entries)
+        self.condition_widths = (
+            tuple(map(_width, self.conditions))
+            if max(self.widths) > 1
+            else (1,) * len(self.conditions)
+        )
+        self.closed = tuple(
+            condition.rel_op in (">=", "<=")
+            for condition, width in zip(self.conditions, self.condition_widths, strict=True)
+            for _ in range(width)
+        )
+
+    def split(self, x: Traced) -> list[Traced]:
+        """The rows of `x`, variable by variable."""
+        return [x.rows(rows) for rows in spans(self.widths)]
+
+
+def spans(widths: Sequence[int]) -> list[slice]:
+    """Consecutive slices of these widths."""
+    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+
+
+def spell_out(expressions: Sequence[Any], widths: Sequence[int]) -> tuple[Any, ...]:
+    """Formulas as users see them: one for each entry, in plain SymPy and the public symbols."""
+    return tuple(
+        _entry(expression, index, {})
+        for expression, width in zip(expressions, widths, strict=True)
+        for index in range(width)
+    )
+
+
+def _entry(node: Any, index: int, done: dict[Any, Any]) -> Any:
+    if isinstance(node, Variable):
+        return node.entries[index % len(node.entries)]
+    if isinstance(node, Shared) and node not in done:
+        done[node] = _entry(node.definition, index, done)
+    elif node.args and node not in done:
+        if isinstance(node, Total):
+            done[node] = sympy.Add(*spell_out(node.args, [_width(node.args[0])]))
+        else:
+            arguments = (_entry(argument, index, done) for argument in node.args)
+            done[node] = _PLAIN.get(node.func, node.func)(*arguments)
+    return done.get(node, node)
+
+
+def _width(node: Any) -> int:
+    if isinstance(node, Variable):
+        return len(node.entries)
+    return 1 if isinstance(node, Total) else max(map(_width, node.args), default=1)

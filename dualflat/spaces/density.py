@@ -1,0 +1,183 @@
+"""The distributions behind a space's points."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.runtime.errors import InputError, first_row, one_per_row, real_array
+from dualflat.spaces.points import Array, Points
+
+if TYPE_CHECKING:
+    from dualflat.spaces.space import Space
+
+
+class Groups:
+    """Weighted observations in groups, numbered in `index`."""
+
+    def __init__(self, count: int, weights: Any, groups: Any) -> None:
+        self.names: Any = [None]
+        self.index = np.zeros(count, dtype=np.intp)
+        if groups is not None:
+            labels = np.asarray(groups)
+            if labels.shape != (count,):
+                cause = f"needs {count} labels, one a row, but has shape {labels.shape}"
+                raise InputError("groups", cause)
+            self.names, self.index = np.unique(labels, return_inverse=True)
+        self.weights = None
+        if weights is not None:
+            self.weights = one_per_row(weights, count, "weights", sign="non-negative")
+        self.totals = np.bincount(self.index, self.weights, len(self.names))
+        if not self.totals.all():
+            raise InputError("weights", f"are all zero{self.describe(np.argmin(self.totals))}")
+
+    def describe(self, group: Any) -> str:
+        """The end of a message about one group."""
+        return "" if self.names[group] is None else f" in group {str(self.names[group])!r}"
+
+    def mean(self, values: Array) -> Array:
+        """The mean of the rows of (n, width) in each group."""
+        if self.weights is not None:
+            values = values * self.weights[:, None]
+        if len(self.names) == 1:
+            sums = [[column.sum()] for column in values.T]
+        else:
+            sums = [np.bincount(self.index, column, len(self.names)) for column in values.T]  # type: ignore[misc]
+        return np.transpose(sums) / self.totals[:, None]
+
+    def centred(self, values: Array) -> tuple[Array, Array]:
+        """The groups' means, and each row's difference from its own. Equal rows give exactly 0."""
+        rough = self.mean(values)
+        mean = rough + self.mean(values - self._spread(rough))
+        return mean, values - self._spread(mean)
+
+    def _spread(self, rows: Array) -> Array:
+        return rows if len(rows) == 1 else rows[self.index]
+
+
+class Density(ABC):
+    """Densities exp(C(x) + θ·F(x) − ψ(θ)), one for each point of `space`.
+
+    Attributes
+    ----------
+    symbols : tuple of SymPy symbols
+        The entries of one observation x.
+    statistics : tuple of SymPy expressions
+        F(x).
+    carrier : SymPy expression
+        C(x).
+    support : tuple of SymPy inequalities
+    discrete : tuple of bool
+        Which entries of an observation are whole numbers.
+    """
+
+    space: Space
+    symbols: tuple[Any, ...]
+    statistics: tuple[Any, ...]
+    carrier: Any
+    support: tuple[Any, ...]
+    discrete: tuple[bool, ...]
+
+    @property
+    def width(self) -> int:
+        """The numbers in one observation. With one, arrays of observations have no last axis."""
+        return len(self.discrete)
+
+    @abstractmethod
+    def _supported(self, x: Array) -> NDArray[np.bool_]:
+        """Which rows of (..., width) can be observed."""
+
+    @abstractmethod
+    def _statistics(self, x: Array) -> Array:
+        """F at the rows of (n, width)."""
+
+    @abstractmethod
+    def _fit(self, x: Array, groups: Groups) -> Array:
+        """The parameters of each group, not finite where there is no maximum."""
+
+    @abstractmethod
+    def _log_density(self, points: Points, x: Array) -> Array:
+        """The log density of n points at n rows that are in the support."""
+
+    @abstractmethod
+    def sample(self, points: Points, random: np.random.Generator) -> NDArray[Any]:
+        """One draw for each point."""
+
+    @abstractmethod
+    def entropy(self, points: Points) -> Array:
+        """See `Points.entropy`."""
+
+    @abstractmethod
+    def to_scipy(self, points: Points) -> Any:
+        """See `Points.to_scipy`."""
+
+    @abstractmethod
+    def from_scipy(self, distribution: Any) -> Points:
+        """See `Space.from_scipy`."""
+
+    def read(self, observations: Any) -> Array:
+        """A list of observations as a checked array (n, width)."""
+        x = real_array(observations, "observations")
+        x = x[:, None] if self.width == 1 and x.ndim == 1 else x
+        if x.ndim != 2 or x.shape[1] != self.width or not len(x):
+            need = "(n,)" if self.width == 1 else f"(n, {self.width})"
+            raise InputError("observations", f"need the shape {need} with n > 0, not {x.shape}")
+        self._refuse(x, np.isfinite(x).all(axis=1), lambda: "is not finite")
+        self._refuse(x, self._supported(x), self._describe_support)
+        return x
+
+    def sufficient(self, observations: Any) -> Array:
+        """F(x) for a list of observations, shape (n, d). Its mean is η of the fit."""
+        return self._statistics(self.read(observations))
+
+    def fit(self, observations: Any, weights: Any, groups: Any) -> Points:
+        """See `Space.fit`."""
+        x = self.read(observations)
+        grouped = Groups(len(x), weights, groups)
+        with np.errstate(all="ignore"):
+            params = self._fit(x, grouped)
+        try:
+            fits = self.space.points(params)
+        except InputError as error:
+            cause = f"vary too little{grouped.describe(error.row)} for a fit in {self.space!r}"
+            raise InputError("observations", f"{cause}: the likelihood has no maximum") from None
+        return fits[0] if groups is None else fits
+
+    def log_density(self, points: Points, observations: Any) -> Array:
+        """See `Points.log_density`."""
+        x = real_array(observations, "observations")
+        x = x[..., None] if self.width == 1 else x
+        try:
+            shape = np.broadcast_shapes(points.shape, x.shape[:-1])
+            if x.shape[-1:] != (self.width,):
+                raise ValueError
+        except ValueError:
+            cause = f"need {self.width} numbers each, and a shape that broadcasts to {points.shape}"
+            raise InputError("observations", f"{cause}, not {np.shape(observations)}") from None
+        if (missing := np.isnan(x)).any():
+            raise InputError("observations", "is NaN", first_row(missing.any(axis=-1)))
+        inside = self._supported(x) & np.isfinite(x).all(axis=-1)
+        points, x = (
+            points.to("params").broadcast_to(shape),
+            np.broadcast_to(x, (*shape, self.width)),
+        )
+        if inside.all():
+            flat = self._log_density(points.reshape(-1), x.reshape(-1, self.width))
+            return flat.reshape(shape)[()]
+        result, inside = np.full(shape, -np.inf), np.broadcast_to(inside, shape)
+        result[inside] = self._log_density(points[inside], x[inside])
+        return result[()]
+
+    def _describe_support(self) -> str:
+        needs = ["whole numbers"] * all(self.discrete) + [str(rule) for rule in self.support[:4]]
+        return f"cannot be observed in {self.space!r}, which needs {', '.join(needs)}"
+
+    @staticmethod
+    def _refuse(x: Array, good: NDArray[np.bool_], cause: Callable[[], str]) -> None:
+        if not good.all():
+            row = first_row(~good)
+            raise InputError("observations", f"{x[row].squeeze().tolist()} {cause()}", row)

@@ -1,0 +1,1 @@
+"""The catalogue of exponential families, one short file each."""

@@ -1,0 +1,47 @@
+"""Categorical distributions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from dualflat.runtime.errors import InputError, first_row, real_array
+from dualflat.spaces.families.multinomial import Multinomial
+from dualflat.spaces.families.poisson import Poisson
+from dualflat.spaces.points import Points
+
+
+@dataclass(frozen=True)
+class Categorical(Multinomial):
+    """Distributions on `m` outcomes. The parameters are all m probabilities; the dimension is m − 1.
+
+    An observation is a row of m − 1 zeros and a one. `fit` also takes rows of counts, or a list
+    of outcomes numbered from 0.
+
+    Examples
+    --------
+    >>> die = dualflat.Categorical(3)
+    >>> print(dualflat.kl(die([0.5, 0.5, 0]), die([0.333, 0.333, 0.333])).round(6))
+    0.405465
+    >>> die.fit([[2, 3, 5]]).params.tolist()
+    [0.2, 0.3, 0.5]
+    """
+
+    n: int = field(default=1, init=False, repr=False)
+
+    def fit(self, observations: Any, *, weights: Any = None, groups: Any = None) -> Points:
+        """Fit to a list of outcomes (n,), or to rows of counts (n, m). See `Space.fit`."""
+        x = real_array(observations, "observations")
+        if x.ndim == 1:
+            if not (known := np.isin(x, np.arange(self.m))).all():
+                row = first_row(~known)
+                cause = f"{x[row]} is no outcome from 0 to {self.m - 1}. Give counts as rows (n, m)"
+                raise InputError("observations", cause, row)
+            x = (x[:, None] == np.arange(self.m)).astype(float)
+        counts = Poisson(self.m).fit(x, weights=weights, groups=groups).params
+        totals = counts.sum(axis=-1, keepdims=True)
+        if not totals.all():
+            raise InputError("observations", "hold a group whose counts are all zero")
+        return self.points(counts / totals)

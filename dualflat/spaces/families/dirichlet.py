@@ -1,0 +1,113 @@
+"""Dirichlet and beta distributions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import Rational, exp, log, loggamma, polygamma
+from sympy.codegen.cfunctions import log1p
+
+from dualflat.runtime.errors import whole_number
+from dualflat.spaces.chart import Chart, scalars, vector
+from dualflat.spaces.family import Family
+from dualflat.spaces.numeric.functions import Total
+from dualflat.spaces.points import Array, Points
+from dualflat.spaces.stated import Atlas
+
+
+@dataclass(frozen=True)
+class Dirichlet(Family):
+    """Dirichlet distributions on `m` proportions, with parameters `alpha`. φ has no closed form.
+
+    Examples
+    --------
+    >>> dualflat.Dirichlet(3)(alpha=[1, 1, 1]).eta.round(12).tolist()
+    [-1.5, -1.5, -1.5]
+    """
+
+    m: int
+    _scipy_name = "dirichlet"
+    _cancels = True
+
+    def __post_init__(self) -> None:
+        whole_number(self.m, "m", least=2)
+
+    def _state(self) -> Atlas:
+        alpha, x = vector("alpha", self.m), vector("x", self.m)
+        support = [x > 0, abs(Total(x) - 1) <= Rational(1, 10**6)]
+        observation = Chart([x], support, eta=log(x), carrier=-Total(log(x)))
+        return _atlas([alpha], [vector("theta", self.m)], [vector("eta", self.m)], observation)
+
+    @property
+    def _anchor(self) -> Sequence[float]:
+        return [1] * self.m
+
+    def _guess(self, coords: str, target: Array) -> Array:
+        # From digamma(a) ≈ log(a − 1/2); where that fails, from digamma(a) ≈ −1/a.
+        means = np.exp(target)
+        large = 0.5 + (self.m - 1) / 2 * means / (1 - means.sum(axis=0))
+        return np.where(means < 0.1, np.minimum(large, np.maximum(large - 0.5, -2 / target)), large)
+
+    def _sample(self, random: np.random.Generator, params: Array) -> Any:
+        from scipy.special import softmax
+
+        # Gamma draws in logarithms, since those of a small shape underflow.
+        logs = np.log(random.gamma(params + 1)) - random.standard_exponential(params.shape) / params
+        return softmax(logs, axis=-1)
+
+    def _to_scipy(self, params: Array) -> dict[str, Any]:
+        return {"alpha": params}
+
+    def _from_scipy(self, **arguments: Any) -> Points:
+        return self(arguments["alpha"])
+
+
+@dataclass(frozen=True)
+class Beta(Dirichlet):
+    """Beta distributions, with parameters `alpha` and `beta`. φ has no closed form.
+
+    Examples
+    --------
+    >>> dualflat.Beta().statistics
+    (log(x), log(1 - x))
+    """
+
+    m: int = field(default=2, init=False, repr=False)
+    _scipy_name = "beta"
+
+    def _state(self) -> Atlas:
+        (x,) = scalars("x")
+        logs = [log(x), log1p(-x)]
+        observation = Chart([x], [x > 0, x < 1], eta=logs, carrier=-sum(logs))
+        charts = (scalars(names) for names in ("alpha beta", "theta_1 theta_2", "eta_1 eta_2"))
+        return _atlas(*charts, observation)  # type: ignore[call-arg]
+
+    def _sample(self, random: np.random.Generator, params: Array) -> Any:
+        return random.beta(params[..., 0], params[..., 1])
+
+    def _to_scipy(self, params: Array) -> dict[str, Any]:
+        return {"a": params[..., 0], "b": params[..., 1]}
+
+    def _from_scipy(self, **arguments: Any) -> Points:
+        return self(arguments["a"], arguments["b"])
+
+
+def _atlas(alpha: list[Any], theta: list[Any], eta: list[Any], observation: Chart) -> Atlas:
+    def add(terms: Any) -> Any:
+        return sympy.Add(*map(Total, terms))
+
+    def psi(at: list[Any]) -> Any:
+        return add(map(loggamma, at)) - loggamma(add(at))
+
+    mean_logs = [polygamma(0, a) - polygamma(0, add(alpha)) for a in alpha]
+    entropy = psi(alpha) - add((a - 1) * e for a, e in zip(alpha, mean_logs, strict=True))
+    return Atlas(
+        params=Chart(alpha, [a > 0 for a in alpha], theta=alpha, eta=mean_logs, entropy=entropy),
+        theta=Chart(theta, [t > 0 for t in theta], params=theta, psi=psi(theta)),
+        eta=Chart(eta, [add(map(exp, eta)) < 1]),
+        x=observation,
+    )

@@ -1,0 +1,120 @@
+"""Normal distributions with independent entries."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sympy import log, pi, sqrt
+
+from dualflat.runtime.errors import whole_number
+from dualflat.spaces.chart import Chart, vector
+from dualflat.spaces.density import Groups
+from dualflat.spaces.family import Family, squeezed
+from dualflat.spaces.numeric import stable
+from dualflat.spaces.numeric.functions import Ramp, Total
+from dualflat.spaces.points import Array, Points
+from dualflat.spaces.stated import Atlas
+
+
+@dataclass(frozen=True)
+class DiagonalNormal(Family):
+    """d independent normals, with parameters mu_1..mu_d and then sigma_1..sigma_d.
+
+    Examples
+    --------
+    >>> dualflat.DiagonalNormal(2)(mu=[0, 1], sigma=[1, 2]).eta.tolist()
+    [0.0, 1.0, 1.0, 5.0]
+    """
+
+    d: int
+    _scipy_name = "norm"
+
+    def __post_init__(self) -> None:
+        whole_number(self.d, "d")
+
+    def _state(self) -> Atlas:
+        d = self.d
+        mu, sigma, x = (vector(stem, d) for stem in ("mu", "sigma", "x"))
+        t1, t2, e1, e2 = (
+            vector(stem, d, first) for stem in ("theta", "eta") for first in (1, d + 1)
+        )
+        entropy = Total(log(sigma)) + d * (log(2 * pi) + 1) / 2
+        return Atlas(
+            params=Chart(
+                [mu, sigma],
+                [sigma >= 0],
+                theta=[mu / sigma**2, -1 / (2 * sigma**2)],
+                eta=[mu, mu**2 + sigma**2],
+                psi=Total(mu**2 / (2 * sigma**2) + log(sigma)) + d * log(2 * pi) / 2,
+                phi=-entropy,
+                entropy=entropy + self._log_jacobian(mu),
+            ),
+            theta=Chart(
+                [t1, t2],
+                [t2 < 0],
+                params=[-t1 / (2 * t2), 1 / sqrt(-2 * t2)],
+                psi=Total(-(t1**2) / (4 * t2) + log(-pi / t2) / 2),
+            ),
+            eta=Chart(
+                [e1, e2],
+                [e2 >= e1**2],
+                params=[e1, sqrt(Ramp(e2 - e1**2))],
+                phi=-Total(log(2 * pi * Ramp(e2 - e1**2)) + 1) / 2,
+            ),
+            x=self._observation(x, mu, sigma),
+        )
+
+    def _observation(self, x: Any, mu: Any, sigma: Any) -> Chart:
+        return Chart([x], eta=[x, x**2], carrier=0, log_density=log_density(x, mu, sigma))
+
+    def _log_jacobian(self, mu: Any) -> Any:
+        """What a change of variable adds to the entropy."""
+        return 0
+
+    @property
+    def _anchor(self) -> Sequence[float]:
+        return [0] * self.d + [1] * self.d
+
+    @property
+    def location(self) -> tuple[int, ...]:
+        """The means."""
+        return tuple(range(self.d))
+
+    def _stable_kl(self, p: Array, q: Array) -> Array:
+        d = self.d
+        shift = stable.squared_ratio(p[:d] - q[:d], q[d:]) / 2
+        return (shift + stable.scale_kl(p[d:], q[d:])).sum(axis=0)
+
+    def _fit(self, x: Array, groups: Groups) -> Array:
+        mean, deviations = groups.centred(x)
+        return np.hstack([mean, np.sqrt(groups.mean(deviations**2))])
+
+    def _sample(self, random: np.random.Generator, params: Array) -> Any:
+        return random.normal(*np.split(params, 2, axis=-1))
+
+    def _to_scipy(self, params: Array) -> dict[str, Any]:
+        return {"loc": squeezed(params[..., : self.d]), "scale": squeezed(params[..., self.d :])}
+
+    def _from_scipy(self, loc: Any, scale: Any, **_: Any) -> Points:
+        return self(*np.broadcast_arrays(loc, scale))
+
+
+@dataclass(frozen=True)
+class Normal(DiagonalNormal):
+    """Normal distributions, with mean `mu` and standard deviation `sigma`.
+
+    Examples
+    --------
+    >>> dualflat.Normal().formula("theta", "params")
+    (mu/sigma**2, -1/(2*sigma**2))
+    """
+
+    d: int = field(default=1, init=False, repr=False)
+
+
+def log_density(x: Any, mu: Any, sigma: Any) -> Any:
+    """The log density in a form that keeps its digits far from the origin."""
+    return -Total((x - mu) ** 2 / sigma**2 / 2 + log(sigma) + log(2 * pi) / 2)

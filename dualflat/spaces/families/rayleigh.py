@@ -1,0 +1,57 @@
+"""Rayleigh distributions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import log, sqrt
+
+from dualflat.spaces.chart import Chart, scalars
+from dualflat.spaces.family import Family
+from dualflat.spaces.numeric import stable
+from dualflat.spaces.points import Array, Points
+from dualflat.spaces.stated import Atlas
+
+
+@dataclass(frozen=True)
+class Rayleigh(Family):
+    """Rayleigh distributions, with scale `sigma`.
+
+    Examples
+    --------
+    >>> dualflat.Rayleigh().formula("eta", "params")
+    (2*sigma**2,)
+    """
+
+    _scipy_name = "rayleigh"
+    _anchor = (1,)
+
+    def _state(self) -> Atlas:
+        sigma, theta, eta, x = scalars("sigma theta eta x")
+        return Atlas(
+            params=Chart(
+                [sigma],
+                [sigma >= 0],
+                theta=-1 / (2 * sigma**2),
+                eta=2 * sigma**2,
+                entropy=1 + log(sigma / sqrt(2)) + sympy.EulerGamma / 2,
+            ),
+            theta=Chart([theta], [theta < 0], params=1 / sqrt(-2 * theta), psi=-log(-2 * theta)),
+            eta=Chart([eta], [eta >= 0], params=sqrt(eta / 2), phi=-log(eta / 2) - 1),
+            x=Chart([x], [x > 0], eta=x**2, carrier=log(x)),
+        )
+
+    def _stable_kl(self, p: Array, q: Array) -> Array:
+        return 2 * stable.scale_kl(p, q)[0]
+
+    def _sample(self, random: np.random.Generator, params: Array) -> Any:
+        return random.rayleigh(params)
+
+    def _to_scipy(self, params: Array) -> dict[str, Any]:
+        return {"scale": params[..., 0]}
+
+    def _from_scipy(self, scale: Any, **_: Any) -> Points:
+        return self(scale)

@@ -1,0 +1,71 @@
+"""Von Mises distributions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import log, pi, sqrt
+
+from dualflat.spaces.chart import Chart, scalars
+from dualflat.spaces.family import Family
+from dualflat.spaces.numeric.functions import BesselRatio, LogBessel
+from dualflat.spaces.points import Array, Points
+from dualflat.spaces.stated import Atlas
+
+
+@dataclass(frozen=True)
+class VonMises(Family):
+    """Distributions of an angle in radians, with direction `mu` and concentration `kappa`.
+
+    φ has no closed form. The parameters are polar coordinates of θ, so `mu` counts modulo 2π.
+
+    Examples
+    --------
+    >>> dualflat.VonMises().statistics
+    (cos(x), sin(x))
+    """
+
+    _scipy_name = "vonmises"
+    _anchor = (0, 1)
+    _cancels = True
+
+    def _state(self) -> Atlas:
+        mu, kappa, t1, t2, e1, e2, x = scalars("mu kappa theta_1 theta_2 eta_1 eta_2 x")
+        direction, square = [sympy.cos(mu), sympy.sin(mu)], t1**2 + t2**2
+        length, psi = kappa * BesselRatio(1, kappa**2), log(2 * pi) + LogBessel(kappa**2)
+        return Atlas(
+            params=Chart(
+                [mu, kappa],
+                [kappa >= 0],
+                theta=[kappa * part for part in direction],
+                eta=[length * part for part in direction],
+                psi=psi,
+                phi=kappa * length - psi,
+                entropy=psi - kappa * length,
+            ),
+            theta=Chart(
+                [t1, t2],
+                params=[sympy.atan2(t2, t1), sqrt(square)],
+                eta=[t * BesselRatio(1, square) for t in (t1, t2)],
+                psi=log(2 * pi) + LogBessel(square),
+                phi=square * BesselRatio(1, square) - log(2 * pi) - LogBessel(square),
+            ),
+            eta=Chart([e1, e2], [e1**2 + e2**2 < 1]),
+            x=Chart([x], eta=[sympy.cos(x), sympy.sin(x)], carrier=0),
+        )
+
+    def _guess(self, coords: str, target: Array) -> Array:
+        square = np.square(target).sum(axis=0)
+        return target * (2 - square) / (1 - square)
+
+    def _sample(self, random: np.random.Generator, params: Array) -> Any:
+        return random.vonmises(params[..., 0], params[..., 1])
+
+    def _to_scipy(self, params: Array) -> dict[str, Any]:
+        return {"loc": params[..., 0], "kappa": params[..., 1]}
+
+    def _from_scipy(self, loc: Any, kappa: Any, **_: Any) -> Points:
+        return self(loc, kappa)

@@ -1,0 +1,113 @@
+"""The three kinds of number that a formula can run on: floats, balls and rationals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb, fmpq
+
+from dualflat.spaces.numeric import special
+from dualflat.spaces.numeric.special import scipy_special
+
+ROUNDING = 2.0**-53
+
+
+class Function(NamedTuple):
+    """A SymPy function on float arrays and on one ball.
+
+    The float form errs by at most `ulps` roundings of ``abs(value) + floor``.
+    """
+
+    floats: Callable[..., Any]
+    ball: Callable[..., Any]
+    ulps: float = 2
+    floor: float = 0
+
+
+def _ball_polygamma(order: int, x: arb) -> arb:
+    if order == 0:
+        return x.digamma()
+    return (-1) ** (order + 1) * arb.fac_ui(order) * arb(order + 1).zeta(x)
+
+
+def _ball_bessel(order: int, s: arb) -> arb:
+    return (s / 4).hypgeom_0f1(order + 1, regularized=True) / 2**order
+
+
+FUNCTIONS = {
+    "Abs": Function(np.abs, abs, 0),
+    "BesselRatio": Function(
+        special.bessel_ratio, lambda n, s: _ball_bessel(n, s) / _ball_bessel(0, s), 32
+    ),
+    "Ei": Function(scipy_special("expi"), arb.ei, 64),
+    "LambertW": Function(lambda x: scipy_special("lambertw")(x).real, arb.lambertw, 64),
+    "LogBessel": Function(special.log_bessel, lambda s: _ball_bessel(0, s).log(), 16, 1),
+    "Pow": Function(np.power, lambda x, y: x**y),
+    "Ramp": Function(lambda x: np.maximum(x, 0), lambda x: x if x > 0 else x.max(0), 0),
+    "XLog1pY": Function(
+        lambda x, y: special.times_log(x, np.log1p(y)),
+        lambda x, y: x if x == 0 else x * y.log1p(),
+        3,
+    ),
+    "XLogY": Function(
+        lambda x, y: special.times_log(x, np.log(y)), lambda x, y: x if x == 0 else x * y.log(), 3
+    ),
+    "atan2": Function(np.arctan2, arb.atan2, 4),
+    "besseli": Function(scipy_special("iv"), lambda n, x: x.bessel_i(n), 256),
+    "erf": Function(scipy_special("erf"), arb.erf, 8),
+    "erfc": Function(scipy_special("erfc"), arb.erfc, 1024),
+    "gamma": Function(scipy_special("gamma"), arb.gamma, 1024),
+    "loggamma": Function(scipy_special("gammaln"), arb.lgamma, 8, 1),
+    "polygamma": Function(special.polygamma, _ball_polygamma, 8, 1),
+    "sign": Function(np.sign, arb.sgn, 0),
+    "sqrt": Function(np.sqrt, arb.sqrt, 1),
+}
+for _name in ("exp", "expm1", "log", "log1p"):
+    FUNCTIONS[_name] = Function(getattr(np, _name), getattr(arb, _name))
+for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
+    FUNCTIONS[_name] = Function(getattr(np, _name), getattr(arb, _name), 8)
+    FUNCTIONS["a" + _name] = Function(getattr(np, "arc" + _name), getattr(arb, "a" + _name), 8)
+
+
+class Arithmetic(NamedTuple):
+    """How to make a constant and call a function. Sums and products are the arrays' own."""
+
+    constant: Callable[[Any], Any]
+    function: Callable[[str, int], Callable[..., Any]]
+
+
+class Irrational(ArithmeticError):
+    """A formula has no value in the rationals."""
+
+
+def _cell(number: Any) -> Any:
+    return np.full((1, 1), number, dtype=object)
+
+
+def _ball_constant(number: Any) -> Any:
+    if number.is_Rational:
+        return _cell(arb(fmpq(number.p, number.q)))
+    return _cell({"pi": arb.pi, "E": arb.const_e, "EulerGamma": arb.const_euler}[str(number)]())
+
+
+def _rational_constant(number: Any) -> Any:
+    if not number.is_Rational:
+        raise Irrational(number)
+    return _cell(fmpq(number.p, number.q))
+
+
+def _rational_function(name: str, arity: int) -> Callable[..., Any]:
+    if name == "Ramp":
+        return np.frompyfunc(lambda x: max(x, fmpq(0)), 1, 1)
+    if name == "Abs":
+        return np.abs
+    raise Irrational(name)
+
+
+FLOATS = Arithmetic(lambda x: np.full((1, 1), float(x)), lambda name, _: FUNCTIONS[name].floats)
+BALLS = Arithmetic(_ball_constant, lambda name, n: np.frompyfunc(FUNCTIONS[name].ball, n, 1))
+RATIONALS = Arithmetic(_rational_constant, _rational_function)
+
+to_balls = np.frompyfunc(arb, 1, 1)

@@ -1,0 +1,128 @@
+"""Invert the gradient of a convex function, for many targets at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+
+from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, Arithmetic, to_balls
+from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
+
+# Evaluates the named quantities ("potential", "gradient", "domain") at x.
+Convex = Callable[[tuple[str, ...], Traced, Arithmetic], list[Traced]]
+
+# exp(x) = 1e-308 takes about 710 steps from x = 0.
+MOST_STEPS = 1000
+MOST_CUTS = 48
+
+
+def invert(convex: Convex, target: Traced, start: Any, arithmetic: Arithmetic) -> Traced:
+    """The x at which the gradient is `target`, or NaN where there is none."""
+    x = _minimise(convex, target.value.astype(float), start)
+    if arithmetic is BALLS:
+        roots = [_enclose(convex, target.value[:, [i]], x[:, [i]]) for i in range(x.shape[1])]
+        return Traced(np.hstack(roots) if roots else target.value)
+    if target.error is None and target.tangent is None:
+        return Traced(x)
+
+    (gradient,) = convex(("gradient",), with_unit_tangent(x, 0.0), FLOATS)
+    inverse = np.array([solve(gradient.tangent, unit[:, None]) for unit in np.eye(len(x))])
+    error = tangent = None
+    if target.error is not None:
+        residual = np.abs(gradient.value - target.value) + gradient.error + target.error
+        error = (np.abs(inverse) * residual).sum(axis=1)
+    if target.tangent is not None:
+        tangent = (inverse * target.tangent[:, None]).sum(axis=2)
+    return Traced(x, error, tangent)
+
+
+def solve(matrices: Any, right: Any) -> Any:
+    """Solve positive definite systems (d, d, n) for (d, n). A singular one gives NaN or ∞."""
+    matrices, right = matrices.copy(), np.array(np.broadcast_to(right, matrices.shape[1:]))
+    for k in range(len(right) - 1):
+        factors = matrices[k + 1 :, k] / matrices[k, k]
+        matrices[k + 1 :, k + 1 :] -= factors[:, None] * matrices[k, k + 1 :]
+        right[k + 1 :] -= factors * right[k]
+    for k in reversed(range(len(right))):
+        right[k] /= matrices[k, k]
+        right[:k] -= matrices[:k, k] * right[k]
+    return right
+
+
+def _minimise(convex: Convex, target: Any, start: Any) -> Any:
+    """Damped Newton steps on potential(x) − target·x, until the gradient is right to rounding."""
+    found = np.full(target.shape, np.nan)
+    active = np.arange(target.shape[1])
+    x = np.array(np.broadcast_to(start, target.shape))
+    objective = _objective(convex, x, target)
+    for _ in range(MOST_STEPS):
+        (gradient,) = convex(("gradient",), with_unit_tangent(x, 0.0), FLOATS)
+        residual = target - gradient.value
+        step = solve(gradient.tangent, residual)
+        noise = gradient.error + 2 * ROUNDING * (np.abs(gradient.tangent) * np.abs(x)).sum(axis=1)
+        usable = np.isfinite(step).all(axis=0)
+        done = (np.abs(residual) <= 2 * noise).all(axis=0) & (usable | ~x.any(axis=0))
+        polish = np.where(np.abs(step) <= 1e-8 * np.abs(x), step, 0)
+        found[:, active[done]] = (x + polish)[:, done]
+
+        keep = usable & ~done
+        if not keep.all():
+            active, x, step, target, objective = (
+                array.compress(keep, axis=-1) for array in (active, x, step, target, objective)
+            )
+        if not active.size:
+            break
+        x, objective = _line_search(convex, x, step, target, objective)
+    return found
+
+
+def _objective(convex: Convex, x: Any, target: Any) -> Any:
+    """A lower and an upper bound on the objective, (2, n); NaN outside the domain."""
+    potential, margins = convex(("potential", "domain"), Traced(x, 0.0), FLOATS)
+    terms = x * target
+    value = potential.value[0] - terms.sum(axis=0)
+    error = potential.error[0] + (len(x) + 1) * ROUNDING * np.abs(terms).sum(axis=0)
+    value[~(margins.value > 0).all(axis=0)] = np.nan
+    return np.array([value - 2 * error, value + 2 * error])
+
+
+def _line_search(convex: Convex, x: Any, step: Any, target: Any, before: Any) -> tuple[Any, Any]:
+    """Cut each step until the objective does not rise. A point that cannot move becomes NaN."""
+    moved = x + step
+    after = _objective(convex, moved, target)
+    rising = np.flatnonzero(~(after[0] <= before[1]))
+    for cut in range(1, MOST_CUTS):
+        if not rising.size:
+            break
+        step[:, rising] *= 0.5**cut
+        moved[:, rising] = x[:, rising] + step[:, rising]
+        after[:, rising] = _objective(convex, moved[:, rising], target[:, rising])
+        rising = rising[~(after[0, rising] <= before[1, rising])]
+    moved[:, rising] = np.nan
+    moved[:, (moved == x).all(axis=0)] = np.nan
+    return moved, after
+
+
+def _enclose(convex: Convex, target: Any, rough: Any) -> Any:
+    """Refine one float root, and prove by an interval Newton step that the balls hold it."""
+
+    def newton(centre: Any, box: Any) -> Any:
+        (gradient,) = convex(("gradient",), Traced(centre), BALLS)
+        (over_box,) = convex(("gradient",), with_unit_tangent(box), BALLS)
+        residual = arb_mat((target - gradient.value).tolist())
+        step = arb_mat(over_box.tangent[:, :, 0].tolist()).solve(residual, nonstop=True)
+        return centre + np.array(step.tolist(), dtype=object)
+
+    centre = to_balls(rough)
+    for _ in range(ctx.prec.bit_length() + 4):
+        previous, root = centre, newton(centre, centre)
+        centre = np.frompyfunc(arb.mid, 1, 1)(root)
+        if all(ball.overlaps(old) for ball, old in zip(root.flat, previous.flat, strict=True)):
+            break
+    box = np.array([[arb(x.mid(), 16 * x.rad())] for x in root.flat], dtype=object)
+    root = newton(centre, box)
+    proved = all(outer.contains(x) for outer, x in zip(box.flat, root.flat, strict=True))
+    return root if proved else np.full(root.shape, arb.nan(), dtype=object)

@@ -1,0 +1,99 @@
+"""Check a user's potential, find its domain, and make its space."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy
+
+from dualflat.runtime.errors import InputError
+from dualflat.spaces.numeric.program import Unsupported
+from dualflat.spaces.potential import convexity
+from dualflat.spaces.potential.legendre import closed_form
+from dualflat.spaces.potential.space import Potential, is_positive, natural_conditions
+from dualflat.spaces.stated import POTENTIAL_OF
+
+_INEQUALITIES = (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge)
+
+
+def from_potential(
+    psi: Any, theta: Any, phi: Any, eta: Any, domain: Any, time_limit: float
+) -> Potential:
+    """See `Space.from_potential`."""
+    if (psi is None) == (phi is None):
+        raise InputError("psi, phi", "give exactly one of them")
+    side, expression, symbols = ("theta", psi, theta) if phi is None else ("eta", phi, eta)
+    name = POTENTIAL_OF[side]
+    if not isinstance(expression, sympy.Expr):
+        raise InputError(name, f"must be a SymPy expression, not {type(expression).__name__}")
+    variables = _variables(symbols, expression, side)
+    expression = _exact(expression)
+    stated = _inequalities(domain, variables)
+    positive, poles = natural_conditions(expression)
+    signed = [
+        x if x.is_nonnegative else -x for x in variables if x.is_nonnegative or x.is_nonpositive
+    ]
+    margins = [condition.gts - condition.lts for condition in stated]
+    natural = [is_positive(x) for x in dict.fromkeys(positive + signed) if x not in margins]
+    poles = [x for x in poles if x not in margins + signed and -x not in margins + signed]
+    try:
+        space, samples = _explored(
+            Potential(expression, variables, side, (*stated, *natural), ()), poles
+        )
+        convexity.check(space, samples)
+    except Unsupported as error:
+        raise InputError(
+            name, f"{error}: write it in elementary, gamma or Bessel functions"
+        ) from None
+    return replace(space, conjugate=closed_form(space, samples, time_limit))
+
+
+def _variables(symbols: Any, expression: Any, side: str) -> tuple[Any, ...]:
+    if symbols is None:
+        symbols = sorted(expression.free_symbols, key=lambda x: (len(x.name), x.name))
+    variables = tuple(symbols) if np.iterable(symbols) or hasattr(symbols, "shape") else (symbols,)
+    if not variables or not all(isinstance(x, sympy.Symbol) for x in variables):
+        raise InputError(side, f"must be one or more SymPy symbols, but is {symbols!r}")
+    if len({x.name for x in variables}) < len(variables):
+        raise InputError(side, f"names a symbol twice in {variables}")
+    _refuse_strangers(expression, variables, POTENTIAL_OF[side])
+    return variables
+
+
+def _refuse_strangers(expression: Any, variables: tuple[Any, ...], argument: str) -> None:
+    if strangers := sorted(map(str, expression.free_symbols - set(variables))):
+        raise InputError(
+            argument, f"holds {', '.join(strangers)}, not among the symbols {variables}"
+        )
+
+
+def _exact(expression: Any) -> Any:
+    """Read each float as the decimal that it prints as."""
+    decimals = {x: sympy.Rational(repr(float(x))) for x in expression.atoms(sympy.Float)}
+    return expression.xreplace(decimals)
+
+
+def _inequalities(domain: Any, variables: tuple[Any, ...]) -> list[Any]:
+    parts = [] if domain is None else list(domain) if np.iterable(domain) else [domain]
+    conditions = [
+        c for part in parts for c in (part.args if isinstance(part, sympy.And) else [part])
+    ]
+    conditions = [c for c in conditions if c is not True and c is not sympy.true]
+    for condition in conditions:
+        if not isinstance(condition, _INEQUALITIES):
+            raise InputError("domain", f"must be SymPy inequalities, but holds {condition!r}")
+        _refuse_strangers(condition, variables, "domain")
+    return [_exact(condition) for condition in conditions]
+
+
+def _explored(space: Potential, poles: list[Any]) -> tuple[Potential, Any]:
+    """The space on one side of each pole, and sample points of it, the most ordinary first."""
+    samples = convexity.explore(space)
+    # Of the pieces between the poles, take a convex one if there is any.
+    start = samples[np.argmax(convexity.curvature(space, samples) > 0)]
+    at = dict(zip(space.variables, start, strict=True))
+    sides = [is_positive(pole if pole.subs(at) > 0 else -pole) for pole in poles]
+    space = replace(space, conditions=(*space.conditions, *sides), _anchor=tuple(start.tolist()))
+    return space, samples[space.contains(samples)]

@@ -1,0 +1,108 @@
+"""Search a potential's domain for a point at which it is not strictly convex."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat
+
+from dualflat.runtime.errors import InputError
+from dualflat.runtime.rationals import precision
+from dualflat.spaces.numeric.arithmetic import BALLS, to_balls
+from dualflat.spaces.numeric.traced import with_unit_tangent
+from dualflat.spaces.points import SWAPPED
+from dualflat.spaces.potential.space import Potential
+from dualflat.spaces.stated import POTENTIAL_OF
+
+_SAMPLES = 2000
+_SUSPECTS = 8
+_BITS = 1024
+
+
+def scattered(dim: int, count: int = _SAMPLES) -> Any:
+    """Seeded points at scales from 10⁻⁴ to 10⁴, and in the two orthants of equal signs."""
+    random = np.random.default_rng(0)
+    scales = np.linspace(0, 4, count)[:, None] * random.uniform(-1, 1, (count, 1))
+    points = random.normal(size=(count, dim)) * 10**scales
+    points[::4], points[1::4] = np.abs(points[::4]), -np.abs(points[1::4])
+    return points
+
+
+def explore(space: Potential) -> Any:
+    """Points (n, d) at which the potential is defined, the most ordinary first."""
+    dim = len(space.variables)
+    plain = np.outer([1, -1, 0.5 / dim, -0.5 / dim, 0], np.ones(dim))
+    trials = np.vstack([plain, scattered(dim)])
+    inside = _inside(space, trials)
+    if not len(inside):
+        inside = _inside(space, _descend(space, trials[:20]))
+    if not len(inside):
+        raise InputError(
+            "domain", f"no point was found where {space.expression} is real and finite"
+        )
+    # A small or distant domain catches few of the first trials, so look around those it did.
+    around = inside[np.arange(_SAMPLES) % len(inside)] + scattered(dim) / 10
+    return np.vstack([inside, _inside(space, around)])
+
+
+def _inside(space: Potential, trials: Any) -> Any:
+    value = space.convert(trials, "params", POTENTIAL_OF[space.side])
+    return trials[space.contains(trials) & np.isfinite(value)]
+
+
+def _descend(space: Potential, starts: Any) -> Any:
+    """Move towards the domain by raising its worst margin."""
+    from scipy.optimize import minimize
+
+    def shortfall(x: Any) -> float:
+        margins = np.nan_to_num(space.convert(x, "params", "domain"), nan=-1e100)
+        return float(-margins.min(initial=1.0))
+
+    options = {"maxfev": 400, "fatol": 0, "xatol": 0}
+    return np.array(
+        [minimize(shortfall, x, method="Nelder-Mead", options=options).x for x in starts[:4]]
+    )
+
+
+@np.errstate(all="ignore")
+def curvature(space: Potential, points: Any) -> Any:
+    """The least eigenvalue of the Hessian, scaled to a unit diagonal. NaN where floats fail."""
+    hessian = space.trace(points, "params", (SWAPPED[space.side],), jacobian=True)[0].tangent
+    scale = np.sqrt(np.abs(np.einsum("nii->ni", hessian)))
+    scale[scale == 0] = 1
+    hessian = hessian / scale[:, :, None] / scale[:, None, :]
+    finite = np.isfinite(hessian).all(axis=(1, 2))
+    least = np.full(len(points), np.nan)
+    least[finite] = np.linalg.eigvalsh(hessian[finite])[:, 0]
+    return least
+
+
+def check(space: Potential, samples: Any) -> None:
+    """Raise, and name the point, if floats suspect one that ball arithmetic then confirms."""
+    least = curvature(space, samples)
+    # A Hessian that is singular at one special point, as that of x⁴ is, does no harm.
+    generic = (samples != np.round(samples, 6)).all(axis=1)
+    flat = np.flatnonzero(generic & (np.abs(least) < 1e-9))
+    bent = np.flatnonzero(least <= -1e-9)
+    for row in [*bent[:_SUSPECTS], *bent[:: len(bent) // _SUSPECTS + 1], *flat[:_SUSPECTS]]:
+        fault = _fault(space, samples[row], allow_flat=np.abs(samples[row]).max() > 30)
+        if fault:
+            pairs = zip(space.variables, samples[row].tolist(), strict=True)
+            point = ", ".join(f"{symbol} = {value}" for symbol, value in pairs)
+            cause = f"is not strictly convex: its Hessian {fault} at {point}"
+            raise InputError(POTENTIAL_OF[space.side], cause)
+
+
+def _fault(space: Potential, point: Any, allow_flat: bool) -> str | None:
+    with precision(_BITS):
+        x = with_unit_tangent(to_balls(point[:, None]))
+        hessian = space._evaluate((SWAPPED[space.side],), "params", x, BALLS)[0].tangent[..., 0]
+        for size in range(1, len(point) + 1):
+            minor = arb_mat(hessian[:size, :size].tolist()).det()
+            if minor < 0:
+                return "has a negative eigenvalue"
+            if not minor > 0:
+                vanishes = minor.abs_upper() < arb(2) ** (-_BITS // 2)
+                return "is singular" if vanishes and not allow_flat else None
+    return None

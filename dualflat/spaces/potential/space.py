@@ -1,0 +1,135 @@
+"""The space of one potential, with whatever closed forms were found for its dual."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy
+
+from dualflat.spaces.chart import Chart, Variable, vector
+from dualflat.spaces.numeric.arithmetic import Arithmetic
+from dualflat.spaces.numeric.traced import Traced, total
+from dualflat.spaces.points import SWAPPED
+from dualflat.spaces.stated import POTENTIAL_OF, Atlas, Stated
+
+
+@dataclass(frozen=True)
+class Conjugate:
+    """The inverse of the gradient, the dual potential and its domain, in the dual symbols."""
+
+    inverse: tuple[Any, ...]
+    potential: Any
+    conditions: tuple[Any, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Potential(Stated):
+    """`expression` as a function of `variables`, which are the coordinates `side`."""
+
+    expression: Any
+    variables: tuple[Any, ...]
+    side: str
+    conditions: tuple[Any, ...]
+    _anchor: tuple[float, ...] = field(compare=False)
+    conjugate: Conjugate | None = field(default=None, compare=False)
+    _cancels = True
+
+    def __repr__(self) -> str:
+        return f"Space({POTENTIAL_OF[self.side]}={self.expression})"
+
+    @functools.cached_property
+    def _atlas(self) -> Atlas:
+        return self._state()  # Not shared: equal spaces can differ in their closed forms.
+
+    def _state(self) -> Atlas:
+        side, other = self.side, SWAPPED[self.side]
+        taken = {symbol.name for symbol in self.variables}
+        dual_symbols = vector(other, len(self.variables)).entries
+        if taken & {symbol.name for symbol in dual_symbols}:
+            dual_symbols = vector("dual_" + other, len(self.variables)).entries
+        own, dual = ([Variable([x]) for x in symbols] for symbols in (self.variables, dual_symbols))
+        internal = dict(zip(self.variables + dual_symbols, own + dual, strict=True))
+
+        def inside(expressions: Any) -> list[Any]:
+            return [expression.xreplace(internal) for expression in expressions]
+
+        (potential,) = inside([self.expression])
+        slopes = [potential.diff(x).replace(sympy.DiracDelta, lambda *_: 0) for x in own]
+        formulas = {"params": own, side: own, other: slopes, POTENTIAL_OF[side]: potential}
+        given, found = Chart(own, inside(self.conditions), **formulas), Chart(dual)
+        if self.conjugate:
+            found = Chart(
+                dual,
+                inside(self.conjugate.conditions),
+                params=inside(self.conjugate.inverse),
+                **{POTENTIAL_OF[other]: inside([self.conjugate.potential])},
+            )
+        return Atlas(params=given, **{side: given, other: found})
+
+    # Without a closed form, the dual domain is where Newton's iteration finds a root.
+
+    def _closed(self, coords: str) -> tuple[bool, ...]:
+        return (False,) if self._atlas.is_implicit(coords) else super()._closed(coords)
+
+    def _condition(self, coords: str, row: int) -> Any:
+        if self._atlas.is_implicit(coords):
+            return "a value that the potential's gradient takes"
+        return super()._condition(coords, row)
+
+    def _evaluate(
+        self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
+    ) -> list[Traced]:
+        if not self._atlas.is_implicit(coords):
+            return super()._evaluate(quantities, coords, x, arithmetic)
+        asked = tuple("params" if quantity == "domain" else quantity for quantity in quantities)
+        parts = super()._evaluate(asked, coords, x, arithmetic)
+        return [
+            _one_if_finite(part) if quantity == "domain" else part
+            for quantity, part in zip(quantities, parts, strict=True)
+        ]
+
+
+def _one_if_finite(x: Traced) -> Traced:
+    value, error, tangent = (part if part is None else 0 * part for part in total(x))
+    return Traced(value + 1, error, tangent)  # type: ignore[operator]
+
+
+def natural_conditions(expression: Any) -> tuple[list[Any], list[Any]]:
+    """Inequalities that keep an expression real, and the denominators that must not vanish."""
+    positive, poles = [], []
+    for node in sympy.postorder_traversal(expression):
+        name = type(node).__name__
+        if name in ("log", "loggamma", "gamma", "polygamma"):
+            positive.append(node.args[-1])
+        elif name in ("asin", "acos", "atanh"):
+            positive += [1 - node.args[0], 1 + node.args[0]]
+        elif name in _LEAST:
+            positive.append(node.args[0] - _LEAST[name])
+        elif node.is_Pow and not node.exp.is_Integer:
+            positive.append(node.base)
+        elif node.is_Pow and node.exp < 0:
+            poles.append(node.base)
+    return _unsure(positive), [
+        x for x in _unsure(poles) if x not in positive and -x not in positive
+    ]
+
+
+_LEAST = {"log1p": -1, "acosh": 1, "LambertW": -sympy.exp(-1)}
+
+
+def _unsure(expressions: list[Any]) -> list[Any]:
+    """Each once, without those that are positive for all real values of their symbols."""
+
+    def always_positive(x: Any) -> bool:
+        return bool(x.xreplace({s: sympy.Dummy(real=True) for s in x.free_symbols}).is_positive)
+
+    return [x for x in dict.fromkeys(expressions) if x.free_symbols and not always_positive(x)]
+
+
+def is_positive(margin: Any) -> Any:
+    """The inequality margin > 0, written as a person would, and kept even if SymPy finds it true."""
+    if all(term.could_extract_minus_sign() for term in sympy.Add.make_args(margin)):
+        return sympy.Lt(-margin, 0, evaluate=False)
+    return sympy.Gt(margin, 0, evaluate=False)

@@ -1,0 +1,208 @@
+"""Products of spaces: independent distributions side by side."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+from dualflat.runtime.errors import InputError
+from dualflat.spaces.chart import POTENTIALS, spans
+from dualflat.spaces.density import Density, Groups
+from dualflat.spaces.family import squeezed
+from dualflat.spaces.numeric.arithmetic import Arithmetic
+from dualflat.spaces.numeric.traced import Traced, stack, total
+from dualflat.spaces.points import Array, Points
+from dualflat.spaces.space import Space
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Product(Space):
+    """The product of spaces, also written ``a * b``. Coordinates are joined and potentials added.
+
+    A parameter's name that two factors share gets a letter: a for the first factor, and so on.
+
+    Examples
+    --------
+    >>> (dualflat.Poisson() * dualflat.Normal()).params
+    (rate, mu, sigma)
+    >>> dualflat.Product(dualflat.Bernoulli(), dualflat.Geometric()).params
+    (p_a, p_b)
+    """
+
+    factors: tuple[Space, ...]
+
+    def __init__(self, *factors: Space) -> None:
+        if not factors or not all(isinstance(factor, Space) for factor in factors):
+            raise InputError("factors", f"must be one or more spaces, but are {factors!r}")
+        flat = (x for f in factors for x in (f.factors if isinstance(f, Product) else [f]))
+        object.__setattr__(self, "factors", tuple(flat))
+
+    def __repr__(self) -> str:
+        return f"Product({', '.join(map(repr, self.factors))})"
+
+    def split(self, points: Points) -> list[Points]:
+        """The part of the points in each factor."""
+        parts = self._parts(points.coords)
+        return [Points(factor, points.values[..., rows], points.coords) for factor, rows in parts]
+
+    def _parts(self, coords: str) -> Iterator[tuple[Space, slice]]:
+        widths = [len(factor.symbols(coords)) for factor in self.factors]
+        return zip(self.factors, spans(widths), strict=True)
+
+    @functools.cached_property
+    def _symbols(self) -> dict[str, tuple[Any, ...]]:
+        count = sum(factor.dim for factor in self.factors)
+        numbered = {c: sympy.symbols(f"{c}_1:{count + 1}", real=True) for c in ("theta", "eta")}
+        return {"params": _told_apart([factor.params for factor in self.factors]), **numbered}
+
+    def symbols(self, coords: str) -> tuple[Any, ...]:
+        """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
+        return self._symbols[coords]
+
+    def _renamed(self, expression: Any, factor: Space, rows: slice, coords: str) -> Any:
+        names = zip(factor.symbols(coords), self.symbols(coords)[rows], strict=True)
+        return expression if isinstance(expression, str) else expression.xreplace(dict(names))
+
+    def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
+        entries = tuple(
+            self._renamed(entry, factor, rows, coords)
+            for factor, rows in self._parts(coords)
+            for entry in factor._formula(quantity, coords)
+        )
+        return (sympy.Add(*entries),) if quantity in POTENTIALS else entries
+
+    def _evaluate(
+        self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
+    ) -> list[Traced]:
+        results = [
+            factor._evaluate(quantities, coords, x.rows(rows), arithmetic)
+            for factor, rows in self._parts(coords)
+        ]
+        joined = [stack(p, [len(t.value) for t in p], x) for p in zip(*results, strict=True)]
+        return [total(t) if q in POTENTIALS else t for q, t in zip(quantities, joined, strict=True)]
+
+    def _closed(self, coords: str) -> tuple[bool, ...]:
+        return tuple(flag for factor in self.factors for flag in factor._closed(coords))
+
+    def _condition(self, coords: str, row: int) -> Any:
+        rules = [(f, r, i) for f, r in self._parts(coords) for i in range(len(f._closed(coords)))]
+        factor, rows, own = rules[row]
+        return self._renamed(factor._condition(coords, own), factor, rows, coords)
+
+    def _read_params(self, values: Array) -> Array:
+        parts = [factor._read_params(values[..., rows]) for factor, rows in self._parts("params")]
+        return np.concatenate(parts, axis=-1)
+
+    @property
+    def _anchor(self) -> Sequence[float]:
+        return [value for factor in self.factors for value in factor._anchor]
+
+    @property
+    def location(self) -> tuple[int, ...]:
+        """The parameters, by index, that can be shifted without changing any divergence."""
+        return tuple(rows.start + i for f, rows in self._parts("params") for i in f.location)
+
+    @property
+    def free(self) -> tuple[int, ...]:
+        """The d parameters, by index, that fix a point."""
+        return tuple(rows.start + i for f, rows in self._parts("params") for i in f.free)
+
+    def complete(self, values: Any) -> Array:
+        """All the parameters, from an array (..., d) of the `free` ones."""
+        parts = [f.complete(np.asarray(values)[..., rows]) for f, rows in self._parts("theta")]
+        return np.concatenate(parts, axis=-1)
+
+    @property
+    def _cancels(self) -> bool:
+        return any(factor._cancels for factor in self.factors)
+
+    @property
+    def _stable_kl(self) -> Any:
+        if not all(factor._stable_kl for factor in self.factors):
+            return None
+        return lambda p, q: sum(f._stable_kl(p[rows], q[rows]) for f, rows in self._parts("params"))
+
+    @functools.cached_property
+    def density(self) -> Density:
+        """The distributions behind the points. An observation has entries for each factor."""
+        return ProductDensity(self)
+
+
+class ProductDensity(Density):
+    """Independent observations of each factor, side by side."""
+
+    space: Product
+
+    def __init__(self, space: Product) -> None:
+        self.space, self._factors = space, [factor.density for factor in space.factors]
+        self._columns = spans([factor.width for factor in self._factors])
+        self.symbols = _told_apart([factor.symbols for factor in self._factors])
+        self.discrete = tuple(flag for factor in self._factors for flag in factor.discrete)
+
+        def joined(formulas: Any) -> tuple[Any, ...]:
+            return tuple(
+                entry.xreplace(dict(zip(factor.symbols, self.symbols[columns], strict=True)))
+                for factor, columns in zip(self._factors, self._columns, strict=True)
+                for entry in formulas(factor)
+            )
+
+        self.statistics = joined(lambda factor: factor.statistics)
+        self.support = joined(lambda factor: factor.support)
+        self.carrier = sympy.Add(*joined(lambda factor: [factor.carrier]))
+
+    def _each(self, x: Array) -> Iterator[tuple[Density, Array]]:
+        return zip(self._factors, (x[..., columns] for columns in self._columns), strict=True)
+
+    def _supported(self, x: Array) -> NDArray[np.bool_]:
+        return np.logical_and.reduce([factor._supported(part) for factor, part in self._each(x)])
+
+    def _statistics(self, x: Array) -> Array:
+        return np.hstack([factor._statistics(part) for factor, part in self._each(x)])
+
+    def _fit(self, x: Array, groups: Groups) -> Array:
+        return np.hstack([factor._fit(part, groups) for factor, part in self._each(x)])
+
+    def _log_density(self, points: Points, x: Array) -> Array:
+        pairs = zip(self._each(x), self.space.split(points), strict=True)
+        return np.sum([factor._log_density(own, part) for (factor, part), own in pairs], axis=0)
+
+    def sample(self, points: Points, random: np.random.Generator) -> NDArray[Any]:
+        """One draw for each point."""
+        draws = [
+            np.reshape(factor.sample(own, random), (*points.shape, factor.width))
+            for factor, own in zip(self._factors, self.space.split(points), strict=True)
+        ]
+        return squeezed(np.concatenate(draws, axis=-1))
+
+    def entropy(self, points: Points) -> Array:
+        """See `Points.entropy`."""
+        return np.sum([part.entropy() for part in self.space.split(points)], axis=0)
+
+    def to_scipy(self, points: Points) -> Any:
+        """One frozen distribution for each factor."""
+        return [part.to_scipy() for part in self.space.split(points)]
+
+    def from_scipy(self, distribution: Any) -> Points:
+        """The points of one frozen distribution for each factor."""
+        if not isinstance(distribution, list | tuple) or len(distribution) != len(self._factors):
+            raise InputError("distribution", f"needs a list of {len(self._factors)}, one a factor")
+        parts = [f.from_scipy(d) for f, d in zip(self._factors, distribution, strict=True)]
+        shape = np.broadcast_shapes(*(part.shape for part in parts))
+        return Points(self.space, np.concatenate([p.broadcast_to(shape).params for p in parts], -1))
+
+
+def _told_apart(groups: Sequence[Sequence[Any]]) -> tuple[Any, ...]:
+    seen = Counter(symbol.name for group in groups for symbol in group)
+    letters = (chr(ord("a") + index % 26) * (1 + index // 26) for index in range(len(groups)))
+    return tuple(
+        sympy.Symbol(f"{symbol.name}_{letter}", real=True) if seen[symbol.name] > 1 else symbol
+        for group, letter in zip(groups, letters, strict=True)
+        for symbol in group
+    )

@@ -1,0 +1,408 @@
+"""What every dually flat space offers, built on a few primitives that each kind supplies."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike, NDArray
+
+from dualflat.runtime.errors import one_of
+from dualflat.runtime.threads import blocks, parallel_for
+from dualflat.spaces import reading
+from dualflat.spaces.chart import COORDS, POTENTIALS
+from dualflat.spaces.numeric.arithmetic import FLOATS, Arithmetic
+from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
+from dualflat.spaces.points import Points
+
+if TYPE_CHECKING:
+    from dualflat.spaces.density import Density
+
+# Numbers in one block of work: enough to hide Python's overhead, few enough to stay in the cache.
+BLOCK = 1 << 16
+
+
+class Space(ABC):
+    """A convex potential ψ(θ), its Legendre dual φ(η), and the usual parameters of its points.
+
+    Spaces are immutable, compare by value, pickle, and show their formulas in a notebook.
+
+    Examples
+    --------
+    >>> poisson = dualflat.Poisson()
+    >>> poisson.psi, poisson.phi
+    (exp(theta), eta*log(eta) - eta)
+    >>> poisson(rate=[1, 4]).theta.round(3).tolist()
+    [[0.0], [1.386]]
+    """
+
+    # What each kind of space supplies.
+
+    # Optional: KL from two arrays (parameters, ...) without cancellation, NaN where it cannot.
+    _stable_kl: Any = None
+    # Whether the formulas can lose digits, so that their results need checking.
+    _cancels: Any = False
+    # The parameters of one ordinary point.
+    _anchor: Any
+
+    @abstractmethod
+    def symbols(self, coords: str) -> tuple[Any, ...]:
+        """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
+
+    @abstractmethod
+    def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
+        """A quantity's entries in SymPy. Those of "domain" are inequalities."""
+
+    @abstractmethod
+    def _evaluate(
+        self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
+    ) -> list[Traced]:
+        """Quantities at the columns of `x`. The rows of "domain" are positive inside it."""
+
+    @abstractmethod
+    def _closed(self, coords: str) -> tuple[bool, ...]:
+        """For each row of "domain", whether points on that edge are admitted."""
+
+    @property
+    def location(self) -> tuple[int, ...]:
+        """The parameters, by index, that can be shifted without changing any divergence."""
+        return ()
+
+    @property
+    def free(self) -> tuple[int, ...]:
+        """The d parameters, by index, that fix a point. Windows and cells use these."""
+        return tuple(range(self.dim))
+
+    def complete(self, values: Any) -> NDArray[np.float64]:
+        """All the parameters, from an array (..., d) of the `free` ones."""
+        return np.asarray(values, dtype=float)
+
+    def _read_params(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Check any rule that the domain's inequalities leave out, and give what users see."""
+        return values
+
+    def _condition(self, coords: str, row: int) -> Any:
+        """The inequality behind a row of "domain", or words for it, to put in a message."""
+        return self.domain(coords)[row]
+
+    @property
+    def density(self) -> Density:
+        """The distributions behind the points: observations, statistics, fitting and sampling."""
+        raise ValueError(f"{self!r} is a bare potential: it has no density to fit or sample")
+
+    # Formulas.
+
+    @functools.cached_property
+    def dim(self) -> int:
+        """The dimension d."""
+        return len(self.theta)
+
+    @property
+    def params(self) -> tuple[Any, ...]:
+        """The usual parameters, as SymPy symbols."""
+        return self.symbols("params")
+
+    @property
+    def theta(self) -> tuple[Any, ...]:
+        """The natural coordinates θ, as SymPy symbols."""
+        return self.symbols("theta")
+
+    @property
+    def eta(self) -> tuple[Any, ...]:
+        """The expectation coordinates η, as SymPy symbols."""
+        return self.symbols("eta")
+
+    @functools.cached_property
+    def psi(self) -> Any:
+        """The potential ψ, as a SymPy expression in θ."""
+        return self.formula("psi", "theta")
+
+    @functools.cached_property
+    def phi(self) -> Any:
+        """The dual potential φ in η: an expression, or a function if there is no closed form."""
+        return self.formula("phi", "eta")
+
+    @functools.cached_property
+    def metric(self) -> Any:
+        """The Fisher metric in θ, the Hessian of ψ, as a SymPy matrix."""
+        return sympy.ImmutableMatrix(self.formula("eta", "theta")).jacobian(self.theta)
+
+    @property
+    def statistics(self) -> tuple[Any, ...]:
+        """The sufficient statistics F(x), in the symbols ``space.density.symbols``."""
+        return self.density.statistics
+
+    @property
+    def carrier(self) -> Any:
+        """C(x) in the density exp(C(x) + θ·F(x) − ψ(θ))."""
+        return self.density.carrier
+
+    def formula(self, quantity: str, coords: str) -> Any:
+        """One quantity in terms of one coordinate system.
+
+        Parameters
+        ----------
+        quantity : {"params", "theta", "eta", "psi", "phi"}
+        coords : {"params", "theta", "eta"}
+
+        Returns
+        -------
+        A tuple of SymPy expressions for coordinates, and one expression for a potential.
+
+        Examples
+        --------
+        >>> dualflat.Normal().formula("eta", "params")
+        (mu, mu**2 + sigma**2)
+        """
+        one_of(quantity, COORDS + POTENTIALS, "quantity")
+        one_of(coords, COORDS, "coords")
+        entries = self._formula(quantity, coords)
+        return entries[0] if quantity in POTENTIALS else entries
+
+    def domain(self, coords: str = "params") -> tuple[Any, ...]:
+        """The inequalities that hold inside the domain. Equality, where allowed, is an edge.
+
+        Examples
+        --------
+        >>> dualflat.Normal().domain("theta")
+        (theta_2 < 0,)
+        """
+        one_of(coords, COORDS, "coords")
+        return self._formula("domain", coords)
+
+    def names(self, coords: str = "params") -> tuple[str, ...]:
+        """The names of the coordinates, as in tables and messages."""
+        return tuple(symbol.name for symbol in self.symbols(coords))
+
+    @functools.cached_property
+    def dual(self) -> Space:
+        """The same manifold with θ and η, ψ and φ exchanged, and so with D reversed."""
+        from dualflat.spaces.dual import Dual
+
+        return Dual(self)
+
+    def __mul__(self, other: Space) -> Space:
+        from dualflat.spaces.product import Product
+
+        return Product(self, other)
+
+    @staticmethod
+    def from_potential(
+        psi: Any = None,
+        theta: Any = None,
+        *,
+        phi: Any = None,
+        eta: Any = None,
+        domain: Any = None,
+        time_limit: float = 2.0,
+    ) -> Space:
+        """The space of a strictly convex potential, given as ψ(θ) or as φ(η).
+
+        Parameters
+        ----------
+        psi, phi : SymPy expression
+            Give one of them.
+        theta, eta : SymPy symbols
+            Its variables, in order. They are also the space's parameters.
+        domain : SymPy inequality or several, optional
+            Restricts the set where the potential is real and finite.
+        time_limit : float
+            Seconds to spend on a closed form for the other coordinates. Without one they come
+            from Newton's iteration.
+
+        Raises
+        ------
+        ValueError
+            If a search of the domain finds a point where the potential is not strictly convex.
+
+        Examples
+        --------
+        >>> import sympy
+        >>> t = sympy.Symbol("t")
+        >>> space = dualflat.Space.from_potential(psi=-sympy.log(-t), theta=[t])
+        >>> space.domain("theta"), space.formula("theta", "eta")
+        ((t < 0,), (-1/eta,))
+        """
+        from dualflat.spaces.potential import from_potential
+
+        return from_potential(psi, theta, phi, eta, domain, time_limit)
+
+    # Points.
+
+    def points(self, values: ArrayLike, coords: str = "params") -> Points:
+        """Points from an array of coordinates, which is copied and checked.
+
+        Parameters
+        ----------
+        values : array_like, shape (..., coordinates)
+            One row a point. With one coordinate, a plain list of numbers will do. A data frame's
+            columns are matched by name if it has the right names.
+        coords : {"params", "theta", "eta"}
+
+        Examples
+        --------
+        >>> dualflat.Normal().points([[0, 1], [1, 2]]).eta.tolist()
+        [[0.0, 1.0], [1.0, 5.0]]
+        """
+        one_of(coords, COORDS, "coords")
+        return reading.checked(self, *reading.table(self, values, coords), coords)
+
+    def __call__(self, *args: ArrayLike, **kwargs: ArrayLike) -> Points:
+        """Points from their parameters, by position or name, broadcast against each other.
+
+        Numbered parameters such as rate_1 and rate_2 come as one argument, along its last axis.
+
+        Examples
+        --------
+        >>> dualflat.Normal()(mu=[0, 1, 3], sigma=2).shape
+        (3,)
+        """
+        return reading.checked(self, *reading.arguments(self, args, kwargs), "params")
+
+    @functools.cached_property
+    def anchor(self) -> Points:
+        """One ordinary point inside the domain, such as the standard normal."""
+        return Points(self, np.array(self._anchor, dtype=float))
+
+    def fit(self, observations: ArrayLike, *, weights: Any = None, groups: Any = None) -> Points:
+        """The maximum-likelihood distribution of some observations, or one for each group.
+
+        Parameters
+        ----------
+        observations : array_like, shape (n,) or (n, width)
+        weights : array_like, shape (n,), optional
+            How often each observation counts.
+        groups : array_like, shape (n,), optional
+            A label for each observation. The fits come in the order of ``np.unique(groups)``.
+
+        Examples
+        --------
+        >>> dualflat.Normal().fit([1, 3, 10, 14], groups=list("aabb")).params.tolist()
+        [[2.0, 1.0], [12.0, 2.0]]
+        """
+        return self.density.fit(observations, weights, groups)
+
+    def from_scipy(self, distribution: Any) -> Points:
+        """The point, or points, of a frozen ``scipy.stats`` distribution of this family.
+
+        Examples
+        --------
+        >>> from scipy import stats
+        >>> dualflat.Gamma().from_scipy(stats.gamma(3, scale=0.5)).params.tolist()
+        [3.0, 2.0]
+        """
+        return self.density.from_scipy(distribution)
+
+    # Plain arrays, for algorithms whose trial points may leave the domain.
+
+    def convert(self, values: ArrayLike, coords: str, quantity: str) -> NDArray[np.float64]:
+        """A quantity at an array (..., coordinates), in plain floating point and unchecked.
+
+        Examples
+        --------
+        >>> dualflat.Exponential().convert([[2.0], [4.0]], "eta", "theta").tolist()
+        [[-0.5], [-0.25]]
+        """
+        return self.trace(values, coords, (quantity,))[0].value
+
+    def contains(self, values: ArrayLike, coords: str = "params") -> NDArray[np.bool_]:
+        """Which rows of an array (..., coordinates) lie strictly inside the domain.
+
+        Examples
+        --------
+        >>> dualflat.Normal().contains([[1, 2], [2, 1]], "eta").tolist()
+        [True, False]
+        """
+        margins = self.convert(values, coords, "domain")
+        return (margins > 0).all(axis=-1) & np.isfinite(np.asarray(values, float)).all(axis=-1)
+
+    def trace(
+        self,
+        values: ArrayLike,
+        coords: str,
+        quantities: tuple[str, ...],
+        *,
+        error: ArrayLike | None = None,
+        jacobian: bool = False,
+    ) -> list[Traced]:
+        """Like `convert` for several quantities, with error bounds or derivatives beside them.
+
+        Parameters
+        ----------
+        values : array_like, shape (..., coordinates)
+        coords : str
+        quantities : tuple of str
+            Also ``"domain"``: one margin for each inequality, positive inside.
+        error : array_like, optional
+            The absolute error of `values`, 0 if they are exact. It turns error bounds on.
+        jacobian : bool
+            Whether to differentiate with respect to `values`.
+
+        Returns
+        -------
+        list of (value, error, tangent)
+            Shapes (..., width), the same, and (..., width, coordinates). Potentials have no width
+            axis. The error is twice a running first-order bound.
+        """
+        values = np.asarray(values, dtype=float)
+        rows = values.reshape(-1, values.shape[-1])
+        errors = np.broadcast_to(error, values.shape).reshape(rows.shape) if np.any(error) else None  # type: ignore[arg-type]
+        results = [
+            Traced(
+                np.empty(shape := (len(rows), self._width(quantity, coords))),
+                None if error is None else np.empty(shape),
+                np.empty((*shape, rows.shape[1])) if jacobian else None,
+            )
+            for quantity in quantities
+        ]
+
+        @np.errstate(all="ignore")
+        def fill(block: slice) -> None:
+            columns = np.ascontiguousarray(rows[block].T)
+            bound = None if error is None else 0.0 if errors is None else errors[block].T
+            x = with_unit_tangent(columns, bound) if jacobian else Traced(columns, bound)
+            parts = self._evaluate(quantities, coords, x, FLOATS)
+            for result, part in zip(results, parts, strict=True):
+                _store(result.value[block], part.value)
+                if error is not None:
+                    _store(result.error[block], 2 * part.error)
+                if jacobian:
+                    result.tangent[block] = part.tangent.T
+
+        parallel_for(fill, blocks(len(rows), BLOCK // rows.shape[1] ** (1 + jacobian)))
+        return [
+            Traced(*(_reshaped(part, values.shape[:-1], quantity) for part in result))
+            for quantity, result in zip(quantities, results, strict=True)
+        ]
+
+    def _width(self, quantity: str, coords: str) -> int:
+        if quantity == "domain":
+            return len(self._closed(coords))
+        return 1 if quantity in POTENTIALS else len(self.symbols(quantity))
+
+    def _repr_latex_(self) -> str:
+        from dualflat.spaces.display import latex
+
+        return latex(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+
+def _store(rows: Any, columns: Any) -> None:
+    # NumPy would copy a narrow transpose in runs as short as its width.
+    if len(columns) > 4:
+        rows[...] = columns.T
+    else:
+        for index, column in enumerate(columns):
+            rows[:, index] = column
+
+
+def _reshaped(part: Any, shape: tuple[int, ...], quantity: str) -> Any:
+    if part is None:
+        return None
+    return part.reshape(shape + part.shape[2 if quantity in POTENTIALS else 1 :])
