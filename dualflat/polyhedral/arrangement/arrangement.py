@@ -165,7 +165,8 @@ class Arrangement:
         return rays[rays[:, 0, word] & np.uint64(1 << bit) == 0]
 
     def _cells(self, rays: Bits) -> Iterator[Cells]:
-        with progress("Listing cells", self._numbers and self.count(), unit_scale=True) as bar:
+        total = self.count() if self._numbers else None
+        with progress("Listing cells", total, unit=" cells", unit_scale=True) as bar:
             for block in list_cells(rays, self._most_cells()):
                 bar.update(len(block.positive))
                 yield block

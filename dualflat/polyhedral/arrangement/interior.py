@@ -33,7 +33,7 @@ def _coordinates(rows: Sequence[Row], rays: Bits) -> NDArray[Any]:
         negative, positive = unpack(ray, len(rows))
         signs = positive - negative
         through = matrix[signs == 0]
-        basis, _ = fmpz_mat(*through.shape, through.ravel().tolist()).nullspace()
+        basis, _ = fmpz_mat(len(through), len(columns), through.ravel().tolist()).nullspace()
         line = np.array(primitive([basis[i, 0] for i in range(len(columns))]), dtype=object)
         row = signs.nonzero()[0][0]
         vector[columns] = line if (matrix[row] @ line > 0) == positive[row] else -line

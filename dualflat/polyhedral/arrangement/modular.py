@@ -105,16 +105,16 @@ def _word_inverse(a, prime):  # type: ignore[no-untyped-def]
     while small > 1:
         quotient = large // small
         large, small = small, large - quotient * small
-        before, factor = factor, before - np.int64(quotient) * factor
+        before, factor = factor, before - int(np.int64(quotient)) * factor
     return factor + prime if factor < 0 else factor
 
 
 def _register() -> None:
     from numba.extending import overload
 
-    options = {"jit_options": {"error_model": "numpy", "fastmath": False}}
-    overload(cross, **options)(lambda a, b, c, d, prime: _word_cross)
-    overload(inverse, **options)(lambda a, prime: _word_inverse)
+    options: Any = {"error_model": "numpy", "fastmath": False}
+    overload(cross, jit_options=options)(lambda a, b, c, d, prime: _word_cross)
+    overload(inverse, jit_options=options)(lambda a, prime: _word_inverse)
 
 
 before_compiling(_register)

@@ -121,7 +121,8 @@ def _walk(
     scales = np.empty((rank, len(primes)), table.dtype)
     for q in range(len(primes)):
         scales[0, q] = 1
-    depth, steps, found = np.int64(0), 0, 0
+    depth: Any = np.int64(0)  # A literal would have each callee compiled twice.
+    steps = found = 0
     if mark_distinct(table, primes, depth, count, marks[0], space) == UNLUCKY:
         return FAILED, 0
     while depth >= 0:

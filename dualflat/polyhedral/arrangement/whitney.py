@@ -52,6 +52,12 @@ def most_cells(hyperplanes: int, rank: int) -> int:
     return 2 * sum(math.comb(hyperplanes - 1, i) for i in range(min(rank, hyperplanes)))
 
 
+def counting_seconds(rows: Sequence[Row], cells: int) -> float:
+    """A rough time to count this many cells of a degenerate arrangement, once compiled."""
+    primes = modular.words(minor_bits(essential(rows))) if rows else 0
+    return min(cells, 2**200) * 5e-9 * (2 + primes)
+
+
 def whitney_numbers(rows: Sequence[Row], limit: float = math.inf) -> list[int]:
     """The Whitney numbers b₀, …, b_rank of the hyperplanes ``row @ (x, 1) == 0``.
 
@@ -80,7 +86,8 @@ def _beside_first(rows: list[Row], limit: float) -> list[int]:
     if rank <= 2:
         return known
     bits = minor_bits(rows)
-    attempts = _attempts(choose(_walk, uncompiled_seconds(most_cells(len(rows), rank), bits)), bits)
+    seconds = uncompiled_seconds(most_cells(len(rows), rank) // 2, bits)
+    attempts = _attempts(choose(_walk, seconds), bits)
     while True:
         with contextlib.suppress(OtherPrimesNeeded):
             return known + _deeper_numbers(rows, limit, *next(attempts))
@@ -129,7 +136,8 @@ def _walk(
 ) -> int:
     """Add the number of nodes at depth i + 2 to ``tally[i]``. Row 0 is at infinity: no pivot."""
     marks, space = np.empty(table.shape[3], np.bool_), workspace(table)
-    depth, work = np.int64(0), 0
+    depth: Any = np.int64(0)  # A literal would have each callee compiled twice.
+    work = 0
     while depth >= 0:
         pivot = cursor[depth]
         if pivot >= end[depth]:
