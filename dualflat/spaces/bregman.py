@@ -12,7 +12,7 @@ from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces import accuracy
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array, Points, common_space
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 # A value whose bound on the relative error is above this is computed again with more digits.
 TOLERANCE = 1e-10

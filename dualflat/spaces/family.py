@@ -18,8 +18,8 @@ from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, Arithmetic, to_bal
 from dualflat.spaces.numeric.program import Program
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array, Points
-from dualflat.spaces.space import BLOCK
 from dualflat.spaces.stated import Stated
+from dualflat.spaces.tracing import BLOCK
 
 
 class Family(Stated):
@@ -32,6 +32,7 @@ class Family(Stated):
 
     _discrete: ClassVar[bool] = False
     _scipy_name: ClassVar[str]
+    regular = True
 
     @abstractmethod
     def _sample(self, random: np.random.Generator, params: Array) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces.bregman import TOLERANCE, Lift, divergence, lifts
 from dualflat.spaces.points import Array, Points, common_space
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 # Up to this dimension the product is bound by memory, so it is checked while still in the cache.
 _NARROW = 4

@@ -120,6 +120,11 @@ class Product(Space):
         return np.concatenate(parts, axis=-1)
 
     @property
+    def regular(self) -> bool:
+        """Whether every factor is regular."""
+        return all(factor.regular for factor in self.factors)
+
+    @property
     def _cancels(self) -> bool:
         return any(factor._cancels for factor in self.factors)
 

@@ -12,18 +12,15 @@ import sympy
 from numpy.typing import ArrayLike, NDArray
 
 from dualflat.runtime.errors import one_of
-from dualflat.runtime.threads import blocks, parallel_for
-from dualflat.spaces import reading
+from dualflat.spaces import reading, tracing
 from dualflat.spaces.chart import COORDS, POTENTIALS
-from dualflat.spaces.numeric.arithmetic import FLOATS, Arithmetic
-from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
+from dualflat.spaces.numeric.arithmetic import Arithmetic
+from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Points
+from dualflat.spaces.tracing import BLOCK as BLOCK
 
 if TYPE_CHECKING:
     from dualflat.spaces.density import Density
-
-# Numbers in one block of work: enough to hide Python's overhead, few enough to stay in the cache.
-BLOCK = 1 << 16
 
 
 class Space(ABC):
@@ -71,6 +68,11 @@ class Space(ABC):
     def location(self) -> tuple[int, ...]:
         """The parameters, by index, that can be shifted without changing any divergence."""
         return ()
+
+    @property
+    def regular(self) -> bool:
+        """Whether it is known that ψ tends to infinity at every boundary point of its domain."""
+        return False
 
     @property
     def free(self) -> tuple[int, ...]:
@@ -348,36 +350,7 @@ class Space(ABC):
             Shapes (..., width), the same, and (..., width, coordinates). Potentials have no width
             axis. The error is twice a running first-order bound.
         """
-        values = np.asarray(values, dtype=float)
-        rows = values.reshape(-1, values.shape[-1])
-        errors = np.broadcast_to(error, values.shape).reshape(rows.shape) if np.any(error) else None  # type: ignore[arg-type]
-        results = [
-            Traced(
-                np.empty(shape := (len(rows), self._width(quantity, coords))),
-                None if error is None else np.empty(shape),
-                np.empty((*shape, rows.shape[1])) if jacobian else None,
-            )
-            for quantity in quantities
-        ]
-
-        @np.errstate(all="ignore")
-        def fill(block: slice) -> None:
-            columns = np.ascontiguousarray(rows[block].T)
-            bound = None if error is None else 0.0 if errors is None else errors[block].T
-            x = with_unit_tangent(columns, bound) if jacobian else Traced(columns, bound)
-            parts = self._evaluate(quantities, coords, x, FLOATS)
-            for result, part in zip(results, parts, strict=True):
-                _store(result.value[block], part.value)
-                if error is not None:
-                    _store(result.error[block], 2 * part.error)
-                if jacobian:
-                    result.tangent[block] = part.tangent.T
-
-        parallel_for(fill, blocks(len(rows), BLOCK // rows.shape[1] ** (1 + jacobian)))
-        return [
-            Traced(*(_reshaped(part, values.shape[:-1], quantity) for part in result))
-            for quantity, result in zip(quantities, results, strict=True)
-        ]
+        return tracing.trace(self, values, coords, quantities, error, jacobian)
 
     def _width(self, quantity: str, coords: str) -> int:
         if quantity == "domain":
@@ -391,18 +364,3 @@ class Space(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
-
-
-def _store(rows: Any, columns: Any) -> None:
-    # NumPy would copy a narrow transpose in runs as short as its width.
-    if len(columns) > 4:
-        rows[...] = columns.T
-    else:
-        for index, column in enumerate(columns):
-            rows[:, index] = column
-
-
-def _reshaped(part: Any, shape: tuple[int, ...], quantity: str) -> Any:
-    if part is None:
-        return None
-    return part.reshape(shape + part.shape[2 if quantity in POTENTIALS else 1 :])

@@ -32,6 +32,7 @@ class InverseGaussian(Family):
 
     shape: float | None = None
     _scipy_name = "invgauss"
+    regular = False  # ψ stays finite as the mean grows without bound.
 
     def __post_init__(self) -> None:
         if self.shape is not None:

@@ -14,9 +14,9 @@ from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
 # Evaluates the named quantities ("potential", "gradient", "domain") at x.
 Convex = Callable[[tuple[str, ...], Traced, Arithmetic], list[Traced]]
 
-# exp(x) = 1e-308 takes about 710 steps from x = 0.
-MOST_STEPS = 1000
-MOST_CUTS = 48
+MOST_STEPS = 200
+_PLAIN_STEPS = 4
+_SHORTEST = -2200
 
 
 def invert(convex: Convex, target: Traced, start: Any, arithmetic: Arithmetic) -> Traced:
@@ -58,7 +58,7 @@ def _minimise(convex: Convex, target: Any, start: Any) -> Any:
     active = np.arange(target.shape[1])
     x = np.array(np.broadcast_to(start, target.shape))
     objective = _objective(convex, x, target)
-    for _ in range(MOST_STEPS):
+    for count in range(MOST_STEPS):
         (gradient,) = convex(("gradient",), with_unit_tangent(x, 0.0), FLOATS)
         residual = target - gradient.value
         step = solve(gradient.tangent, residual)
@@ -75,7 +75,7 @@ def _minimise(convex: Convex, target: Any, start: Any) -> Any:
             )
         if not active.size:
             break
-        x, objective = _line_search(convex, x, step, target, objective)
+        x, objective = _line_search(convex, x, step, target, objective, count >= _PLAIN_STEPS)
     return found
 
 
@@ -89,19 +89,41 @@ def _objective(convex: Convex, x: Any, target: Any) -> Any:
     return np.array([value - 2 * error, value + 2 * error])
 
 
-def _line_search(convex: Convex, x: Any, step: Any, target: Any, before: Any) -> tuple[Any, Any]:
-    """Cut each step until the objective does not rise. A point that cannot move becomes NaN."""
-    moved = x + step
-    after = _objective(convex, moved, target)
-    rising = np.flatnonzero(~(after[0] <= before[1]))
-    for cut in range(1, MOST_CUTS):
-        if not rising.size:
-            break
-        step[:, rising] *= 0.5**cut
-        moved[:, rising] = x[:, rising] + step[:, rising]
-        after[:, rising] = _objective(convex, moved[:, rising], target[:, rising])
-        rising = rising[~(after[0, rising] <= before[1, rising])]
-    moved[:, rising] = np.nan
+def _line_search(
+    convex: Convex, x: Any, step: Any, target: Any, before: Any, stretch: bool
+) -> tuple[Any, Any]:
+    """Scale each step by a power of two that does not raise the objective. Stuck points get NaN."""
+
+    def objective(rows: Any, exponents: Any) -> Any:
+        return _objective(convex, x[:, rows] + np.ldexp(step[:, rows], exponents), target[:, rows])
+
+    after = _objective(convex, x + step, target)
+    rising = ~(after[0] <= before[1])
+    exponent = np.zeros(len(rising), dtype=np.int32)
+
+    # A step can be too long by any factor that a float holds: gallop down, then bisect.
+    rows = np.flatnonzero(rising)
+    good, bad = np.full(len(rows), _SHORTEST, dtype=np.int32), exponent[rows]
+    while rows.size:
+        trial = np.maximum(2 * bad - 1, (good + bad) // 2)
+        value = objective(rows, trial)
+        fits = value[0] <= before[1, rows]
+        good, bad = np.where(fits, trial, good), np.where(fits, bad, trial)
+        exponent[rows], after[:, rows[fits]] = good, value[:, fits]
+        rows, good, bad = (array[bad - good > 1] for array in (rows, good, bad))
+
+    # On an exponential's flank full steps crawl. Stay one doubling short of the lowest value,
+    # beyond which the curvature may have underflowed.
+    rows = np.flatnonzero(~rising & stretch)
+    ahead = objective(rows, 1) if rows.size else after
+    while rows.size:
+        further = objective(rows, exponent[rows] + 2)
+        falls = further[1] < ahead[0]
+        rows = rows[falls]
+        after[:, rows], ahead = ahead[:, falls], further[:, falls]
+        exponent[rows] += 1
+
+    moved = x + (np.ldexp(step, exponent) if exponent.any() else step)
     moved[:, (moved == x).all(axis=0)] = np.nan
     return moved, after
 

@@ -15,6 +15,7 @@ import sympy
 from dualflat.spaces.numeric.program import Unsupported
 from dualflat.spaces.points import SWAPPED
 from dualflat.spaces.potential.convexity import scattered
+from dualflat.spaces.potential.signs import Signs
 from dualflat.spaces.potential.space import Conjugate, Potential, is_positive, natural_conditions
 from dualflat.spaces.stated import POTENTIAL_OF
 
@@ -40,10 +41,13 @@ def _until(deadline: float) -> Iterator[None]:
         sys.settrace(previous)
 
 
+@np.errstate(all="ignore")
 def closed_form(space: Potential, samples: Any, time_limit: float) -> Conjugate | None:
-    """The simplest closed form found in time that agrees with the potential at the samples."""
+    """The tidiest closed form found in time that agrees with the potential at the samples."""
     deadline, other = time.monotonic() + time_limit, SWAPPED[space.side]
     dual = space.symbols(other)
+    images = space.convert(samples, "params", other)
+    images = images[np.isfinite(images).all(axis=1)]
     real = [sympy.Dummy(real=True) for _ in space.variables]
     to_real = dict(zip(space.variables, real, strict=True))
     gradient = [entry.xreplace(to_real) for entry in space.formula(other, "params")]
@@ -55,51 +59,59 @@ def closed_form(space: Potential, samples: Any, time_limit: float) -> Conjugate 
     for solution in solutions:
         if set(solution) != set(real) or any(x.has(*real) for x in solution.values()):
             continue
-        inverse = tuple(solution[x] for x in real)
-        at = dict(zip(space.variables, inverse, strict=True))
-        potential = sympy.Add(*map(sympy.Mul, inverse, dual)) - space.expression.xreplace(at)
-        if found := _verified(space, samples, inverse, potential):
-            tidy = potential
+        rough = _conjugate(space, [solution[x] for x in real], Signs(dual, images, tidy=False))
+        if checked := _checked(space, rough, images):
+            tidy = None
             with _until(deadline):
-                tidy = sympy.simplify(potential)
-            return _verified(space, samples, inverse, tidy) or found
+                tidy = _conjugate(space, checked.inverse, Signs(dual, images, tidy=True))
+            return _checked(space, tidy, images) or checked
     return None
 
 
-@np.errstate(all="ignore")
-def _verified(space: Potential, samples: Any, inverse: Any, potential: Any) -> Conjugate | None:
-    """The candidate with its domain, if it inverts the gradient there and nowhere else."""
-    other = SWAPPED[space.side]
-    samples = samples[np.abs(samples).max(axis=1) < max(10, 2 * np.abs(samples[0]).max())]
-    images = space.convert(samples, "params", other)
+def _conjugate(space: Potential, inverse: Any, signs: Signs) -> Conjugate | None:
+    """φ = θ·η − ψ, on the set where its formula is real and θ is in the domain."""
     try:
-        conjugate = Conjugate(inverse, potential, _domain(space, inverse, potential, images[0]))
-        candidate = replace(space, conjugate=conjugate)
-        trials = scattered(space.dim)[:600]
-        trials = np.vstack([images, trials[candidate.contains(trials, other)]])
-        roots, value = candidate.trace(trials, other, ("params", POTENTIAL_OF[other]), error=0)
-    except (Unsupported, TypeError):  # Complex or exotic solutions.
+        at = dict(zip(space.variables, map(signs.simplify, inverse), strict=True))
+        pairing = sympy.Add(*map(sympy.Mul, at.values(), signs.symbols))
+        potential = signs.simplify(pairing - space.expression.xreplace(at))
+        positive, poles = natural_conditions(sympy.Tuple(*at.values(), potential))
+        pulled = [(condition.gts - condition.lts).xreplace(at) for condition in space.conditions]
+        margins = [part for x in positive + poles + pulled for part in signs.margins(x)]
+    except Unsupported:  # A complex or exotic solution.
         return None
-    slope, dual_value = space.trace(
-        roots.value, "params", (other, POTENTIAL_OF[other]), error=np.nan_to_num(roots.error)
-    )
-    # Rounding may spoil the few samples that lie next to an edge.
-    covers = candidate.contains(images, other).mean() > 0.99
-    agrees = [
-        (np.abs(a - b) <= 1e-9 * np.abs(b) + 4 * error).mean() > 0.99
-        for a, b, error in (
-            (slope.value, trials, slope.error),
-            (value.value, dual_value.value, value.error + dual_value.error),
+    return Conjugate(tuple(at.values()), potential, tuple(map(is_positive, dict.fromkeys(margins))))
+
+
+def _checked(space: Potential, conjugate: Conjugate | None, images: Any) -> Conjugate | None:
+    """The candidate, unless a sample shows that it misses part of the image or claims too much.
+
+    A sample that rounding has put on an edge, or made overflow, shows nothing.
+    """
+    if conjugate is None:
+        return None
+    other, candidate = SWAPPED[space.side], replace(space, conjugate=conjugate)
+    trials = np.vstack([images, scattered(space.dim)])
+    try:
+        covered = candidate.trace(images, other, ("domain",), error=1e-12 * np.abs(images))[0]
+        trials = trials[candidate.contains(trials, other)]
+        roots, value = candidate.trace(
+            trials, other, ("params", POTENTIAL_OF[other]), error=0, jacobian=True
         )
+    except Unsupported:
+        return None
+    slope, check, margins = space.trace(
+        roots.value, "params", (other, POTENTIAL_OF[other], "domain"), error=roots.error
+    )
+    faults = [
+        covered.value < -covered.error,
+        margins.value < -margins.error,
+        np.abs(slope.value - trials) > 1e-9 * np.abs(trials) + 4 * slope.error,
+        np.abs(value.value - check.value) > 1e-9 + 4 * (value.error + check.error),
     ]
-    return conjugate if covers and all(agrees) else None
-
-
-def _domain(space: Potential, inverse: Any, potential: Any, image: Any) -> tuple[Any, ...]:
-    at = dict(zip(space.variables, inverse, strict=True))
-    there = dict(zip(space.symbols(SWAPPED[space.side]), image.tolist(), strict=True))
-    positive, poles = natural_conditions(sympy.Tuple(*inverse, potential))
-    positive += [pole if pole.subs(there) > 0 else -pole for pole in poles]
-    positive += [(condition.gts - condition.lts).xreplace(at) for condition in space.conditions]
-    margins = [x for x in dict.fromkeys(positive) if not x.is_positive]
-    return tuple(is_positive(x) for x in margins if 1 / x not in margins or not x.has(sympy.Pow))
+    works = candidate.contains(images, other) & np.isfinite(
+        candidate.convert(images, other, "params")
+    ).all(axis=1)
+    if works.mean() < 0.5 or any(fault.any() for fault in faults):
+        return None
+    inherent = np.abs(roots.value) + np.einsum("nij,nj->ni", np.abs(roots.tangent), np.abs(trials))
+    return replace(conjugate, cancels=bool((roots.error > 1e-12 * (1 + inherent)).any()))

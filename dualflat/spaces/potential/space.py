@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy
@@ -17,11 +17,15 @@ from dualflat.spaces.stated import POTENTIAL_OF, Atlas, Stated
 
 @dataclass(frozen=True)
 class Conjugate:
-    """The inverse of the gradient, the dual potential and its domain, in the dual symbols."""
+    """The inverse of the gradient, the dual potential and its domain, in the dual symbols.
+
+    If the inverse `cancels` in floating point it is only shown, and Newton's iteration computes.
+    """
 
     inverse: tuple[Any, ...]
     potential: Any
     conditions: tuple[Any, ...]
+    cancels: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +42,11 @@ class Potential(Stated):
 
     def __repr__(self) -> str:
         return f"Space({POTENTIAL_OF[self.side]}={self.expression})"
+
+    @property
+    def regular(self) -> bool:
+        """True if ψ is given on all of Rᵈ, where its domain has no boundary."""
+        return self.side == "theta" and not self.conditions
 
     @functools.cached_property
     def _atlas(self) -> Atlas:
@@ -59,7 +68,7 @@ class Potential(Stated):
         slopes = [potential.diff(x).replace(sympy.DiracDelta, lambda *_: 0) for x in own]
         formulas = {"params": own, side: own, other: slopes, POTENTIAL_OF[side]: potential}
         given, found = Chart(own, inside(self.conditions), **formulas), Chart(dual)
-        if self.conjugate:
+        if self.conjugate and not self.conjugate.cancels:
             found = Chart(
                 dual,
                 inside(self.conjugate.conditions),
@@ -67,6 +76,12 @@ class Potential(Stated):
                 **{POTENTIAL_OF[other]: inside([self.conjugate.potential])},
             )
         return Atlas(params=given, **{side: given, other: found})
+
+    def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
+        if self.conjugate and self.conjugate.cancels:
+            shown = replace(self, conjugate=replace(self.conjugate, cancels=False))
+            return shown._formula(quantity, coords)
+        return super()._formula(quantity, coords)
 
     # Without a closed form, the dual domain is where Newton's iteration finds a root.
 
@@ -111,9 +126,8 @@ def natural_conditions(expression: Any) -> tuple[list[Any], list[Any]]:
             positive.append(node.base)
         elif node.is_Pow and node.exp < 0:
             poles.append(node.base)
-    return _unsure(positive), [
-        x for x in _unsure(poles) if x not in positive and -x not in positive
-    ]
+    positive = _unsure(positive)
+    return positive, [x for x in _unsure(poles) if x not in positive and -x not in positive]
 
 
 _LEAST = {"log1p": -1, "acosh": 1, "LambertW": -sympy.exp(-1)}
@@ -125,7 +139,8 @@ def _unsure(expressions: list[Any]) -> list[Any]:
     def always_positive(x: Any) -> bool:
         return bool(x.xreplace({s: sympy.Dummy(real=True) for s in x.free_symbols}).is_positive)
 
-    return [x for x in dict.fromkeys(expressions) if x.free_symbols and not always_positive(x)]
+    primitive = (x.as_content_primitive()[1] for x in expressions)
+    return [x for x in dict.fromkeys(primitive) if x.free_symbols and not always_positive(x)]
 
 
 def is_positive(margin: Any) -> Any:

@@ -1,0 +1,185 @@
+"""Spaces: coordinates, divergences, fitting and sampling."""
+
+import numpy as np
+import sympy
+from scipy import optimize, special, stats
+
+import dualflat
+from benchmarks.harness import Seconds, job, timed
+
+SIZES = (20, 100_000, 1_000_000)
+SQUARES = (20, 2000, 6400)
+
+
+def normals(n, seed=0, centre=0.0):
+    random = np.random.default_rng(seed)
+    return np.column_stack([centre + random.uniform(-10, 10, n), random.uniform(0.5, 3, n)])
+
+
+def positives(n, d, seed=0):
+    return np.random.default_rng(seed).uniform(0.5, 20, (n, d))
+
+
+def normal_kl(p, q):
+    (m, s), (n, t) = np.moveaxis(p, -1, 0), np.moveaxis(q, -1, 0)
+    return np.log(t / s) + (s**2 + (m - n) ** 2) / (2 * t**2) - 0.5
+
+
+def gamma_kl(p, q):
+    (a, b), (c, d) = np.moveaxis(p, -1, 0), np.moveaxis(q, -1, 0)
+    shapes = (a - c) * special.digamma(a) - special.gammaln(a) + special.gammaln(c)
+    return shapes + c * np.log(b / d) + a * (d - b) / b
+
+
+def own_space():
+    x, y = sympy.symbols("x y")
+    return dualflat.Space.from_potential(x**4 + y**4 + x**2 + x * y + y**2, [x, y], time_limit=0)
+
+
+def matrix(space, p, q):
+    return lambda: dualflat.pairwise(space.points(p), space.points(q), "kl")
+
+
+@job("pairwise KL, normals", SQUARES, target=4, at=2000)
+def _(n):
+    p, q = normals(n), normals(n, 1)
+    return {"dualflat": matrix(dualflat.Normal(), p, q), "NumPy": lambda: normal_kl(p[:, None], q)}
+
+
+@job("pairwise KL, normals near 1.7e9", SQUARES)
+def _(n):
+    p, q = normals(n, 0, 1.7e9), normals(n, 1, 1.7e9)
+    return {"dualflat": matrix(dualflat.Normal(), p, q), "NumPy": lambda: normal_kl(p[:, None], q)}
+
+
+@job("pairwise KL, 100 outcomes", SQUARES, target=20, at=2000)
+def _(n):
+    p, q = np.random.default_rng(0).dirichlet(np.ones(100), (2, n))
+    rows = min(n, 100)
+
+    def broadcast():
+        seconds, _ = timed(lambda: special.rel_entr(p[:rows, None], q).sum(axis=-1))
+        return Seconds(seconds * n / rows)
+
+    return {
+        "dualflat": matrix(dualflat.Categorical(100), p, q),
+        "rel_entr, scaled from 100 rows": broadcast,
+    }
+
+
+@job("pairwise KL, gamma", SQUARES)
+def _(n):
+    p, q = positives(n, 2), positives(n, 2, 1)
+    return {"dualflat": matrix(dualflat.Gamma(), p, q), "NumPy": lambda: gamma_kl(p[:, None], q)}
+
+
+@job("kl, normals", SIZES)
+def _(n):
+    a, b = normals(n), normals(n, 1)
+    p, q = dualflat.Normal().points(a), dualflat.Normal().points(b)
+    return {"dualflat": lambda: dualflat.kl(p, q), "NumPy (cancels)": lambda: normal_kl(a, b)}
+
+
+@job("kl, gamma", SIZES)
+def _(n):
+    a, b = positives(n, 2), positives(n, 2, 1)
+    p, q = dualflat.Gamma().points(a), dualflat.Gamma().points(b)
+    return {"dualflat": lambda: dualflat.kl(p, q), "NumPy (cancels)": lambda: gamma_kl(a, b)}
+
+
+@job("points and θ, normals", SIZES)
+def _(n):
+    a = normals(n)
+
+    def plain():
+        assert np.isfinite(a).all() and (a[:, 1] > 0).all()
+        return np.column_stack([a[:, 0] / a[:, 1] ** 2, -0.5 / a[:, 1] ** 2])
+
+    return {"dualflat": lambda: dualflat.Normal().points(a).theta, "NumPy": plain}
+
+
+def inversion(space, eta, residual, start):
+    def loop():
+        some = eta[:500]
+        seconds, _ = timed(lambda: [optimize.root(residual, start, args=(row,)) for row in some])
+        return Seconds(seconds * len(eta) / len(some))
+
+    return {"dualflat": lambda: space.points(eta, "eta").theta, "root, scaled from 500": loop}
+
+
+@job("η to θ, gamma", SIZES, target=20, at=1_000_000)
+def _(n):
+    def residual(logs, eta):
+        shape, rate = np.exp(logs)
+        return special.digamma(shape) - logs[1] - eta[0], shape / rate - eta[1]
+
+    gamma = dualflat.Gamma()
+    return inversion(gamma, gamma.points(positives(n, 2)).eta, residual, [1, 1])
+
+
+@job("η to θ, beta", SIZES, target=20, at=1_000_000)
+def _(n):
+    def residual(logs, eta):
+        shapes = np.exp(logs)
+        return special.digamma(shapes) - special.digamma(shapes.sum()) - eta
+
+    beta = dualflat.Beta()
+    return inversion(beta, beta.points(positives(n, 2)).eta, residual, [1, 1])
+
+
+@job("η to θ, a user's potential", SIZES, target=20, at=1_000_000)
+def _(n):
+    eta = np.random.default_rng(0).normal(size=(n, 2)) * 20
+    return inversion(own_space(), eta, lambda t, eta: 4 * t**3 + 2 * t + t[::-1] - eta, [1, 1])
+
+
+@job("from_potential", ("softmax",))
+def _(_):
+    x, y = sympy.symbols("x y")
+    psi = sympy.log(1 + sympy.exp(x) + sympy.exp(y))
+    return {"dualflat": lambda: dualflat.Space.from_potential(psi, [x, y])}
+
+
+@job("fit, gamma", SIZES)
+def _(n):
+    x = np.random.default_rng(0).gamma(3, size=n)
+    return {
+        "dualflat": lambda: dualflat.Gamma().fit(x),
+        "SciPy": lambda: stats.gamma.fit(x, floc=0),
+    }
+
+
+@job("fit, normals in 10 groups", SIZES)
+def _(n):
+    x, groups = normals(n)[:, 0], np.arange(n) % 10
+    return {
+        "dualflat": lambda: dualflat.Normal().fit(x, groups=groups),
+        "SciPy": lambda: [stats.norm.fit(x[groups == g]) for g in np.unique(groups)],
+    }
+
+
+@job("log_density, gamma", SIZES)
+def _(n):
+    x, point = np.random.default_rng(0).gamma(3, size=n), dualflat.Gamma()(3, 2)
+    return {
+        "dualflat": lambda: point.log_density(x),
+        "SciPy": lambda: stats.gamma.logpdf(x, 3, scale=0.5),
+    }
+
+
+@job("sample, normal", SIZES)
+def _(n):
+    point = dualflat.Normal()(3, 2)
+    return {
+        "dualflat": lambda: point.sample(n, seed=0),
+        "SciPy": lambda: stats.norm.rvs(3, 2, n, random_state=0),
+    }
+
+
+@job("entropy, Poisson", (20, 1000, 10_000))
+def _(n):
+    rates = positives(n, 1)[:, 0]
+    return {
+        "dualflat": lambda: dualflat.Poisson()(rates).entropy(),
+        "SciPy": lambda: stats.poisson.entropy(rates),
+    }

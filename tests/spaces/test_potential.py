@@ -1,0 +1,103 @@
+"""Users' own potentials."""
+
+import re
+import time
+
+import numpy as np
+import pytest
+import sympy
+from numpy.testing import assert_allclose
+from sympy import exp, log
+
+import dualflat
+
+x, y = sympy.symbols("x y")
+from_potential = dualflat.Space.from_potential
+
+
+def test_softplus_has_the_entropy_as_its_dual_and_does_not_overflow():
+    space = from_potential(psi=log(1 + exp(x)), theta=[x], time_limit=60)
+    (eta,) = space.eta
+    assert space.theta == space.params == (x,)
+    assert sympy.expand(space.phi - eta * log(eta) - (1 - eta) * log(1 - eta)) == 0
+    far = space([800, -800, 40])
+    assert far.psi.tolist() == [800, 0, 40] and far.eta[:2].tolist() == [[1], [0]]
+    assert_allclose(far.metric.ravel(), [0, 0, np.exp(-40)], rtol=1e-12)
+
+
+@pytest.mark.parametrize("time_limit", [0, 60])
+@pytest.mark.parametrize(
+    ("psi", "inside", "outside"),
+    [
+        (-log(-x), [1e-12, 1, 1e12], [-1]),
+        (exp(x), [1e-100, 1, 1e100], [-1]),
+        (1 / x, [-1e-6, -1e6], [1]),
+        (-sympy.sqrt(x), [-1e-6, -1e6], [1]),
+        (log(1 + exp(x)), [1e-9, 0.5, 1 - 1e-6], [-0.1, 1.1]),
+        (sympy.cosh(x), [-1e8, 0, 1e8], []),
+        (x**4, [-1e9, 1e-9, 3], []),
+        (-log(x - 1000) - log(1001 - x), [-50, 0, 50], []),
+    ],
+    ids=str,
+)
+def test_the_gradient_is_inverted_across_its_range_and_nowhere_else(
+    psi, inside, outside, time_limit
+):
+    space = from_potential(psi=psi, theta=x, time_limit=time_limit)
+    theta = space.points(inside, "eta").theta[:, 0]
+    assert_allclose(sympy.lambdify(x, psi.diff(x))(theta), inside, rtol=1e-9, atol=1e-15)
+    for eta in outside:
+        with pytest.raises(ValueError, match="eta, row 0"):
+            space.points([eta], "eta")
+
+
+@pytest.mark.parametrize(
+    "psi", [x**3 + y**2, (x + y) ** 2, log(exp(x) + exp(y)), x**2, x**4 - x**2 / 100 + y**2]
+)
+def test_a_potential_that_is_not_strictly_convex_is_refused_with_a_point(psi):
+    with pytest.raises(ValueError, match="not strictly convex") as caught:
+        from_potential(psi=psi, theta=[x, y])
+    point = dict(
+        zip((x, y), map(sympy.Rational, re.findall(r"= ([^,]+)", str(caught.value))), strict=True)
+    )
+    hessian = np.array(sympy.hessian(psi, [x, y]).subs(point).evalf(40), dtype=float)
+    assert np.linalg.eigvalsh(hessian)[0] < 1e-15
+
+
+def test_a_domain_can_make_a_potential_convex():
+    space = from_potential(psi=x**3, theta=[x], domain=x > 0)
+    assert_allclose(space.points([3], "eta").theta, [[1]])
+    with pytest.raises(ValueError, match="x > 0"):
+        space(-1)
+
+
+def test_an_edge_that_the_domain_admits_gives_limits():
+    space = from_potential(phi=x * log(x) - x, eta=[x], domain=x >= 0)
+    assert dualflat.kl(space(0), space(2)) == 2
+
+
+def test_the_search_for_a_closed_form_is_abandoned_at_the_time_limit(monkeypatch):
+    def endless(*args, **kwargs):
+        while time.monotonic() < give_up:
+            sympy.Symbol("z").as_coeff_Mul()
+        raise AssertionError("not interrupted")
+
+    give_up = time.monotonic() + 60
+    monkeypatch.setattr(sympy, "solve", endless)
+    space = from_potential(psi=exp(x), theta=[x], time_limit=0.01)
+    assert_allclose(space.points([np.e], "eta").theta, [[1]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"psi": "x**2", "theta": [x]}, "must be a SymPy expression"),
+        ({"psi": x**2 + y**2, "theta": [x]}, "holds y"),
+        ({"psi": x**2, "phi": x**2}, "exactly one"),
+        ({"psi": sympy.zeta(x), "theta": [x]}, "cannot be evaluated"),
+        ({"psi": x**2, "theta": [x], "domain": [x > 1, x < 0]}, "no point was found"),
+    ],
+)
+def test_a_bad_definition_names_its_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        from_potential(**arguments)
