@@ -38,10 +38,10 @@ def divergence(p: Points, q: Points) -> Array:
     >>> print(dualflat.divergence(poisson(1), poisson(4)).round(6))
     2.545177
     """
-    shape = _broadcast_shape(p, q)
+    shape = broadcast_shape(p, q)
     stable = p.space._stable_kl
     if stable and p.coords == q.coords == "params":
-        result = _by_blocks(stable, q.values, p.values, shape)
+        result = by_blocks(stable, q.values, p.values, shape)
     else:
         result = _from_lifts(*lifts(p, q))
     if (doubtful := np.isnan(result)).any():
@@ -68,7 +68,7 @@ def kl(p: Points, q: Points) -> Array:
     >>> print(dualflat.kl(normal(1e8, 1), normal(1e8 + 1, 1)))
     0.5
     """
-    _broadcast_shape(p, q)
+    broadcast_shape(p, q)
     return divergence(q, p)
 
 
@@ -105,7 +105,8 @@ def _lift(points: Points, quantities: tuple[str, str], offset: Any) -> Lift:
     )
 
 
-def _broadcast_shape(p: Points, q: Points) -> tuple[int, ...]:
+def broadcast_shape(p: Points, q: Points) -> tuple[int, ...]:
+    """Check that p and q are points of one space, and give the shape that they broadcast to."""
     common_space(p=p, q=q)
     try:
         return np.broadcast_shapes(p.shape, q.shape)
@@ -113,7 +114,8 @@ def _broadcast_shape(p: Points, q: Points) -> tuple[int, ...]:
         raise InputError("p, q", f"the shapes {p.shape} and {q.shape} do not broadcast") from None
 
 
-def _by_blocks(form: Callable[[Any, Any], Any], a: Array, b: Array, shape: Any) -> Array:
+def by_blocks(form: Callable[[Any, Any], Any], a: Array, b: Array, shape: Any) -> Array:
+    """A closed form of two arrays (parameters, ...), run on arrays (..., parameters)."""
     result = np.empty(shape or 1)
     a, b = (x.reshape((1,) * (result.ndim + 1 - x.ndim) + x.shape) for x in (a, b))
 
@@ -147,7 +149,7 @@ def _precisely(p: Points, q: Points) -> Array:
         result[(p.values == q.values).all(axis=1)] = 0
     stable = p.space._stable_kl
     if stable and (edge := np.isnan(result) & ~(p.interior & q.interior)).any():
-        result[edge] = _by_blocks(stable, q[edge].params, p[edge].params, (edge.sum(),))
+        result[edge] = by_blocks(stable, q[edge].params, p[edge].params, (edge.sum(),))
 
     def in_balls(first: accuracy.Lifted, second: accuracy.Lifted) -> Any:
         theta, psi = accuracy.lift(first, ("theta", "psi"))

@@ -14,6 +14,8 @@ from dualflat.spaces.numeric.traced import Traced
 
 COORDS = ("params", "theta", "eta")
 POTENTIALS = ("psi", "phi")
+POTENTIAL_OF = {"theta": "psi", "eta": "phi"}
+SWAPPED = {"theta": "eta", "eta": "theta", "psi": "phi", "phi": "psi"}
 
 # Functions that are there for their rounding, and what users see in their place.
 _PLAIN: dict[Any, Any] = {

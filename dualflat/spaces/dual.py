@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dualflat.spaces.chart import SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.traced import Traced
-from dualflat.spaces.points import SWAPPED
 from dualflat.spaces.space import Space
 
 
@@ -68,6 +68,10 @@ class Dual(Space):
     def complete(self, values: Any) -> Any:
         """All the parameters, from an array (..., d) of the `free` ones."""
         return self.base.complete(values)
+
+    @property
+    def _fisher_rao(self) -> Any:
+        return self.base._fisher_rao
 
     @property
     def _cancels(self) -> bool:

@@ -11,9 +11,9 @@ import sympy
 from flint import arb
 
 from dualflat.runtime.rationals import precision
+from dualflat.spaces.chart import SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS
 from dualflat.spaces.numeric.traced import Traced
-from dualflat.spaces.points import SWAPPED
 
 if TYPE_CHECKING:
     from dualflat.spaces.space import Space

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from dualflat.runtime.errors import InputError, one_of
 from dualflat.runtime.rationals import as_rationals, precision, rational
 from dualflat.spaces import accuracy
-from dualflat.spaces.chart import COORDS, POTENTIALS
+from dualflat.spaces.chart import COORDS, POTENTIALS, SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS, RATIONALS, Arithmetic, Irrational, to_balls
 from dualflat.spaces.numeric.traced import Traced
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 Array = NDArray[np.float64]
 # The columns in the user's own number types, kept when float64 would change an exact count.
 Given = tuple[NDArray[Any], ...] | None
-
-SWAPPED = {"theta": "eta", "eta": "theta", "psi": "phi", "phi": "psi"}
 
 
 class Points:

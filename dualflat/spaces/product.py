@@ -134,6 +134,14 @@ class Product(Space):
             return None
         return lambda p, q: sum(f._stable_kl(p[rows], q[rows]) for f, rows in self._parts("params"))
 
+    @property
+    def _fisher_rao(self) -> Any:
+        if not all(factor._fisher_rao for factor in self.factors):
+            return None
+        return lambda p, q: np.linalg.norm(
+            [f._fisher_rao(p[rows], q[rows]) for f, rows in self._parts("params")], axis=0
+        )
+
     @functools.cached_property
     def density(self) -> Density:
         """The distributions behind the points. An observation has entries for each factor."""

@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from dualflat.runtime.errors import one_of
 from dualflat.spaces import reading, tracing
-from dualflat.spaces.chart import COORDS, POTENTIALS
+from dualflat.spaces.chart import COORDS, POTENTIAL_OF, POTENTIALS, SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
+from dualflat.spaces.numeric.newton import Convex
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Points
 from dualflat.spaces.tracing import BLOCK as BLOCK
@@ -41,6 +42,8 @@ class Space(ABC):
 
     # Optional: KL from two arrays (parameters, ...) without cancellation, NaN where it cannot.
     _stable_kl: Any = None
+    # Optional: the Fisher–Rao distance, from the same.
+    _fisher_rao: Any = None
     # Whether the formulas can lose digits, so that their results need checking.
     _cancels: Any = False
     # The parameters of one ordinary point.
@@ -351,6 +354,13 @@ class Space(ABC):
             axis. The error is twice a running first-order bound.
         """
         return tracing.trace(self, values, coords, quantities, error, jacobian)
+
+    def _convex(self, coords: str) -> Convex:
+        """The potential of "theta" or "eta", in the form that Newton's iteration takes."""
+        names = {"potential": POTENTIAL_OF[coords], "gradient": SWAPPED[coords], "domain": "domain"}
+        return lambda roles, x, arithmetic: self._evaluate(
+            tuple(names[role] for role in roles), coords, x, arithmetic
+        )
 
     def _width(self, quantity: str, coords: str) -> int:
         if quantity == "domain":

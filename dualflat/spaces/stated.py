@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import functools
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import sympy
 
-from dualflat.spaces.chart import COORDS, Chart, spell_out
+from dualflat.spaces.chart import COORDS, SWAPPED, Chart, spell_out
 from dualflat.spaces.implicit import implicit_formula
 from dualflat.spaces.numeric import newton
 from dualflat.spaces.numeric.arithmetic import RATIONALS, Arithmetic, Irrational
 from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.numeric.program import Program
 from dualflat.spaces.numeric.traced import Traced, stack
-from dualflat.spaces.points import SWAPPED
 from dualflat.spaces.space import Space
-
-POTENTIAL_OF = {"theta": "psi", "eta": "phi"}
 
 
 class Atlas:
@@ -139,12 +136,6 @@ class Stated(Space):
         with np.errstate(all="ignore"):
             start = self._guess(coords, x.value.astype(float))
             return newton.invert(self._convex(SWAPPED[coords]), x, start, arithmetic)
-
-    def _convex(self, coords: str) -> Callable[..., list[Traced]]:
-        names = {"potential": POTENTIAL_OF[coords], "gradient": SWAPPED[coords], "domain": "domain"}
-        return lambda roles, x, arithmetic: self._atlas.run(
-            tuple(names[role] for role in roles), coords, x, arithmetic
-        )
 
 
 @functools.lru_cache(maxsize=256)

@@ -64,6 +64,10 @@ class Binomial(Family):
     def _stable_kl(self, p: Array, q: Array) -> Array:
         return self.n * stable.bernoulli_kl(p, q)[0]
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        chord = np.hypot(stable.root_gap(p, q), stable.root_gap(1 - p, 1 - q, p - q))[0]
+        return 4 * np.sqrt(self.n) * np.arcsin(chord / 2)
+
     def _entropy(self, points: Points) -> Array:
         if self.n == 1:
             return 0.0 - points.phi

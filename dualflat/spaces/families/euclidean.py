@@ -60,6 +60,9 @@ class Euclidean(Family):
     def _stable_kl(self, p: Array, q: Array) -> Array:
         return np.square(p - q).sum(axis=0) / 2
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        return np.linalg.norm(p - q, axis=0)
+
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.normal(params)
 

@@ -55,6 +55,9 @@ class Exponential(Family):
     def _stable_kl(self, p: Array, q: Array) -> Array:
         return stable.exponential_kl(p, q).sum(axis=0)
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        return np.linalg.norm(stable.log_gap(p, q), axis=0)
+
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.exponential(params)
 

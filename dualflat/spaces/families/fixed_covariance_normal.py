@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -87,12 +88,21 @@ class FixedCovarianceNormal(Family):
         """The means."""
         return tuple(range(len(self.cov)))
 
+    @functools.cached_property
+    def _whitener(self) -> Array:
+        return np.linalg.inv(np.linalg.cholesky(self.cov))
+
+    def _whitened(self, shifts: Array) -> Array:
+        return np.tensordot(self._whitener, shifts, 1)
+
     def _stable_kl(self, p: Array, q: Array) -> Array:
-        whitener = np.linalg.inv(np.linalg.cholesky(self.cov))
-        value = np.square(np.tensordot(whitener, p - q, 1)).sum(axis=0) / 2
+        value = np.square(self._whitened(p - q)).sum(axis=0) / 2
         # Factoring a nearly singular matrix loses digits; the general way keeps them.
-        scaled = whitener * np.sqrt(np.diag(self.cov))
-        return value if np.square(scaled).sum() < 1e4 else np.full_like(value, np.nan)
+        conditioning = (self._whitener**2 * np.diag(self.cov)).sum()
+        return value if conditioning < 1e4 else np.full_like(value, np.nan)
+
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        return np.linalg.norm(self._whitened(p - q), axis=0)
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return params + random.normal(size=params.shape) @ np.linalg.cholesky(self.cov).T

@@ -52,6 +52,14 @@ class InverseGaussian(Family):
         shift = self._both(q)[1] * np.square((p[0] - q[0]) / q[0]) / (2 * p[0])
         return shift + stable.exponential_kl(q[1], p[1]) / 2 if self.shape is None else shift
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        # In 2/√mean and 1/√shape, the metric is that of normal distributions.
+        shift = 2 * stable.root_gap(p[0], q[0]) / (np.sqrt(p[0]) * np.sqrt(q[0]))
+        if self.shape is not None:
+            return shift * np.sqrt(self.shape)
+        a, b = np.sqrt(p[1]), np.sqrt(q[1])
+        return stable.half_plane(shift * a * b, a, b, stable.root_gap(p[1], q[1]))
+
     def _fit(self, x: Array, groups: Groups) -> Array:
         mean, deviations = groups.centred(x)
         if self.shape is not None:

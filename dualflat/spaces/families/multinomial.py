@@ -119,6 +119,10 @@ class Multinomial(Family):
         excess = stable.poisson_kl(np.broadcast_to(mass, rise.shape), mass + rise, rise)[0]
         return np.where(excess <= 0.9 * whole, self.n * (whole - excess) / mass[0], np.nan)
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        chord = np.linalg.norm(stable.root_gap(p, q), axis=0)
+        return 4 * np.sqrt(self.n) * np.arcsin(chord / 2)
+
     def _fit(self, x: Array, groups: Groups) -> Array:
         counts = groups.mean(x)
         return counts / counts.sum(axis=1, keepdims=True)

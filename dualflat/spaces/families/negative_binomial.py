@@ -71,6 +71,10 @@ class NegativeBinomial(Family):
     def _stable_kl(self, p: Array, q: Array) -> Array:
         return (self.r * stable.bernoulli_kl(p, q) / p)[0]
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        gap = stable.root_gap(1 - p, 1 - q, p - q) / (np.sqrt(p) * np.sqrt(q))
+        return 2 * np.sqrt(self.r) * np.arcsinh(gap[0])
+
     def _entropy(self, points: Points) -> Array:
         if self.r == 1:
             return 0.0 - points.phi

@@ -88,6 +88,10 @@ class DiagonalNormal(Family):
         shift = stable.squared_ratio(p[:d] - q[:d], q[d:]) / 2
         return (shift + stable.scale_kl(p[d:], q[d:])).sum(axis=0)
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        d = self.d
+        return np.linalg.norm(stable.half_plane(p[:d] - q[:d], p[d:], q[d:]), axis=0)
+
     def _fit(self, x: Array, groups: Groups) -> Array:
         mean, deviations = groups.centred(x)
         return np.hstack([mean, np.sqrt(groups.mean(deviations**2))])

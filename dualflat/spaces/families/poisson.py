@@ -52,6 +52,9 @@ class Poisson(Family):
     def _stable_kl(self, p: Array, q: Array) -> Array:
         return stable.poisson_kl(p, q).sum(axis=0)
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        return 2 * np.linalg.norm(stable.root_gap(p, q), axis=0)
+
     def _entropy(self, points: Points) -> Array:
         rates = Poisson()(points.params)
         return counting_entropy(rates, rates.params[..., 0]).sum(axis=-1)

@@ -47,6 +47,9 @@ class Rayleigh(Family):
     def _stable_kl(self, p: Array, q: Array) -> Array:
         return 2 * stable.scale_kl(p, q)[0]
 
+    def _fisher_rao(self, p: Array, q: Array) -> Array:
+        return 2 * stable.log_gap(p, q)[0]
+
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.rayleigh(params)
 

@@ -21,7 +21,7 @@ _SHORTEST = -2200
 
 def invert(convex: Convex, target: Traced, start: Any, arithmetic: Arithmetic) -> Traced:
     """The x at which the gradient is `target`, or NaN where there is none."""
-    x = _minimise(convex, target.value.astype(float), start)
+    x = minimise(convex, target.value.astype(float), start)
     if arithmetic is BALLS:
         roots = [_enclose(convex, target.value[:, [i]], x[:, [i]]) for i in range(x.shape[1])]
         return Traced(np.hstack(roots) if roots else target.value)
@@ -52,8 +52,11 @@ def solve(matrices: Any, right: Any) -> Any:
     return right
 
 
-def _minimise(convex: Convex, target: Any, start: Any) -> Any:
-    """Damped Newton steps on potential(x) − target·x, until the gradient is right to rounding."""
+def minimise(convex: Convex, target: Any, start: Any, directions: Any = None) -> Any:
+    """Damped Newton steps on potential(x) − target·x, until its slope is zero to rounding.
+
+    With `directions` (k, d), x moves from `start` only along those. A failure gives NaN.
+    """
     found = np.full(target.shape, np.nan)
     active = np.arange(target.shape[1])
     x = np.array(np.broadcast_to(start, target.shape))
@@ -61,8 +64,14 @@ def _minimise(convex: Convex, target: Any, start: Any) -> Any:
     for count in range(MOST_STEPS):
         (gradient,) = convex(("gradient",), with_unit_tangent(x, 0.0), FLOATS)
         residual = target - gradient.value
-        step = solve(gradient.tangent, residual)
         noise = gradient.error + 2 * ROUNDING * (np.abs(gradient.tangent) * np.abs(x)).sum(axis=1)
+        if directions is None:
+            step = solve(gradient.tangent, residual)
+        else:
+            noise = np.abs(directions) @ (noise + len(x) * ROUNDING * np.abs(residual))
+            residual = directions @ residual
+            curvature = np.einsum("ai,ijn,bj->abn", directions, gradient.tangent, directions)
+            step = directions.T @ solve(curvature, residual)
         usable = np.isfinite(step).all(axis=0)
         done = (np.abs(residual) <= 2 * noise).all(axis=0) & (usable | ~x.any(axis=0))
         polish = np.where(np.abs(step) <= 1e-8 * np.abs(x), step, 0)

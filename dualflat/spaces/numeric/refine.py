@@ -41,14 +41,15 @@ def rounded(compute: Callable[[Any], Any], count: int) -> Any:
     return result
 
 
-def limit(compute: Callable[[Any, arb], Any], count: int) -> Any:
+def limit(compute: Callable[[Any, arb], Any], count: int, steps: Any = _STEPS) -> Any:
     """Limits of ``compute(columns, step)`` as the step from the domain's edge shrinks to zero.
 
-    What still grows between two steps far below the smallest float counts as infinite.
+    What still grows between two steps far below the smallest float counts as infinite. `steps`
+    are their binary exponents.
     """
     near, nearer = (
         rounded(lambda columns, step=arb(2) ** e: compute(columns, step), count)  # type: ignore[misc]
-        for e in _STEPS
+        for e in steps
     )
     growing = np.abs(nearer) > np.abs(near) * (1 + 1e-9)
     return np.where(growing, np.copysign(np.inf, nearer), nearer)

@@ -1,4 +1,4 @@
-"""The two differences that the elementary families' divergences are made of, without cancellation."""
+"""The parts that closed-form divergences and distances are made of, free of cancellation."""
 
 from __future__ import annotations
 
@@ -47,3 +47,19 @@ def bernoulli_kl(p: Any, q: Any) -> Any:
 def scale_kl(a: Any, b: Any) -> Any:
     """KL between normals that differ only in their standard deviations."""
     return exponential_kl(a, b) + squared_ratio(a - b, b) / 2
+
+
+def root_gap(a: Any, b: Any, rise: Any = None) -> Any:
+    """|√a − √b|. Pass ``rise = b − a`` if a and b are themselves rounded."""
+    return np.sqrt(squared_ratio(b - a if rise is None else rise, np.sqrt(a) + np.sqrt(b)))
+
+
+def log_gap(a: Any, b: Any) -> Any:
+    """|log a − log b|."""
+    return np.where(a == b, 0.0, np.log1p(np.abs(a - b) / np.minimum(a, b)))
+
+
+def half_plane(shift: Any, a: Any, b: Any, rise: Any = None) -> Any:
+    """The Fisher–Rao distance of normals with standard deviations a and b, `shift` apart."""
+    chord = np.hypot(shift / np.sqrt(2), b - a if rise is None else rise)
+    return np.sqrt(8) * np.arcsinh(np.sqrt(squared_ratio(chord, 2 * np.sqrt(a) * np.sqrt(b))))

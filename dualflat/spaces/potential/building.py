@@ -9,11 +9,11 @@ import numpy as np
 import sympy
 
 from dualflat.runtime.errors import InputError
+from dualflat.spaces.chart import POTENTIAL_OF
 from dualflat.spaces.numeric.program import Unsupported
 from dualflat.spaces.potential import convexity
 from dualflat.spaces.potential.legendre import closed_form
 from dualflat.spaces.potential.space import Potential, is_positive, natural_conditions
-from dualflat.spaces.stated import POTENTIAL_OF
 
 _INEQUALITIES = (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge)
 

@@ -9,11 +9,10 @@ from flint import arb, arb_mat
 
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.rationals import precision
+from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS, to_balls
 from dualflat.spaces.numeric.traced import with_unit_tangent
-from dualflat.spaces.points import SWAPPED
 from dualflat.spaces.potential.space import Potential
-from dualflat.spaces.stated import POTENTIAL_OF
 
 _SAMPLES = 2000
 _SUSPECTS = 8

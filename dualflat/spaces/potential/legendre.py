@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 import sympy
 
+from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.program import Unsupported
-from dualflat.spaces.points import SWAPPED
 from dualflat.spaces.potential.convexity import scattered
 from dualflat.spaces.potential.signs import Signs
 from dualflat.spaces.potential.space import Conjugate, Potential, is_positive, natural_conditions
-from dualflat.spaces.stated import POTENTIAL_OF
 
 
 class _TimeIsUp(BaseException):

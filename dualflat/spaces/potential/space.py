@@ -8,11 +8,10 @@ from typing import Any
 
 import sympy
 
-from dualflat.spaces.chart import Chart, Variable, vector
+from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED, Chart, Variable, vector
 from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.traced import Traced, total
-from dualflat.spaces.points import SWAPPED
-from dualflat.spaces.stated import POTENTIAL_OF, Atlas, Stated
+from dualflat.spaces.stated import Atlas, Stated
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,46 @@
+"""The checks that all of the geometry shares. The primal kind is the dual kind of the dual space."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from dualflat.runtime.errors import InputError, first_row, one_of, one_per_row
+from dualflat.spaces import Points, common_space
+from dualflat.spaces.points import Array
+
+
+def facing(points: Points, kind: str) -> Points:
+    """The points in the space where `kind` is the dual kind. Doing it twice gives them back."""
+    one_of(kind, ("dual", "primal"), "kind")
+    return points if kind == "dual" else points.dual
+
+
+def single(point: Points, argument: str) -> Points:
+    """Check that there is one point, and give it with the shape ()."""
+    common_space(**{argument: point})
+    if point.size != 1:
+        raise InputError(argument, f"must be one point, but has the shape {point.shape}")
+    return point.reshape(())
+
+
+def weighted(points: Points, weights: Any) -> tuple[Points, Array]:
+    """Check a list of points and their weights, which are 1 by default."""
+    common_space(points=points)
+    if points.ndim > 1 or not points.size:
+        raise InputError("points", f"must be a list of points, but has the shape {points.shape}")
+    if weights is None:
+        return points.reshape(-1), np.ones(points.size)
+    checked = one_per_row(weights, points.size, "weights", sign="non-negative")
+    if not checked.any():
+        raise InputError("weights", "are all zero")
+    return points.reshape(-1), checked
+
+
+def require_interior(points: Points, argument: str, reason: str) -> None:
+    """Refuse points on the edge of the domain."""
+    if not (inside := points.interior).all():
+        raise InputError(
+            argument, f"is on the edge of the domain, where {reason}", first_row(~inside)
+        )
