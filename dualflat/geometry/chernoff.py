@@ -67,7 +67,9 @@ def chernoff(p: Points, q: Points) -> Chernoff:
     rows = np.arange(len(p))
     found = find_root(imbalance, (_END, 1 - _END), args=(rows,), tolerances={"xrtol": 1e-13})
     low, high = found.f_bracket
-    alpha = np.select([low == high, found.success, high > 0], [0.5, found.x, 1 - _END], _END)
+    alpha = np.select(
+        [(low == 0) & (high == 0), found.success, high > 0], [0.5, found.x, 1 - _END], _END
+    )
     point, to_p, to_q = sides(alpha, rows)
     # This mean is stationary in both α and the point, so their rounding hardly shows.
     information = alpha * to_p + (1 - alpha) * to_q

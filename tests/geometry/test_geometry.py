@@ -233,3 +233,11 @@ def test_edges_of_the_domain_give_limits():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@every_space
+def test_points_spread_over_many_scales_are_enclosed_tightly(case):
+    random = np.random.default_rng(0)
+    points = case.space.points([case.params(random, 1, 10**e)[0] for e in np.linspace(-4, 4, 12)])
+    ball = geometry.enclosing_ball(points)
+    assert ball.lower_bound == pytest.approx(ball.radius, rel=1e-8)

@@ -48,7 +48,7 @@ def limit(compute: Callable[[Any, arb], Any], count: int, steps: Any = _STEPS) -
     are their binary exponents.
     """
     near, nearer = (
-        rounded(lambda columns, step=arb(2) ** e: compute(columns, step), count)  # type: ignore[misc]
+        rounded(lambda columns, step=arb((1, e)): compute(columns, step), count)  # type: ignore[misc]
         for e in steps
     )
     growing = np.abs(nearer) > np.abs(near) * (1 + 1e-9)
