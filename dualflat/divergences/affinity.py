@@ -1,0 +1,152 @@
+"""log ∫ pᵅq¹⁻ᵅ = ψ(αθₚ + (1 − α)θ_q) − αψₚ − (1 − α)ψ_q within one space, to its own relative size.
+
+Each way to it gives NaN where it cannot vouch for a pair, and the next, slower one takes over.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+
+from dualflat.divergences.kinds import Power
+from dualflat.spaces import Points, Space, accuracy
+from dualflat.spaces.bregman import TOLERANCE
+from dualflat.spaces.numeric import refine
+from dualflat.spaces.numeric.arithmetic import BALLS, ROUNDING
+from dualflat.spaces.numeric.traced import Traced
+from dualflat.spaces.points import Array
+
+# The exponential of anything above this is no float.
+OVERFLOW = 710.0
+# The relative error of a family's own formula for KL.
+_STABLE_ERROR = 5e-13
+
+
+class Share(NamedTuple):
+    """θ (..., d) and ψ (...) of some points times their weight, with bounds on their errors."""
+
+    theta: Array
+    psi: Array
+    theta_error: Array
+    psi_error: Array
+
+
+@np.errstate(all="ignore")
+def shares(p: Points, q: Points, alpha: float, centre: Any) -> tuple[Share, Share]:
+    """The shares of p and q in the mixture, after moving `centre` to the origin if there is one."""
+    return _share(p, alpha, centre), _share(q, 1 - alpha, centre)
+
+
+def _share(points: Points, weight: float, centre: Any) -> Share:
+    error: Any = 0
+    if centre is not None:
+        points, columns = points.shifted(-centre), list(points.space.location)
+        error = np.zeros(points.values.shape)
+        error[..., columns] = ROUNDING * np.abs(points.values[..., columns])
+    parts = points.space.trace(points.values, points.coords, ("theta", "psi"), error=error)
+    errors = (abs(weight) * (x.error + 3 * ROUNDING * np.abs(x.value)) for x in parts)
+    return Share(*(weight * x.value for x in parts), *errors)
+
+
+def can_shift(p: Points, q: Points) -> bool:
+    """Whether the points can be recentred without losing their digits."""
+    return bool(p.space.location) and p.coords == q.coords == "params"
+
+
+@np.errstate(all="ignore")
+def traced(space: Space, p_share: Share, q_share: Share, kind: Power) -> Array:
+    """The plain formula, with a running bound on its error."""
+    theta, error = p_share.theta + q_share.theta, p_share.theta_error + q_share.theta_error
+    psi, margin = space.trace(theta, "theta", ("psi", "domain"), error=error)
+    value = psi.value - (p_share.psi + q_share.psi)
+    value = _vouched(value, psi.error + p_share.psi_error + q_share.psi_error, kind)
+    value[~(margin.value > margin.error).all(axis=-1)] = np.nan
+    if not 0 < kind.alpha < 1:
+        value[(margin.value < -margin.error).any(axis=-1)] = np.inf
+    return value
+
+
+def log_affinity(p: Points, q: Points, kind: Power) -> Array:
+    """The log affinity of n pairs."""
+    result = np.full(len(p), np.nan)
+    if p.coords == q.coords:
+        result[(p.values == q.values).all(axis=1)] = 0
+    for way in (_by_floats, _by_balls):
+        if (todo := np.flatnonzero(np.isnan(result))).size:
+            result[todo] = way(p[todo], q[todo], kind)
+    return np.copysign(result, kind.alpha * (kind.alpha - 1))
+
+
+def _vouched(value: Array, error: Array, kind: Power) -> Array:
+    size = np.abs(value)
+    if kind.exponential and not 0 < kind.alpha < 1:
+        size = np.where(value - error > OVERFLOW, np.inf, np.minimum(size, 1))
+    return np.where(error < TOLERANCE * size, value, np.nan)
+
+
+@np.errstate(all="ignore")
+def _by_floats(p: Points, q: Points, kind: Power) -> Array:
+    """The plain formula about each pair's own centre, and then two stable KLs."""
+    centre = p.values[:, list(p.space.location)] if can_shift(p, q) else None
+    first, second = shares(p, q, kind.alpha, centre)
+    result = traced(p.space, first, second, kind)
+    rows = np.flatnonzero(np.isnan(result))
+    if rows.size and p.space._stable_kl and p.coords == q.coords == "params":
+        p, q = p[rows], q[rows]
+        if centre is not None:
+            p, q = p.shifted(-centre[rows]), q.shifted(-centre[rows])
+        theta = first.theta[rows] + second.theta[rows]
+        error = np.nan_to_num(first.theta_error[rows] + second.theta_error[rows], posinf=0)
+        result[rows] = _by_two_kls(p, q, theta, error, kind)
+    return result
+
+
+def _by_two_kls(p: Points, q: Points, theta: Array, error: Array, kind: Power) -> Array:
+    """−α KL(m‖p) − (1 − α) KL(m‖q) is stationary at the mixture m, so rounding m costs little."""
+    space, result = p.space, np.full(len(p), np.nan)
+    middle, margin = space.trace(theta, "theta", ("params", "domain"), error=error)
+    # A parameter that is exactly on an edge, such as a rate of 0, comes from an infinite θ.
+    slack = np.nan_to_num(middle.error) if np.isinf(theta).any() else middle.error
+    usable = np.isfinite(middle.value + slack).all(axis=1) & ~(margin.value <= margin.error).any(1)
+    m, slack = middle.value[usable], slack[usable]
+    parts = [w * space._stable_kl(m.T, x.values[usable].T) for w, x in ((kind.alpha, p), (1 - kind.alpha, q))]
+    # Alternating signs keep a change of all probabilities from being a mere rescaling.
+    nudged = m + slack * (-1) ** np.arange(1, m.shape[1] + 1)
+    bound = space._stable_kl(nudged.T, m.T) + _STABLE_ERROR * (np.abs(parts[0]) + np.abs(parts[1]))
+    result[usable] = _vouched(-parts[0] - parts[1], bound, kind)
+    return result
+
+
+def _by_balls(p: Points, q: Points, kind: Power) -> Array:
+    result = accuracy.settle(functools.partial(_in_balls, kind.alpha, 0), p, q)[0]
+    if (rows := np.flatnonzero(np.isnan(result))).size:
+        # The mixture lies on the very edge of the domain: approach it from inside.
+        def approaching(columns: Any, step: arb) -> Any:
+            return _in_balls(kind.alpha, step, (p[rows[columns]], step**2), (q[rows[columns]], step**2))
+
+        result[rows] = refine.limit(approaching, len(rows))[0]
+    return np.where(np.isnan(result) | (np.abs(result) == _OUTSIDE), np.inf, result)
+
+
+# Balls have no accurate infinity, so the largest float marks a mixture outside the domain.
+_OUTSIDE = np.finfo(float).max
+
+
+def _in_balls(order: float, shrink: Any, p: accuracy.Lifted, q: accuracy.Lifted) -> Any:
+    # An edge's limit is reached as fast as step^α, so a small weight needs a smaller step.
+    power = math.ceil(0.05 / min(abs(order), abs(1 - order)))
+    (p_theta, p_psi), (q_theta, q_psi) = (
+        accuracy.lift((points, step if step is None else step**power), ("theta", "psi"))
+        for points, step in (p, q)
+    )
+    alpha = arb(order) - (arb(order) - 0.5) * shrink
+    theta = Traced(p_theta * alpha + q_theta * (1 - alpha))
+    psi, margin = p[0].space._evaluate(("psi", "domain"), "theta", theta, BALLS)
+    value = psi.value - p_psi * alpha - q_psi * (1 - alpha)
+    value[:, ~(margin.value > 0).all(axis=0)] = arb("nan")
+    value[:, (margin.value < 0).any(axis=0)] = arb(_OUTSIDE)
+    return value

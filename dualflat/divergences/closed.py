@@ -1,0 +1,60 @@
+"""Closed forms within one space, for points whose shapes broadcast."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from dualflat.divergences import affinity
+from dualflat.divergences.kinds import FDivergence, Jeffreys, Power
+from dualflat.divergences.screen import screened
+from dualflat.runtime.threads import blocks, parallel_for
+from dualflat.spaces import Points, Product, divergence, divergence_matrix
+from dualflat.spaces.points import Array
+from dualflat.spaces.space import BLOCK
+
+
+def has_closed_form(kind: FDivergence) -> bool:
+    """Whether the divergence follows from ψ."""
+    return isinstance(kind, Power | Jeffreys)
+
+
+def closed_form(p: Points, q: Points, kind: FDivergence) -> Array:
+    """The divergence of each pair, with a relative error below 1e-10."""
+    if isinstance(kind, Power) and kind.alpha in (0, 1):
+        return _bregman(p.dual, q.dual) if kind.alpha else _bregman(p, q)
+    if isinstance(kind, Power):
+        return _from_affinities(p, q, kind)
+    if p.coords == q.coords == "params" and p.size + q.size < p.size * q.size // 64 and is_outer(p.shape, q.shape):
+        # The product with the dual space adds the two directions within one matrix product.
+        both = Product(p.space, p.space.dual)
+        return _bregman(*(Points(both, np.concatenate([x.values] * 2, axis=-1)) for x in (p, q)))
+    return _bregman(p, q) + _bregman(p.dual, q.dual)
+
+
+def is_outer(p_shape: tuple[int, ...], q_shape: tuple[int, ...]) -> bool:
+    """Whether the shapes are a column and a row."""
+    return p_shape[1:] == (1,) and q_shape[:-1] in ((), (1,)) and bool(q_shape)
+
+
+def _bregman(p: Points, q: Points) -> Array:
+    return divergence_matrix(p, q) if is_outer(p.shape, q.shape) else divergence(p, q)
+
+
+def _from_affinities(p: Points, q: Points, kind: Power) -> Array:
+    shape = np.broadcast_shapes(p.shape, q.shape)
+    p, q = (x.reshape((1,) * (max(len(shape), 1) - x.ndim) + x.shape) for x in (p, q))
+    if math.prod(shape) * p.space.dim > BLOCK // 16:
+        result, doubtful = screened(p, q, kind)
+    else:
+        result, doubtful = np.empty(shape or 1), np.arange(math.prod(shape))
+
+    @np.errstate(all="ignore")
+    def repair(block: slice) -> None:
+        index = np.unravel_index(doubtful[block], result.shape)
+        pairs = (x.broadcast_to(result.shape)[index] for x in (p, q))
+        result[index] = kind.from_affinity(affinity.log_affinity(next(pairs), next(pairs), kind))
+
+    parallel_for(repair, blocks(len(doubtful), BLOCK // (2 * p.space.dim)))
+    return result.reshape(shape)
