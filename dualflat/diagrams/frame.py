@@ -1,0 +1,209 @@
+"""The coordinates in which a diagram's cells are straight, and the lifts of sites and points."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from flint import arb_mat
+from numpy.typing import ArrayLike
+
+from dualflat.polyhedral.hull import Lift
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
+from dualflat.runtime.errors import InputError
+from dualflat.runtime.rationals import precision
+from dualflat.spaces import Points
+from dualflat.spaces.numeric.arithmetic import to_balls
+from dualflat.spaces.points import SWAPPED
+
+_SAMPLE = 64
+_ACCURACY = 1e-9  # Constructed points with a larger relative error are computed again in balls.
+
+
+class Frame:
+    """Coordinates x in which each site is an affine function: η of `space`, moved to the sites.
+
+    The primal diagram is the dual one of the dual space, so for it `space` is that dual. Where the
+    family has location parameters and the sites are far from the origin, x belongs to the points
+    with `offset` taken from those parameters. That changes η affinely and no divergence at all.
+    Arguments named `coords` always mean the user's own coordinates.
+    """
+
+    def __init__(self, sites: Points, kind: str) -> None:
+        self.sites, self.kind = sites, kind
+        self.space = sites.space if kind == "dual" else sites.space.dual
+        self.straight = self.own("eta")
+        self.offset = _far_centre(sites)
+
+    def own(self, name: str) -> str:
+        """Translate a quantity's name between the user's space and `space`, either way."""
+        return name if self.kind == "dual" else SWAPPED.get(name, name)
+
+    def functions(self, additive: Floats | None = None, divisor: float = 1.0) -> Lift:
+        """The sites as rows (θ, ψ + additive / divisor)."""
+        sites = self.sites
+        lift = self._lift(sites, ("theta", "psi"))
+        if not np.isfinite(lift.values).all():
+            raise self._no_function(lift.values)
+        lift.keys, lift.layout = sites.values, functools.partial(_isotropic, sites)
+        if additive is not None:
+            lift.values[:, -1] += additive / divisor
+            lift.errors[:, -1] += ROUNDING * (np.abs(lift.values[:, -1]) + abs(additive / divisor))
+            lift.balls = functools.partial(_raised, lift.balls, additive, divisor)
+            lift.keys = np.column_stack([sites.values, additive])
+        return lift
+
+    def queries(self, points: Points, phi: bool = False) -> Lift:
+        """A list of points as rows x, or (x, φ). On the domain's edge these can be infinite."""
+        return self._lift(points, ("eta", "phi") if phi else ("eta",))
+
+    def contains(self, x: ArrayLike) -> Mask:
+        """Which of an array (..., d) of x lie strictly inside the domain, by floats."""
+        return self.space.contains(x, "eta")
+
+    def convert(self, x: ArrayLike, coords: str) -> Floats:
+        """The user's coordinates of an array (..., d) of x, by floats."""
+        if self.offset is None:
+            return self.space.convert(x, "eta", self.own(coords))
+        params = self.space.convert(x, "eta", "params") + self.offset
+        return self.space.convert(params, "params", self.own(coords))
+
+    def position(self, values: ArrayLike, coords: str) -> Floats:
+        """The x of an array in the user's coordinates, by floats."""
+        if self.offset is None:
+            return self.space.convert(values, self.own(coords), "eta")
+        params = self.space.convert(values, self.own(coords), "params") - self.offset
+        return self.space.convert(params, "params", "eta")
+
+    def evaluate(self, x: Any, quantity: str, bits: int) -> Any:
+        """A quantity of `space`, such as "domain" or "phi", at an array (..., d) of x as balls."""
+        return Points(self.space, np.array(x, dtype=object), "eta").balls(quantity, bits)
+
+    def user_balls(self, x: Any, coords: str, bits: int) -> Any:
+        """`convert` on balls."""
+        if self.offset is None:
+            return self.evaluate(x, self.own(coords), bits)
+        with precision(bits):
+            params = self.evaluate(x, "params", bits) + to_balls(self.offset)
+        return Points(self.space, params).balls(self.own(coords), bits)
+
+    def point_from_balls(self, x: Any, coords: str, bits: int = 320) -> Floats:
+        """`convert` through balls, rounding only at the end."""
+        return self.user_balls(x, coords, bits).astype(float)
+
+    def homogeneous(self, bits: int) -> tuple[Any, Any]:
+        """Matrices of balls that take the user's straight (y, 1) to (x, 1), and back."""
+        dim = self.space.dim
+        if self.offset is None:
+            return (to_balls(np.eye(dim + 1)),) * 2
+        with precision(bits):  # The map is affine, so d + 1 points fix it.
+            steps = to_balls(np.eye(dim + 1, dim, -1)) * 2.0**-32
+            x = self.space.anchor.balls("eta", bits) + steps
+            local, user = (
+                arb_mat([*rows.T.tolist(), [1] * (dim + 1)])
+                for rows in (x, self.user_balls(x, self.straight, bits))
+            )
+            back = user * local.inv()
+            return np.array(back.inv().tolist()), np.array(back.tolist())
+
+    def points(self, x: Floats, errors: Floats, balls: Callable[[int], Any], bits: int) -> Points:
+        """Constructed points (k, d) as `Points`; ``balls(i)`` gives row i where floats won't do.
+
+        They are kept in the parameters, unless some lie too near the edge or infinity for those.
+        """
+        params, doubts, _ = self.space.trace(x, "eta", ("params",), error=errors)[0]
+        sample = np.abs(params[:: len(params) // _SAMPLE + 1])
+        scale = np.zeros(params.shape[1])
+        if len(sample):  # A location's size says nothing of the accuracy it needs.
+            location = list(self.space.location)
+            scale[location] = np.sort(sample, axis=0)[len(sample) // 2, location]
+        good = (doubts <= _ACCURACY * (np.abs(params) + scale)).all(axis=1)
+        params = params if self.offset is None else params + self.offset
+        if len(vague := np.flatnonzero(~good)):
+            params[vague] = self.point_from_balls([balls(row) for row in vague], "params", bits)
+        if self.space.contains(params).all():
+            return Points(self.sites.space, params)
+        return Points(self.sites.space, self.convert(x, self.straight), self.straight)
+
+    def _lift(self, points: Points, quantities: tuple[str, ...]) -> Lift:
+        values, coords, error = points.values, self.own(points.coords), np.zeros(())
+        if self.offset is not None:
+            if coords != "params":
+                values, error, _ = self.space.trace(values, coords, ("params",), error=0)[0]
+            values, coords = values - self.offset, "params"
+            error = error + ROUNDING * np.abs(values) * (self.offset != 0)
+        parts = self.space.trace(values, coords, quantities, error=error)
+        values, errors = (_side_by_side([part[field] for part in parts]) for field in (0, 1))
+        lift = Lift(values, errors, functools.partial(self._balls, points, quantities))
+        if not np.isfinite(errors).all():  # A formula has met the edge, or overflowed on the way.
+            rows = np.flatnonzero(
+                ~np.isfinite(errors).all(axis=1) & np.isfinite(values).all(axis=1)
+            )
+            values[rows], errors[rows] = rounded(lift.balls(rows, 256))
+        return lift
+
+    def _balls(self, points: Points, quantities: Sequence[str], rows: Indices, bits: int) -> Any:
+        local = Points(self.space, points.values[rows], self.own(points.coords))
+        if self.offset is not None:
+            with precision(bits):
+                local = Points(self.space, local.balls("params", bits) - to_balls(self.offset))
+        return np.column_stack([local.balls(quantity, bits) for quantity in quantities])
+
+    def _no_function(self, values: Floats) -> InputError:
+        row = int(np.argmin(np.isfinite(values).all(axis=1)))
+        site = self.sites[row]
+        names = site.space.names(site.coords)
+        shown = ", ".join(f"{name} = {x}" for name, x in zip(names, site.values, strict=True))
+        if site.interior:
+            return InputError("sites", f"{shown} overflows in the lift: rescale the sites", row)
+        cause = (
+            f"{shown} lies on the edge of the domain, and is infinitely far from every point "
+            f"inside it in the {self.kind} diagram. Move it inside, or drop it"
+        )
+        if self.kind == "dual" and np.isfinite(site.phi):
+            cause += ', or use kind="primal", which takes such sites'
+        return InputError("sites", cause, row)
+
+
+def _raised(
+    balls: Callable[..., Any], additive: Floats, divisor: float, rows: Indices, bits: int
+) -> Any:
+    table = balls(rows, bits)
+    with precision(bits):
+        table[:, -1] += to_balls(additive[rows]) / float(divisor)
+    return table
+
+
+def _side_by_side(parts: list[Floats]) -> Floats:
+    if len(parts) == 1:
+        return parts[0]
+    # Column by column, because NumPy copies narrow blocks slowly.
+    return np.stack([*parts[0].T, parts[1]], axis=1)
+
+
+def _far_centre(sites: Points) -> Floats | None:
+    """The middle of the location parameters, where it is far from zero for their spread."""
+    if not (location := list(sites.space.location)):
+        return None
+    sample = np.sort(sites[:: len(sites) // _SAMPLE + 1].params[:, location], axis=0)
+    low, middle, high = sample[np.array([1, 2, 3]) * len(sample) // 4]
+    if not (far := np.abs(middle) / 4 > high - low).any():
+        return None
+    offset = np.zeros(len(sites.space.params))
+    offset[location] = np.where(far, middle, 0.0)
+    return offset
+
+
+def _isotropic(sites: Points) -> Floats:
+    """The given coordinates, scaled so that cells near a middling site are about round."""
+    values = sites.values
+    middle = np.median(values[:: len(values) // _SAMPLE + 1], axis=0)
+    theta, eta = sites.space.trace(middle, sites.coords, ("theta", "eta"), jacobian=True)
+    with np.errstate(all="ignore"):
+        scale = np.sqrt(np.abs(theta.tangent * eta.tangent).sum(axis=0))
+        usable = (np.isfinite(scale) & (scale > 0)).all()
+        return (
+            values * (scale / scale.max()) if usable and scale.max() > 2 * scale.min() else values
+        )

@@ -1,0 +1,185 @@
+"""The part of an envelope that lies inside the domain: only that is the diagram."""
+
+from __future__ import annotations
+
+import itertools
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dualflat.diagrams import domain
+from dualflat.diagrams.frame import Frame
+from dualflat.polyhedral.hull import INFINITE, Envelope, Faces, Polyhedron
+from dualflat.polyhedral.hull.faces import incidence, label_rows
+from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.runtime.rationals import precision
+from dualflat.spaces import Points
+
+_MOST_CUTS = 40  # A face that is still undecided after these only touches the domain.
+_MOST_WAVES = 24
+
+
+class Interior:
+    """Which corners and faces of an envelope meet the open domain.
+
+    `site_of` gives a site near each row's cell.
+    """
+
+    def __init__(self, envelope: Envelope, frame: Frame, site_of: Indices | None = None) -> None:
+        self.envelope, self.frame, self.site_of = envelope, frame, site_of
+        self.everywhere = (
+            frame.space.convert(np.empty((0, envelope.dim)), "eta", "domain").shape[1] == 0
+        )
+
+    @cached_property
+    def vertices(self) -> Mask:
+        """(corners,): which corners are points inside the domain."""
+        inside = np.ones(len(self.envelope.examples), bool)
+        inside[self.envelope.corner_of[self._outer]] = False
+        return inside
+
+    def points(self, corners: Indices) -> Points:
+        """Some of those vertices."""
+        envelope = self.envelope
+        x, errors = envelope.corners[corners, :-1], envelope.corner_errors[corners, :-1]
+        return self.frame.points(
+            x, errors, lambda row: envelope.corner_balls(corners[row])[:-1], envelope.lift.bits
+        )
+
+    def pairs(self) -> Indices:
+        """The rows i < j whose cells share a wall inside the domain."""
+        if self.everywhere or self.envelope.rank == 0:
+            return self.envelope.pairs()
+        pairs, corners = self._outer_walls()
+        return self.envelope.pairs(without=pairs[~self._meet(corners, pairs[:, 0])])
+
+    def faces(self, codimension: int) -> Faces:
+        """The faces of the envelope that meet the domain."""
+        faces = self.envelope.faces(codimension)
+        if self.everywhere:
+            return faces
+        kept = faces.corners @ self.vertices
+        doubtful = np.flatnonzero(~kept)
+        rows = faces.rows.indices[faces.rows.indptr[doubtful]]
+        kept[doubtful] = self._meet(faces.corners[doubtful], rows)
+        return Faces(faces.rows[kept], faces.corners[kept])
+
+    @cached_property
+    def _outer(self) -> Indices:
+        """The simplices whose corner is a ray or lies outside.
+
+        From a vertex outside a convex set, edges lead to infinity without entering the set. So a
+        search inward from the rays finds them all, and leaves the bulk of the vertices untouched.
+        """
+        envelope = self.envelope
+        seen = np.zeros(len(envelope.simplices), bool)
+        found = [np.flatnonzero(envelope.simplices.ravel() == INFINITE) // (envelope.rank + 1)]
+        if self.everywhere:
+            return found[0]
+        seen[found[0]] = True
+        for wave in range(_MOST_WAVES + 1):
+            whole = wave == _MOST_WAVES or len(seen) < 4096
+            fresh = np.arange(len(seen)) if whole else np.unique(envelope.adjacent[found[-1]])
+            fresh = fresh[~seen[fresh]]
+            if not len(fresh):
+                break
+            seen[fresh] = True
+            found.append(fresh[~self._hold(fresh)])
+        return np.sort(np.concatenate(found))
+
+    def _hold(self, simplices: Indices) -> Mask:
+        """Whether the vertex of each finite simplex lies inside the domain."""
+        envelope = self.envelope
+        x, errors = envelope.rough_corners(simplices)
+        inside, outside = self._sides(x[:, :-1], errors[:, :-1])
+        if len(unsure := np.flatnonzero(~inside & ~outside)):
+            balls = [envelope.corner_balls(c)[:-1] for c in envelope.corner_of[simplices[unsure]]]
+            inside[unsure] = domain.holds(self.frame, balls, envelope.lift.bits)
+        return inside
+
+    def _sides(self, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
+        """Which points floats show to be inside the domain, and which outside."""
+        margins, doubts, _ = self.frame.space.trace(x, "eta", ("domain",), error=errors)[0]
+        # The bounds are of first order, and say nothing about a point that is barely known.
+        known = (errors <= 1e-3 * np.abs(x).max(axis=1, keepdims=True)).all(axis=1)
+        outside = (margins < -doubts).any(axis=1) | np.isnan(margins).all(axis=1)
+        return known & (margins > doubts).all(axis=1), known & outside
+
+    def _outer_walls(self) -> tuple[Indices, Any]:
+        """The pairs of rows whose wall has no vertex inside, and the corners of those walls."""
+        envelope, outer = self.envelope, self._outer
+        slots = np.array([*itertools.combinations(range(envelope.rank + 1), 2)])
+        pairs = np.sort(envelope.simplices[outer][:, slots], axis=2).reshape(-1, 2)
+        # A pair goes on into each neighbouring simplex but the two opposite its own vertices.
+        is_inner = np.ones(len(envelope.simplices), bool)
+        is_inner[outer] = False
+        inner = is_inner[envelope.adjacent[outer]]
+        reaches_in = (inner.sum(axis=1)[:, None] > inner[:, slots].sum(axis=2)).ravel()
+        finite = pairs[:, 0] != INFINITE
+        pairs, labels = label_rows(pairs[finite])
+        corners = envelope.corner_of[outer].repeat(len(slots))[finite]
+        doubtful = np.bincount(labels, reaches_in[finite], len(pairs)) == 0
+        kept, places = doubtful[labels], np.cumsum(doubtful) - 1
+        shape = int(doubtful.sum()), len(envelope.examples)
+        return pairs[doubtful], incidence(places[labels[kept]], corners[kept], shape)
+
+    def _meet(self, corners: Any, rows: Indices) -> Mask:
+        """Whether faces with no vertex inside meet the domain. Each is near the cell of its row."""
+        meets = np.zeros(len(rows), bool)
+        if not len(rows):
+            return meets
+        sites = self.frame.sites[rows if self.site_of is None else self.site_of[rows]]
+        if not (interior := sites.interior).all():
+            anchor = sites.space.anchor.get(sites.coords)
+            sites = Points(
+                sites.space, np.where(interior[:, None], sites.values, anchor), sites.coords
+            )
+        homes = self.frame.queries(sites)
+        rest = np.flatnonzero(~self._cut_off(corners, homes.values))
+        if len(rest):
+            ids = np.split(corners.indices, corners.indptr[1:-1])
+            polyhedra = self.envelope.polyhedra(ids[face] for face in rest)
+            bits = self.envelope.lift.bits
+            meets[rest] = self._search(polyhedra, homes.balls(rest, bits), bits)
+        return meets
+
+    def _cut_off(self, corners: Any, homes: Floats) -> Mask:
+        """The faces that lie wholly beyond a tangent of the domain near one of their vertices."""
+        envelope, counts = self.envelope, np.diff(corners.indptr)
+        if envelope.rank < envelope.dim:
+            return np.zeros(len(counts), bool)
+        x, errors = envelope.rough_corners(envelope.examples[corners.indices])
+        face_of = np.arange(len(counts)).repeat(counts)
+        cuts = np.flatnonzero(x[:, -1])
+        feet, normals, levels = domain.float_cuts(self.frame, x[cuts, :-1], homes[face_of[cuts]])
+        # Try each cut on every corner of its face.
+        sizes = counts[face_of[cuts]]
+        cut = np.arange(len(cuts)).repeat(sizes)
+        tried = np.arange(len(cut)) + (corners.indptr[face_of[cuts] + 1] - np.cumsum(sizes))[cut]
+        weights, normals = x[tried, -1:], normals[cut]
+        with np.errstate(all="ignore"):
+            steps = x[tried, :-1] - weights * feet[cut]
+            doubts = errors[tried, :-1] + 1e-12 * np.abs(steps)
+            values = weights[:, 0] * levels[cut] + (normals * steps + abs(normals) * doubts).sum(1)
+        escapes = np.bincount(cut, ~(values < 0) & (tried != cuts[cut]), len(cuts))
+        return np.bincount(face_of[cuts], escapes == 0, len(counts)) > 0
+
+    def _search(self, polyhedra: list[Polyhedron], homes: Any, bits: int) -> Mask:
+        """Try the centre of each face; if it lies outside, cut it away and go on with the rest."""
+        meets, open_faces = np.zeros(len(polyhedra), bool), dict(enumerate(polyhedra))
+        with precision(bits):
+            for _ in range(_MOST_CUTS):
+                faces = np.array([*open_faces], np.intp)
+                centres = np.array([open_faces[face].centre() for face in faces], dtype=object)
+                meets[faces] = held = domain.holds(self.frame, centres, bits)
+                faces = faces[~held]
+                cuts = (
+                    domain.ball_cuts(self.frame, centres[~held], homes[faces], bits)
+                    if len(faces)
+                    else []
+                )
+                parts = {f: open_faces[f].clip(cut) for f, cut in zip(faces, cuts, strict=True)}
+                if not (open_faces := {f: part for f, part in parts.items() if part is not None}):
+                    break
+        return meets

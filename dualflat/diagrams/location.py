@@ -1,0 +1,58 @@
+"""Rank a diagram's cells or sites at the user's points."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dualflat.polyhedral.hull import Lift
+from dualflat.polyhedral.hull.lift import Floats, Indices
+from dualflat.polyhedral.location import highest
+from dualflat.runtime.errors import InputError
+from dualflat.runtime.threads import blocks
+from dualflat.spaces import Points, common_space, divergence
+
+if TYPE_CHECKING:
+    from dualflat.diagrams.diagram import Diagram
+
+
+def rank(diagram: Diagram, lift: Lift, given: Any, coords: str, count: int) -> Indices:
+    """The `count` highest rows of one of the diagram's lifts at each point, shape (..., count)."""
+    points = _as_points(diagram.sites, given, coords)
+    listed = points if points.ndim == 1 else points.reshape(points.size)
+    queries = diagram._queries(listed)
+    if np.isfinite(queries.values).all():
+        return highest(lift, queries, count).reshape(*points.shape, count)
+    # On the edge of the domain a lift can be infinite, but the divergence still has its limit.
+    finite = np.isfinite(queries.values).all(axis=1)
+    best, edge = np.empty((len(listed), count), np.intp), np.flatnonzero(~finite)
+    best[finite] = highest(lift, diagram._queries(listed[finite]), count).reshape(-1, count)
+    for block in blocks(len(edge), 2**20 // len(lift)):
+        table = costs(diagram, listed[edge[block], None], np.arange(len(diagram.sites)))
+        if lift is not diagram.site_lift and diagram.order > 1:
+            table = table[:, diagram.subsets].sum(axis=2)  # type: ignore[attr-defined]
+        best[edge[block]] = np.argsort(table, axis=1, kind="stable")[:, :count]
+    return best.reshape(*points.shape, count)
+
+
+def costs(diagram: Diagram, points: Points, sites: Indices) -> Floats:
+    """What the diagram minimises, straight from the divergence. The arguments broadcast."""
+    pair = diagram.sites[sites], points
+    values = np.asarray(divergence(*(pair if diagram.kind == "dual" else pair[::-1])))
+    if diagram.multiplicative is not None:
+        values = values * diagram.multiplicative[sites]
+    if diagram.additive is not None:
+        values = values + diagram.additive[sites]
+    return -values if diagram.farthest else values
+
+
+def _as_points(sites: Points, given: Any, coords: str) -> Points:
+    if isinstance(given, Points):
+        common_space(sites=sites, points=given)
+        return given
+    try:
+        return sites.space.points(given, coords)
+    except InputError as error:
+        argument = "coords" if error.argument == "coords" else "points"
+        raise InputError(argument, error.cause, error.row, error.column) from None

@@ -1,0 +1,90 @@
+"""Planar sections of diagrams in three or more dimensions."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dualflat.polyhedral.hull import Envelope, Lift
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
+from dualflat.runtime.errors import InputError, one_per_row
+from dualflat.runtime.rationals import precision
+from dualflat.spaces import Points
+from dualflat.spaces.numeric.arithmetic import to_balls
+
+if TYPE_CHECKING:
+    from dualflat.diagrams.diagram import Diagram
+
+
+class Plane:
+    """The frame of a slice: (s, t) stands for ``origin + s * u + t * v`` in η, or θ if primal."""
+
+    def __init__(self, diagram: Diagram, origin: Any, u: ArrayLike, v: ArrayLike) -> None:
+        self.space, self.straight = diagram.sites.space, diagram.frame.straight
+        if isinstance(origin, Points):
+            origin = origin.get(self.straight)
+        given = {"origin": origin, "u": u, "v": v}
+        self.origin, *axes = (one_per_row(x, self.space.dim, name) for name, x in given.items())
+        self.axes = np.array(axes)
+        areas = np.outer(*self.axes)
+        if (np.abs(areas - areas.T) <= 4 * ROUNDING * np.abs(areas)).all():
+            raise InputError("u, v", "must span a plane, but are parallel")
+
+    def embed(self, x: ArrayLike) -> Floats:
+        """The η, or θ, of an array (..., 2)."""
+        return self.origin + np.asarray(x, float) @ self.axes
+
+    def contains(self, x: ArrayLike) -> Mask:
+        """Which of an array (..., 2) lie strictly inside the domain."""
+        return self.space.contains(self.embed(x), self.straight)
+
+    def convert(self, x: ArrayLike, coords: str) -> Floats:
+        """A plane has only its own coordinates."""
+        return np.asarray(x, float)
+
+    position = convert
+
+
+class Slice:
+    """The planar diagram that a plane cuts from a larger one. Make it with `Diagram.slice`.
+
+    It needs no hull in the full dimension, so it works for any number of sites in any dimension.
+    """
+
+    def __init__(self, diagram: Diagram, origin: Any, u: ArrayLike, v: ArrayLike) -> None:
+        self.diagram, self.frame = diagram, Plane(diagram, origin, u, v)
+
+    def __repr__(self) -> str:
+        return f"<Slice of {self.diagram!r}>"
+
+    @functools.cached_property
+    def envelope(self) -> Envelope:
+        """The sites' functions, restricted to the plane."""
+        lift = self.diagram.lift
+        values, errors = rounded(self._balls(np.arange(len(lift)), lift.bits))
+        return Envelope(Lift(values, errors, self._balls, lift.keys))
+
+    def points(self, coordinates: ArrayLike) -> Points:
+        """The points of the space at an array (..., 2) of (s, t)."""
+        return self.frame.space.points(self.frame.embed(coordinates), self.frame.straight)
+
+    def cells(self, window: Any = None, *, tolerance: float = 1e-5) -> Any:
+        """Shapely polygons in (s, t), as from `Diagram.cells`. A cell off the plane is empty."""
+        from dualflat.diagrams import planar
+
+        return planar.cells(self, window, "eta", tolerance)
+
+    def _balls(self, rows: Indices, bits: int) -> Any:
+        plane, frame = self.frame, self.diagram.frame
+        functions = self.diagram.lift.balls(rows, bits)
+        with precision(bits):
+            embedding = np.zeros((plane.space.dim + 1, 3), object)
+            embedding[:-1], embedding[-1, -1] = to_balls(np.vstack([plane.axes, plane.origin]).T), 1
+            # With a last sign turned, a row is a linear function of (x, 1).
+            functions[:, -1] *= -1
+            restricted = functions @ (frame.homogeneous(bits)[0] @ embedding)
+            restricted[:, -1] *= -1
+        return restricted

@@ -1,0 +1,20 @@
+"""Upper envelopes of affine functions, through the lower convex hull of their coefficients."""
+
+from dualflat.polyhedral.hull.envelope import Envelope
+from dualflat.polyhedral.hull.faces import Faces
+from dualflat.polyhedral.hull.lift import Lift
+from dualflat.polyhedral.hull.polytope import Polyhedron
+from dualflat.polyhedral.hull.predicates import INFINITE
+from dualflat.polyhedral.hull.qhull import hull_volume
+from dualflat.polyhedral.hull.size import OutOfReachError, upper_bound
+
+__all__ = [
+    "INFINITE",
+    "Envelope",
+    "Faces",
+    "Lift",
+    "OutOfReachError",
+    "Polyhedron",
+    "hull_volume",
+    "upper_bound",
+]

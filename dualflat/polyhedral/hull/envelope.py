@@ -1,0 +1,280 @@
+"""The upper envelope of affine functions, as a subdivision of their domain into cells."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from dualflat.polyhedral.hull import corners, faces
+from dualflat.polyhedral.hull.exact import ExactRows
+from dualflat.polyhedral.hull.lift import Floats, Indices, Lift, Mask
+from dualflat.polyhedral.hull.mesh import Mesh
+from dualflat.polyhedral.hull.polytope import Polyhedron
+from dualflat.polyhedral.hull.predicates import INFINITE, Table, affine_basis
+from dualflat.polyhedral.hull.triangulation import Triangulation, triangulate
+from dualflat.runtime.threads import blocks, parallel_for, parallel_map
+
+
+class Envelope:
+    """Where each function of a lift is the largest. Nothing is built until it is asked for.
+
+    The envelope is dual to the lower hull of the lift. A facet of that hull is a *corner*: a vertex
+    of the envelope, or a ray if it is vertical. Every face is the convex hull of its vertices, plus
+    the cone of its rays, plus the span of `lineality`. The structure is exact for the true lift.
+    """
+
+    def __init__(self, lift: Lift) -> None:
+        self.lift = lift
+        self.dim = lift.values.shape[1] - 1
+
+    @property
+    def rank(self) -> int:
+        """The dimension of the affine span of the slopes."""
+        return len(self._span[1])
+
+    @cached_property
+    def lineality_balls(self) -> list[list[Any]]:
+        """`lineality` as lists of `flint.arb`."""
+        basis, axes = self._span
+        directions = []
+        for axis in sorted(set(range(self.dim)) - set(axes)):
+            # This column is an affine function of the others; its slope is a corner too.
+            exact = ExactRows(self.lift, np.array(basis), [*axes, axis])
+            slope = corners.corner_balls(exact, np.arange(len(basis)))
+            directions.append(self._widen(slope)[:-1])
+            directions[-1][axis] = arb(-1)
+        return directions
+
+    @property
+    def lineality(self) -> Floats:
+        """(dim − rank, dim): directions along which all the functions change alike."""
+        return np.array(self.lineality_balls, float).reshape(-1, self.dim)
+
+    @cached_property
+    def simplices(self) -> Indices:
+        """(m, rank + 1): the rows of each positively oriented simplex of the hull, or INFINITE."""
+        labels, simplices = self._labels, self._hull.mesh.simplices
+        found = np.empty_like(simplices)
+        parallel_for(
+            lambda block: labels.take(simplices[block], out=found[block], mode="wrap"),
+            blocks(len(found), 1 << 17),
+        )
+        return found
+
+    @property
+    def adjacent(self) -> Indices:
+        """(m, rank + 1): the simplex opposite each vertex."""
+        return self._hull.mesh.adjacent
+
+    @cached_property
+    def corner_of(self) -> Indices:
+        """(m,): the corner of each simplex. Coplanar simplices share one."""
+        return _merge_coplanar(self._hull)
+
+    @cached_property
+    def hidden(self) -> Indices:
+        """The rows that have no cell of full dimension. Of equal rows, the first has the cell."""
+        absent = np.ones(len(self.lift) + 1, bool)
+        absent[self.simplices] = False
+        return np.flatnonzero(absent[:-1])
+
+    @property
+    def corners(self) -> Floats:
+        """(corners, dim + 1): (x, 1) for a vertex and (direction, 0) for a ray."""
+        return self._corners[0]
+
+    @property
+    def corner_errors(self) -> Floats:
+        """Bounds on the errors of `corners`."""
+        return self._corners[1]
+
+    def rough_corners(self, simplices: Indices) -> tuple[Floats, Floats]:
+        """The corners of some simplices and their error bounds, by floats alone."""
+        table, mesh, _ = self._hull
+        return self._widen_all(corners.rough_corners(table, mesh.simplices[simplices]))
+
+    def corner_balls(self, corner: int) -> list[Any]:
+        """One row of `corners` as `flint.arb` balls, at the precision of the lift."""
+        table, mesh, _ = self._hull
+        return self._widen(corners.corner_balls(table.exact, mesh.simplices[self.examples[corner]]))
+
+    @cached_property
+    def examples(self) -> Indices:
+        """(corners,): one simplex of each corner."""
+        if self._hull.flat is None:
+            return self.corner_of
+        return np.unique(self.corner_of, return_index=True)[1]
+
+    def polyhedra(self, generated_by: Iterable[Indices]) -> list[Polyhedron]:
+        """Faces, each given by its corners, in the form that can be clipped."""
+        lists = [ids.tolist() for ids in generated_by]
+        tight: dict[int, set[int]] = {corner: set() for ids in lists for corner in ids}
+        for simplex in np.flatnonzero(np.isin(self.corner_of, [*tight])):
+            tight[self.corner_of[simplex]].update(self.simplices[simplex].tolist())
+        balls = {corner: self.corner_balls(corner) for corner in tight}
+        lines: list[Any] = [[*line, arb(0)] for line in self.lineality_balls]
+        return [
+            Polyhedron([balls[c] for c in ids], [frozenset(tight[c]) for c in ids], lines)
+            for ids in lists
+        ]
+
+    def faces(self, codimension: int) -> faces.Faces:
+        """The faces on which ``codimension + 1`` independent functions tie; 0 gives the cells."""
+        return faces.true_faces(self.simplices, self.corner_of, codimension + 1, len(self.lift))
+
+    @cached_property
+    def edges(self) -> tuple[Indices, Indices]:
+        """Each edge's (e, rank) independent functions, and its (e, 2) corners, a vertex first.
+
+        In the plane, the first function's cell is on the left, looking from the first corner.
+        """
+        simplices, adjacent, corner_of = self.simplices, self.adjacent, self.corner_of
+        width = self.rank + 1
+        vertical = np.minimum.reduce([*simplices.T]) == INFINITE
+        wanted = (adjacent > np.arange(len(adjacent))[:, None]) | vertical[adjacent]
+        wanted[vertical] = False
+        if self._hull.flat is not None:
+            wanted &= ~self._hull.flat
+        sides = np.flatnonzero(wanted)
+        near, slots = np.divmod(sides, width)
+        others = (np.arange(width)[:, None] - np.arange(1, width)) % width
+        rows = simplices.take(others.take(slots, axis=0) + (sides - slots)[:, None])
+        ends = np.column_stack([corner_of[near], corner_of[adjacent.take(sides)]])
+        if self._hull.flat is not None and self.rank > 2:
+            first = np.unique(faces.label_rows(np.sort(ends, axis=1))[1], return_index=True)[1]
+            return rows[first], ends[first]
+        return rows, ends
+
+    def along_line(self, chosen: Mask) -> tuple[Indices, Indices]:
+        """On a line, a run of `chosen` vertices from left to right, after the cells around them."""
+        if self.rank == 0 or not chosen.any():
+            return np.zeros(0, int), np.zeros(0, int)
+        # Each simplex is (left, right), and its neighbour opposite the left cell comes next.
+        here = int(np.argmax(self.simplices[:, 0] == INFINITE))
+        following = self.adjacent[:, 0].tolist()
+        order = np.array([here := following[here] for _ in following])
+        order = order[chosen[order]]
+        return np.append(self.simplices[order, 0], self.simplices[order[-1], 1]).astype(int), order
+
+    def pairs(self, without: Indices | None = None) -> Indices:
+        """(p, 2): the rows i < j whose cells share a wall, in order, but for those `without`."""
+        if self._hull.flat is not None and self.rank > 2:
+            keys = _pair_keys(*self.faces(1).rows.indices.reshape(-1, 2).T)
+        else:
+            keys = self._simplex_pair_keys()
+        if without is not None and len(without):
+            keys = keys[~_among(keys, _pair_keys(*without.T))]
+        return keys.view(np.int32).reshape(-1, 2)[:, :: -1 if np.little_endian else 1].astype(int)
+
+    def _simplex_pair_keys(self) -> Indices:
+        simplices, flat = self.simplices, self._hull.flat
+        # In the plane each edge comes up once in each direction, so one of them is enough.
+        planar = self.rank == 2
+        slots = (
+            [(1, 2), (2, 0), (0, 1)] if planar else itertools.combinations(range(self.rank + 1), 2)
+        )
+        first, second = np.array([*slots], np.intp).reshape(-1, 2).T
+
+        def block_keys(block: slice) -> Indices:
+            columns = simplices[block].T if planar else np.sort(simplices[block], axis=1).T
+            low, high = columns[first].ravel(), columns[second].ravel()
+            chosen = np.flatnonzero(low.view(np.uint32) < (high + 1).view(np.uint32))
+            return low.take(chosen).astype(np.int64) << 32 | high.take(chosen)
+
+        keys = np.concatenate([*parallel_map(block_keys, blocks(len(simplices), 1 << 15))])
+        keys.sort()
+        if not planar:
+            return keys[np.diff(keys, prepend=-1) != 0]
+        if flat is not None:
+            near, slot = np.nonzero(flat)
+            diagonals = _pair_keys(simplices[near, first[slot]], simplices[near, second[slot]])
+            keys = keys[~_among(keys, diagonals)]
+        return keys
+
+    @cached_property
+    def _span(self) -> tuple[list[int], list[int]]:
+        return affine_basis(self.lift, self.lift.distinct)
+
+    @cached_property
+    def _hull(self) -> Triangulation:
+        lift, (basis, axes) = self.lift, self._span
+        if not axes:
+            return _lowest_row(lift)
+        hull = triangulate(lift, lift.distinct, basis, axes)
+        if hull.flat is not None:
+            # A row inside a face of the hull has a cell of lower dimension, which is no cell.
+            corner_of = _merge_coplanar(hull)
+            found = faces.subsets(hull.mesh.simplices, corner_of, 1)
+            if not (genuine := faces.are_genuine(found, hull.mesh.simplices, corner_of)).all():
+                rows = np.sort(hull.table.rows[found.members[genuine, 0]])
+                return triangulate(lift, rows, affine_basis(lift, rows)[0], axes)
+        return hull
+
+    @property
+    def _labels(self) -> Indices:
+        """The row of the lift for each position in the table, and then INFINITE."""
+        table, mesh, _ = self._hull
+        labels = np.append(table.rows, INFINITE).astype(np.int32)
+        present = np.zeros(len(labels), bool)
+        present[mesh.simplices] = True
+        if present[:-1].sum() < len(self.lift.distinct):
+            return np.append(self.lift.first_equal, INFINITE).astype(np.int32)[labels]
+        return labels
+
+    @cached_property
+    def _corners(self) -> tuple[Floats, Floats]:
+        table, mesh, flat = self._hull
+        simplices = mesh.simplices if flat is None else mesh.simplices[self.examples]
+        return self._widen_all(corners.close_corners(table, simplices))
+
+    def _widen(self, balls: list[Any]) -> list[Any]:
+        """Put zeros on the axes that the hull left out."""
+        known = dict(zip([*self._span[1], self.dim], balls, strict=True))
+        return [known.get(axis, arb(0)) for axis in range(self.dim + 1)]
+
+    def _widen_all(self, parts: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+        if self.rank == self.dim:
+            return parts
+        wide = np.zeros((2, len(parts[0]), self.dim + 1))
+        wide[:, :, [*self._span[1], self.dim]] = parts
+        return wide[0], wide[1]
+
+
+def _merge_coplanar(hull: Triangulation) -> Indices:
+    count = len(hull.mesh.simplices)
+    if hull.flat is None:
+        return np.arange(count)
+    from scipy.sparse.csgraph import connected_components
+
+    joined = faces.incidence(
+        np.nonzero(hull.flat)[0], hull.mesh.adjacent[hull.flat], (count, count)
+    )
+    return connected_components(joined, directed=False)[1]
+
+
+def _lowest_row(lift: Lift) -> Triangulation:
+    """The hull of rows that all have one slope."""
+    table = Table(lift, lift.distinct, [lift.values.shape[1] - 1])
+    lowest = 0
+    for row in range(1, len(table)):
+        if table.exact.sign([lowest, row]) < 0:
+            lowest = row
+    mesh = Mesh(np.array([[lowest]], np.int32), np.zeros((1, 1), np.int32))
+    return Triangulation(table, mesh, None)
+
+
+def _pair_keys(first: Indices, second: Indices) -> Indices:
+    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+
+
+def _among(keys: Indices, chosen: Indices) -> Mask:
+    """Which of the sorted `keys` are in `chosen`."""
+    places = np.searchsorted(keys, chosen := np.sort(chosen)).clip(max=len(keys) - 1)
+    mask = np.zeros(len(keys), bool)
+    mask[places[keys[places] == chosen]] = True
+    return mask

@@ -1,0 +1,163 @@
+"""Rows of real numbers, known roughly as floats and as closely as needed on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.runtime.rationals import precision
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+ROUNDING = 2.0**-52  # Twice the unit roundoff, which also covers the rounding of a bound itself.
+UNDERFLOW = 2.0**-1000
+
+_LEAST_BITS = 200
+
+
+class Lift:
+    """The coefficients of n affine functions ``f(x) = slope @ x - height``, one a row.
+
+    Floats settle most signs. The rest are settled on the true coefficients, not on their rounding.
+
+    Parameters
+    ----------
+    values, errors : (n, d + 1) arrays
+        Slopes and then the height, each within its error of the true value.
+    balls : callable
+        ``balls(rows, bits)`` gives those rows as a table of `flint.arb`, computed with `bits` bits.
+    keys : (n, k) array, optional
+        The exact data behind each row. Rows with equal keys are one function.
+    layout : callable, optional
+        Gives (n, d) coordinates in which rows with adjacent cells lie close. It only saves time.
+    """
+
+    def __init__(
+        self,
+        values: Floats,
+        errors: Floats,
+        balls: Callable[[Indices, int], Any],
+        keys: Floats | None = None,
+        layout: Callable[[], Floats] | None = None,
+    ) -> None:
+        self.values, self.errors, self.balls = values, errors, balls
+        self.keys, self.layout = keys, layout
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def negated(self) -> Lift:
+        """The negatives of the functions, whose upper envelope is the lower one of these."""
+        balls = partial(_negated, self.balls)
+        return Lift(-self.values, self.errors, balls, self.keys, self.layout)
+
+    @cached_property
+    def distinct(self) -> Indices:
+        """The rows whose key no earlier row has, in order."""
+        if self.keys is None:
+            return np.arange(len(self))
+        hashes = _row_hashes(self.keys)
+        hashes.sort()
+        if (hashes[1:] != hashes[:-1]).all():
+            return np.arange(len(self))
+        order = np.lexsort(self.keys.T)
+        ordered = self.keys[order]
+        return np.sort(order[np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]])
+
+    @cached_property
+    def first_equal(self) -> Indices:
+        """For each of the `distinct` rows, at its own index, the first with the same true values."""
+        rows, labels = self.distinct, np.arange(len(self))
+        for values, errors in zip(self.values.T, self.errors.T, strict=True):
+            rows = rows[_overlapping(values[rows], errors[rows])]
+            if not len(rows):
+                return labels
+        first: dict[tuple[int, ...], int] = {}
+        for row, entries in zip(rows, self.integers(rows), strict=True):
+            # Drop the uncertain last bits, cutting far from where round numbers fall.
+            labels[row] = first.setdefault(tuple(e + 2**64 // 3 >> 64 for e in entries), row)
+        return labels
+
+    @cached_property
+    def bits(self) -> int:
+        """The precision at which a sign that is still undecided counts as a tie.
+
+        It grows with the range of magnitudes in a column, twice over as heights are like squares.
+        """
+        columns = [*self.values.T, *(() if self.keys is None else self.keys.T)]
+        return _LEAST_BITS + 2 * max(map(_binary_range, columns))
+
+    @cached_property
+    def shifts(self) -> list[int]:
+        """For each column, the power of two that scales it to integers of `bits` bits."""
+        reach = np.abs(self.values) + np.nan_to_num(self.errors, posinf=0.0)
+        return [self.bits - int(np.frexp(column.max())[1]) for column in reach.T]
+
+    def integers(self, rows: Indices, extra_bits: int = 64) -> list[list[int]]:
+        """The given rows in fixed point: each entry is within 2 of its true value times 2**shift."""
+        shifts = self.shifts
+        found = [
+            list(map(_fixed_point, row, shifts)) for row in self.balls(rows, self.bits + extra_bits)
+        ]
+        if vague := [index for index, row in enumerate(found) if None in row]:
+            if extra_bits > 64 * self.bits:
+                raise ArithmeticError(f"row {rows[vague[0]]} of the lift has no finite value")
+            for index, row in zip(vague, self.integers(rows[vague], 4 * extra_bits), strict=True):
+                found[index] = [*row]
+        return found  # type: ignore[return-value]
+
+
+def rounded(balls: Any) -> tuple[Floats, Floats]:
+    """An array of balls as floats and their errors."""
+    values = balls.astype(float)
+    radii = np.frompyfunc(lambda ball: ball.rad(), 1, 1)(balls).astype(float)
+    return values, 2 * radii + ROUNDING * np.abs(values)
+
+
+def _negated(balls: Callable[[Indices, int], Any], rows: Indices, bits: int) -> Any:
+    with precision(bits):
+        return -np.asarray(balls(rows, bits))
+
+
+def _fixed_point(ball: Any, shift: int) -> int | None:
+    """``ball * 2**shift`` rounded down, or None if the ball is too wide for that."""
+    if not ball.is_finite():
+        return None
+    radius, exponent = ball.rad().man_exp()
+    if radius and radius.bit_length() + exponent + shift > 0:
+        return None
+    mantissa, exponent = ball.mid().man_exp()
+    places = int(exponent) + shift
+    return int(mantissa) << places if places >= 0 else int(mantissa) >> -places
+
+
+def _overlapping(values: Floats, errors: Floats) -> Mask:
+    """Which intervals may meet another."""
+    reach = errors + ROUNDING * np.abs(values)
+    order = np.argsort(values - reach)
+    meets = (values - reach)[order[1:]] <= np.maximum.accumulate((values + reach)[order[:-1]])
+    found = np.zeros(len(values), bool)
+    found[order[1:][meets]] = found[order[:-1][meets]] = True
+    return found
+
+
+def _binary_range(column: Floats) -> int:
+    """The number of binary orders between the least and the greatest non-zero magnitude."""
+    sizes = np.abs(column)
+    sizes = sizes[(sizes > 0) & (sizes < np.inf)]
+    return int(np.frexp(sizes.max())[1] - np.frexp(sizes.min())[1]) if len(sizes) else 0
+
+
+def _row_hashes(keys: Floats) -> NDArray[np.uint64]:
+    hashes = np.zeros(len(keys), np.uint64)
+    for column in keys.T:
+        hashes ^= (column + 0.0).view(np.uint64)  # Adding zero turns −0.0 into 0.0.
+        hashes ^= hashes >> np.uint64(31)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    return hashes

@@ -1,0 +1,77 @@
+"""A triangulated lower hull as flat arrays, closed by one vertex at infinity."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.polyhedral.hull.lift import Indices
+from dualflat.polyhedral.hull.planes import Planes, cache_blocks, planes_through
+from dualflat.polyhedral.hull.predicates import INFINITE, Table
+from dualflat.runtime.threads import parallel_map
+
+
+class Mesh(NamedTuple):
+    """Positively oriented simplices; ``adjacent[t, i]`` lies opposite ``simplices[t, i]``.
+
+    A simplex with the vertex INFINITE is a vertical facet, over the boundary of the slopes' hull.
+    """
+
+    simplices: NDArray[np.int32]
+    adjacent: NDArray[np.int32]
+
+    def reverse(self, chosen: Indices) -> None:
+        """Turn some simplices inside out, in place."""
+        for part in self:
+            part[chosen, 0], part[chosen, 1] = part[chosen, 1], part[chosen, 0]
+
+    def apexes(self, near: Indices, slots: Indices) -> Indices:
+        """The vertex that the neighbour opposite each slot does not share."""
+        far = self.simplices.take(self.adjacent[near, slots], axis=0)
+        change = (far - self.simplices.take(near, axis=0)) @ np.ones(far.shape[1], np.int32)
+        return change + self.simplices[near, slots]
+
+
+def first_mesh(table: Table, basis: Indices) -> Mesh:
+    """One simplex and the vertical facets over its sides."""
+    width = len(basis)
+    simplices = np.tile(basis.astype(np.int32), (width + 1, 1))
+    adjacent = np.tile(np.arange(width, dtype=np.int32), (width + 1, 1))
+    np.fill_diagonal(simplices[:width], INFINITE)
+    np.fill_diagonal(adjacent[:width], width)
+    mesh = Mesh(simplices, adjacent)
+    mesh.reverse(np.arange(width) if table.signs(basis[None])[0] > 0 else np.array([width]))
+    return mesh
+
+
+def sides(table: Table, planes: Planes, simplices: Indices, rows: Indices) -> Indices:
+    """Exactly, whether each of `rows` is above (1), on (0) or below (−1) its simplex's plane."""
+    found = planes.sides(table.values, table.errors, rows)
+    if len(unsure := np.flatnonzero(found == 0)):
+        found[unsure] = table.signs(np.column_stack([simplices[unsure], rows[unsure]]))
+    return found
+
+
+def bends(table: Table, mesh: Mesh, chosen: Indices) -> NDArray[np.int8]:
+    """For the chosen simplices, whether the hull is convex (1), flat or reflex at each side.
+
+    Each ridge is tested from its lower-numbered simplex; the other gets 1.
+    """
+
+    def by_floats(block: slice) -> NDArray[np.int8]:
+        near = chosen[block]
+        planes = planes_through(table.values, table.errors, mesh.simplices.take(near, axis=0))
+        found = np.ones((len(near), table.width), np.int8)
+        which, slots = np.nonzero(mesh.adjacent.take(near, axis=0) > near[:, None])
+        apexes = mesh.apexes(near[which], slots)
+        found[which, slots] = planes.take(which).sides(table.values, table.errors, apexes)
+        return found
+
+    found = np.concatenate([*parallel_map(by_floats, cache_blocks(len(chosen), table.width))])
+    which, slots = np.nonzero(found == 0)
+    if len(near := chosen[which]):
+        questions = np.column_stack([mesh.simplices[near], mesh.apexes(near, slots)])
+        found[which, slots] = table.signs(questions)
+    return found

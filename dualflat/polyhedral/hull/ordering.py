@@ -1,0 +1,66 @@
+"""Orders of points that keep walks short and memory local."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.polyhedral.hull.lift import Floats, Indices
+from dualflat.runtime.threads import blocks, parallel_for
+
+_CROWD = 128  # More points than this in one box of the grid get a grid of their own.
+_GROWTH = 8
+
+
+def spatial_order(layout: Floats) -> Indices:
+    """The order of (n, d) points along a Z-curve that is refined wherever they crowd."""
+    count, dim = layout.shape
+    if count <= _CROWD:
+        return np.arange(count)
+    low = np.array([column.min() for column in layout.T])
+    span = max(column.max() / 2 - least / 2 for column, least in zip(layout.T, low, strict=True))
+    index_bits = count.bit_length()
+    bits = min(16, (63 - index_bits) // dim, index_bits)
+    if not (bits and 1e-300 < span < np.inf):
+        return np.arange(count)
+    keys = np.arange(count)
+
+    def add_boxes(block: slice) -> None:
+        for axis in range(dim):
+            steps = (layout[block, axis] - low[axis]) * ((2**bits - 1) / 2 / span)
+            keys[block] |= _spread_bits(bits, dim)[steps.astype(np.intp)] << (index_bits + axis)
+
+    parallel_for(add_boxes, blocks(count, 1 << 16))
+    keys.sort()
+    order = keys & ((1 << index_bits) - 1)
+    keys >>= index_bits
+    probes = keys[:: _CROWD // 2]
+    for box in np.unique(probes[1:][probes[1:] == probes[:-1]]):
+        crowd = order[slice(*np.searchsorted(keys, [box, box + 1]))]
+        if len(crowd) < count:
+            crowd[:] = crowd[spatial_order(layout[crowd])]
+    return order
+
+
+def in_rounds(positions: Indices) -> NDArray[np.int32]:
+    """Deal spatially ordered positions into ever larger random rounds, each still in order.
+
+    The randomness bounds the expected work on any input; the order keeps each walk short.
+    """
+    draws = np.random.default_rng(0).integers(len(positions) + 1, size=len(positions), dtype="u4")
+    rounds, limit = [], len(positions) + 1
+    while len(positions):
+        limit //= _GROWTH
+        early = draws < limit
+        rounds.append(positions[~early][:: 1 if len(rounds) % 2 else -1])
+        positions, draws = positions[early], draws[early]
+    return np.concatenate([positions, *reversed(rounds)], dtype=np.int32)
+
+
+@functools.cache
+def _spread_bits(bits: int, dim: int) -> NDArray[np.int64]:
+    """Each number below 2**bits with its bits moved `dim` places apart."""
+    numbers = np.arange(2**bits)
+    return np.sum([(numbers >> bit & 1) << (bit * dim) for bit in range(bits)], axis=0)

@@ -1,0 +1,104 @@
+"""The hyperplanes through many simplices at once, with error bounds."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices
+from dualflat.polyhedral.hull.predicates import INFINITE
+from dualflat.runtime.threads import blocks
+
+_MOST_COLUMNS = 14  # Past this, the 2**columns minors cost more than exact arithmetic.
+
+
+class Planes(NamedTuple):
+    """One plane a column: ``normals @ (row - values[bases])`` is the simplex's determinant."""
+
+    bases: Indices  # (m,)
+    normals: Floats  # (d + 1, m)
+    radii: Floats  # (d + 1, m)
+
+    def take(self, columns: Indices) -> Planes:
+        """Some of the planes."""
+        return Planes(*(part.take(columns, axis=-1) for part in self))
+
+    def sides(self, values: Floats, errors: Floats, rows: Indices) -> Indices:
+        """The side of each plane on which its entry of `rows` lies, or 0 where floats can't tell."""
+        with np.errstate(all="ignore"):
+            offsets, doubts = _differences(values, errors, rows, self.bases)
+            total = (self.normals * offsets).sum(axis=0)
+            bound = _product_radii(offsets, doubts, self.normals, self.radii).sum(axis=0)
+            return certain_signs(total, bound)
+
+
+def certain_signs(values: Floats, radii: Floats) -> Indices:
+    """The signs of balls, with 0 for one that may hold zero."""
+    bound = 1.001 * radii + UNDERFLOW
+    return (values > bound).view(np.int8) - (values < -bound).view(np.int8)
+
+
+def cache_blocks(count: int, width: int) -> list[slice]:
+    """Blocks of simplices whose minors fit in the cache."""
+    return blocks(count, max(256, 2**17 >> width))
+
+
+def planes_through(values: Floats, errors: Floats, simplices: Indices) -> Planes:
+    """The planes through (m, d + 1) simplices, vertical for those with an INFINITE vertex."""
+    count, width = simplices.shape
+    swapped = simplices[:, 0] == INFINITE
+    bases = np.where(swapped, simplices[:, min(1, width - 1)], simplices[:, 0])
+    if width > _MOST_COLUMNS:
+        return Planes(bases, np.zeros((width, count)), np.full((width, count), np.inf))
+    minors, radii = 1.0 - 2.0 * swapped[None], np.zeros((1, count))
+    with np.errstate(all="ignore"):
+        for size in range(1, width):
+            rows = np.where(swapped, INFINITE, simplices[:, 1]) if size == 1 else simplices[:, size]
+            entries, doubts = _differences(values, errors, rows, bases)
+            minors, radii = _next_minors(entries, doubts, minors, radii, size)
+    # The last minors each lack one column, the last one first.
+    signs = (-1.0) ** np.arange(width)[:, None]
+    return Planes(bases, (signs * minors)[::-1], radii[::-1])
+
+
+def _differences(
+    values: Floats, errors: Floats, rows: Indices, bases: Indices
+) -> tuple[Floats, Floats]:
+    """Rows less bases, one a column, with radii that also cover the sums they will enter."""
+    offsets = (values.take(rows, axis=0) - values.take(bases, axis=0)).T.copy()
+    doubts = (errors.take(rows, axis=0) + errors.take(bases, axis=0)).T.copy()
+    if len(upward := np.flatnonzero(rows == INFINITE)):
+        offsets[:, upward] = doubts[:, upward] = 0.0
+        offsets[-1, upward] = 1.0
+    doubts += ROUNDING * len(offsets) * np.abs(offsets)
+    return offsets, doubts
+
+
+def _product_radii(left: Floats, left_radii: Floats, right: Floats, right_radii: Floats) -> Floats:
+    return (np.abs(left) + left_radii) * right_radii + left_radii * np.abs(right)
+
+
+def _next_minors(
+    entries: Floats, doubts: Floats, minors: Floats, radii: Floats, size: int
+) -> tuple[Floats, Floats]:
+    """All minors of `size` rows, from the last row and the minors of the rows before it."""
+    columns, smaller = _expansion(len(entries), size)
+    total = np.zeros((columns.shape[1], entries.shape[1]))
+    bound = total + UNDERFLOW
+    for term in range(size):
+        entry, minor = entries[columns[term]], minors[smaller[term]]
+        bound += _product_radii(entry, doubts[columns[term]], minor, radii[smaller[term]])
+        (np.add if (size - term) % 2 else np.subtract)(total, entry * minor, out=total)
+    return total, bound
+
+
+@functools.cache
+def _expansion(width: int, size: int) -> tuple[Indices, Indices]:
+    """For each term and each set of `size` columns: its column, and the set of the others."""
+    places = {s: i for i, s in enumerate(itertools.combinations(range(width), size - 1))}
+    sets = list(itertools.combinations(range(width), size))
+    smaller = [[places[s[:term] + s[term + 1 :]] for s in sets] for term in range(size)]
+    return np.array(sets).T.copy(), np.array(smaller)

@@ -1,0 +1,158 @@
+"""The one question a hull asks: the sign of a determinant of differences between rows.
+
+With d + 1 rows and the slope columns, it is the orientation of a simplex. With one more row and
+the heights, it is negative when that row lies below a positively oriented simplex.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.polyhedral.hull.exact import MISSING, MOST_COMPILED_COLUMNS, ExactRows, exact_sign
+from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices, Lift
+from dualflat.runtime.compiler import choose, kernel
+from dualflat.runtime.threads import blocks
+
+INFINITE = -1  # The vertex straight above everything, which closes a lower hull.
+
+
+class Oracle(NamedTuple):
+    """What a kernel needs to find signs."""
+
+    values: Floats
+    errors: Floats
+    ids: NDArray[np.int32]  # The rows in question.
+    matrix: Floats
+    radii: Floats
+    exact: Any
+
+
+class Table:
+    """Chosen rows and columns of a lift. Everything below counts rows by their position here."""
+
+    def __init__(self, lift: Lift, rows: Indices, columns: Sequence[int]) -> None:
+        self.rows, self.width = rows, len(columns)
+        self.values, self.errors = (
+            (part if self.width == part.shape[1] else part[:, columns]).take(rows, axis=0)
+            for part in (lift.values, lift.errors)
+        )
+        self.exact = ExactRows(lift, rows, columns)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def bind(self, function: Callable[..., Any], questions: float) -> Callable[..., Any]:
+        """A kernel with its first argument, the oracle, filled in; compiled if it asks much."""
+        seconds = questions * 1.5e-6 * self.width**3
+        chosen = choose(function, seconds) if self.width <= MOST_COMPILED_COLUMNS else function
+        ids = np.zeros(self.width + 1, np.int32)
+        matrix, radii = np.zeros((2, self.width, self.width))
+
+        def run(*arguments: Any) -> Any:
+            exact = self.exact if chosen is function else self.exact.digits
+            with np.errstate(all="ignore"):
+                return chosen(
+                    Oracle(self.values, self.errors, ids, matrix, radii, exact), *arguments
+                )
+
+        return run
+
+    def signs(self, questions: Indices) -> NDArray[np.int8]:
+        """The sign for each row of an (m, k) array of positions, of which one may be INFINITE."""
+        questions = np.ascontiguousarray(questions, np.int32)
+        answers = np.full(len(questions), MISSING, np.int8)
+        if len(questions):
+            answer = self.bind(_answer, len(questions))
+            for block in blocks(len(questions), 1 << 16):
+                answer(questions[block], answers[block])
+                if len(open_rows := questions[block][answers[block] == MISSING]):
+                    self.exact.load(open_rows[open_rows != INFINITE])
+                    answer(questions[block], answers[block])
+        return answers
+
+
+@kernel
+def _answer(oracle: Oracle, questions: NDArray[np.int32], answers: NDArray[np.int8]) -> None:
+    size = questions.shape[1] - 1
+    for i in range(len(questions)):
+        if answers[i] == MISSING:
+            for j in range(size + 1):
+                oracle.ids[j] = questions[i, j]
+            answers[i] = sign(oracle, size)
+
+
+@kernel(_nrt=False)
+def sign(oracle: Oracle, size: int) -> int:
+    """The sign for the rows ``oracle.ids[:size + 1]``, which it may reorder; or MISSING."""
+    ids, factor = oracle.ids, 1
+    for i in range(size + 1):
+        if ids[i] == INFINITE:  # Expanding along its row (0, ..., 0, 1) leaves an orientation.
+            ids[i], factor = ids[size], 1 if i == size else -1
+            size -= 1
+            break
+    found = _float_sign(oracle, size)
+    if found == 0:
+        found = exact_sign(oracle.exact, ids, size)
+    return found if found == MISSING else factor * found
+
+
+@kernel(_nrt=False)
+def _float_sign(oracle: Oracle, size: int) -> int:
+    """Gaussian elimination on balls: the sign, or 0 if a pivot may be zero."""
+    values, errors, ids, matrix, radii, _ = oracle
+    for i in range(size):
+        for j in range(size):
+            matrix[i, j] = values[ids[i + 1], j] - values[ids[0], j]
+            radii[i, j] = errors[ids[i + 1], j] + errors[ids[0], j] + UNDERFLOW
+            radii[i, j] += ROUNDING * abs(matrix[i, j])
+    found = 1
+    for k in range(size):
+        pivot = k
+        for i in range(k + 1, size):
+            if abs(matrix[i, k]) > abs(matrix[pivot, k]):
+                pivot = i
+        if not abs(matrix[pivot, k]) > 2 * radii[pivot, k]:
+            return 0
+        if (pivot != k) != (matrix[pivot, k] < 0):
+            found = -found
+        for j in range(k, size):
+            matrix[k, j], matrix[pivot, j] = matrix[pivot, j], matrix[k, j]
+            radii[k, j], radii[pivot, j] = radii[pivot, j], radii[k, j]
+        _eliminate(matrix, radii, k, size)
+    return found
+
+
+@kernel(_nrt=False)
+def _eliminate(matrix: Floats, radii: Floats, k: int, size: int) -> None:
+    for i in range(k + 1, size):
+        ratio = matrix[i, k] / matrix[k, k]
+        doubt = (radii[i, k] + abs(ratio) * radii[k, k]) / (abs(matrix[k, k]) - radii[k, k])
+        doubt += 2 * ROUNDING * abs(ratio) + UNDERFLOW
+        for j in range(k + 1, size):
+            matrix[i, j] -= ratio * matrix[k, j]
+            radii[i, j] += (abs(ratio) + doubt) * radii[k, j] + doubt * abs(matrix[k, j])
+            radii[i, j] += ROUNDING * abs(matrix[i, j]) + UNDERFLOW
+
+
+def affine_basis(lift: Lift, distinct: Indices) -> tuple[list[int], list[int]]:
+    """Rows whose slopes span all slopes affinely, and one fewer columns that tell them apart."""
+    dim = lift.values.shape[1] - 1
+    basis, axes = [int(distinct[0])], []
+    for axis in range(dim):
+        if len(basis) == len(distinct):
+            break
+        # A few rows from all over nearly always hold an answer.
+        few = distinct[:: -max(1, len(distinct) // 16)]
+        for candidates in (few[len(axes) : len(axes) + 1], few, distinct):
+            table = Table(lift, np.r_[basis, candidates], [*axes, axis])
+            questions = np.tile(np.arange(len(basis) + 1), (len(candidates), 1))
+            questions[:, -1] += np.arange(len(candidates))
+            if (signs := table.signs(questions)).any():
+                basis.append(int(candidates[np.argmax(signs != 0)]))
+                axes.append(axis)
+                break
+    return basis, axes
