@@ -23,8 +23,10 @@ def derive(points: Points, quantity: str) -> Any:
     space = points.space
     if quantity == points.coords:
         return space._read_params(points.values) if quantity == "params" else points.values
+    # Newton's root is the true one for coordinates a rounding away, which is all they can ask.
+    careful = space._cancels and not space._iterates(points.coords)
     value, error, _ = space.trace(
-        points.values, points.coords, (quantity,), error=0 if space._cancels else None
+        points.values, points.coords, (quantity,), error=0 if careful else None
     )[0]
     doubtful = ~np.isfinite(value)
     if error is not None:

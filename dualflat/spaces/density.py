@@ -31,7 +31,8 @@ class Groups:
         self.weights = None
         if weights is not None:
             self.weights = one_per_row(weights, count, "weights", sign="non-negative")
-        self.totals = np.bincount(self.index, self.weights, len(self.names))
+        plain = weights is None and groups is None
+        self.totals = np.array([count]) if plain else np.bincount(self.index, self.weights)
         if not self.totals.all():
             raise InputError("weights", f"are all zero{self.describe(np.argmin(self.totals))}")
 
@@ -54,6 +55,16 @@ class Groups:
         rough = self.mean(values)
         mean = rough + self.mean(values - self._spread(rough))
         return mean, values - self._spread(mean)
+
+    def constant(self, values: Array) -> NDArray[np.bool_]:
+        """Which groups hold copies of one row only, not counting rows without weight."""
+        counted = slice(None) if self.weights is None else self.weights > 0
+        values, index = values[counted], self.index[counted]
+        if len(self.names) == 1:
+            return np.array([(values == values[0]).all()])
+        example = np.empty((len(self.names), values.shape[1]))
+        example[index] = values
+        return np.bincount(index, (values != example[index]).any(axis=1)) == 0
 
     def _spread(self, rows: Array) -> Array:
         return rows if len(rows) == 1 else rows[self.index]

@@ -42,6 +42,9 @@ class Dual(Space):
     ) -> list[Traced]:
         return self.base._evaluate(tuple(map(_swap, quantities)), _swap(coords), x, arithmetic)
 
+    def _iterates(self, coords: str) -> bool:
+        return self.base._iterates(_swap(coords))
+
     def _closed(self, coords: str) -> tuple[bool, ...]:
         return self.base._closed(_swap(coords))
 

@@ -48,12 +48,11 @@ class Family(Stated):
 
     def _fit(self, x: Array, groups: Groups) -> Array:
         """The parameters at the mean of the statistics."""
-        eta = groups.centred(self.density._statistics(x))[0]
-        rough = self.convert(eta, "eta", "params")
-        if self._atlas.is_implicit("eta"):
+        params = self.convert(groups.mean(self.density._statistics(x)), "eta", "params")
+        if self._iterates("eta"):
             # The mean of equal observations is on the edge, but can round to just inside it.
-            rough[~groups.mean(np.abs(groups.centred(x)[1])).any(axis=1)] = np.nan
-        return rough
+            params[groups.constant(x)] = np.nan
+        return params
 
     def _entropy(self, points: Points) -> Array:
         return accuracy.derive(points.to("params"), "entropy")[..., 0]
@@ -81,13 +80,19 @@ class FamilyDensity(Density):
         self.support = family._formula("domain", "x")
 
     def _supported(self, x: Array) -> NDArray[np.bool_]:
-        margins = self.space.convert(x, "x", "domain")
-        closed = np.array(self._chart.closed, dtype=bool)
-        good = ((margins > 0) | (closed & (margins == 0))).all(axis=-1)
+        good = np.ones(x.size // self.width, dtype=bool)
+        for margin, closed in zip(self._columns(x, "domain"), self._chart.closed, strict=True):
+            good &= margin >= 0 if closed else margin > 0
+        good = good.reshape(x.shape[:-1])
         return good & (x == np.floor(x)).all(axis=-1) if self.space._discrete else good
 
     def _statistics(self, x: Array) -> Array:
-        return self.space.convert(x, "x", "eta")
+        return self._columns(x, "eta").T
+
+    @np.errstate(all="ignore")
+    def _columns(self, x: Array, quantity: str) -> Array:
+        columns = Traced(x.reshape(-1, self.width).T)
+        return self.space._evaluate((quantity,), "x", columns, FLOATS)[0].value
 
     def _fit(self, x: Array, groups: Groups) -> Array:
         return self.space._fit(x, groups)

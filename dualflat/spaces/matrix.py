@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.runtime.threads import blocks, parallel_map
+from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces.bregman import TOLERANCE, Lift, divergence, lifts
 from dualflat.spaces.points import Array, Points, common_space
 from dualflat.spaces.tracing import BLOCK
 
 # Up to this dimension the product is bound by memory, so it is checked while still in the cache.
 _NARROW = 4
-_TILES = 8
+_TILES = 32
 
 
 def divergence_matrix(p: Points, q: Points) -> Array:
@@ -42,38 +42,34 @@ def divergence_matrix(p: Points, q: Points) -> Array:
 
     left, right, left_bound, right_bound = _factors(*lifts(p, q))
     result = np.empty((len(p), len(q)))
-    if space.dim > _NARROW:
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
+        if space.dim > _NARROW:
             np.matmul(left, right, out=result)
+        enough = left_bound @ right_bound.max(axis=1)
     tile = max(1, BLOCK // len(q))
 
-    @np.errstate(all="ignore")
-    def fill(rows: slice) -> Any:
-        bound, doubtful = np.empty((tile, len(q))), []
-        for start in range(rows.start, rows.stop, tile):
-            part = slice(start, min(start + tile, rows.stop))
-            if space.dim <= _NARROW:
-                np.matmul(left[part], right, out=result[part])
-            least = np.matmul(left_bound[part], right_bound, out=bound[: part.stop - start])
-            found = np.flatnonzero(~(result[part] > least))
-            if space._stable_kl and len(found) > least.size // 3:
-                result[part] = divergence(p[part, None], q)
-            else:
-                doubtful.append(found + start * len(q))
-        return np.concatenate(doubtful) if doubtful else np.empty(0, int)
+    def doubtful(rows: slice) -> Any:
+        """Fill some rows, and give the flat indices of the entries that cannot be trusted."""
+        if space.dim <= _NARROW:
+            np.matmul(left[rows], right, out=result[rows])
+        # One number clears most of a tile. Failing that, each entry gets its own bound.
+        found = np.flatnonzero(~(result[rows] > enough[rows].max()))
+        if len(found) > result[rows].size // 64:
+            found = np.flatnonzero(~(result[rows] > left_bound[rows] @ right_bound))
+        if space._stable_kl and len(found) > result[rows].size // 3:
+            result[rows], found = divergence(p[rows, None], q), found[:0]
+        return found + rows.start * len(q)
 
-    def repair(pending: list[Any]) -> None:
-        i, j = np.divmod(np.concatenate(pending), len(q))
+    @np.errstate(all="ignore")
+    def fill(tiles: list[slice]) -> None:
+        i, j = np.divmod(np.concatenate([doubtful(rows) for rows in tiles]), len(q))
+        kept = ~(result[i, j] > np.einsum("ik,ki->i", left_bound[i], right_bound[:, j]))
+        i, j = i[kept], j[kept]
         for part in blocks(len(i), 16 * BLOCK // space.dim):
             result[i[part], j[part]] = divergence(p[i[part]], q[j[part]])
-        pending.clear()
 
-    pending: list[Any] = []
-    for found in parallel_map(fill, blocks(len(p), _TILES * tile)):
-        if sum(map(len, pending)) > 4 * BLOCK:
-            repair(pending)
-        pending.append(found)
-    repair(pending)
+    tiles = blocks(len(p), tile)
+    parallel_for(fill, [tiles[part] for part in blocks(len(tiles), _TILES)])
     return result
 
 

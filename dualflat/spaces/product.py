@@ -88,6 +88,9 @@ class Product(Space):
         joined = [stack(p, [len(t.value) for t in p], x) for p in zip(*results, strict=True)]
         return [total(t) if q in POTENTIALS else t for q, t in zip(quantities, joined, strict=True)]
 
+    def _iterates(self, coords: str) -> bool:
+        return any(factor._iterates(coords) for factor in self.factors)
+
     def _closed(self, coords: str) -> tuple[bool, ...]:
         return tuple(flag for factor in self.factors for flag in factor._closed(coords))
 

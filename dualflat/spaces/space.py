@@ -86,6 +86,10 @@ class Space(ABC):
         """All the parameters, from an array (..., d) of the `free` ones."""
         return np.asarray(values, dtype=float)
 
+    def _iterates(self, coords: str) -> bool:
+        """Whether it takes Newton's iteration to leave these coordinates."""
+        return False
+
     def _read_params(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Check any rule that the domain's inequalities leave out, and give what users see."""
         return values

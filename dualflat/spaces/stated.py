@@ -103,6 +103,9 @@ class Stated(Space):
         """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
         return self._atlas.charts[coords].symbols
 
+    def _iterates(self, coords: str) -> bool:
+        return self._atlas.is_implicit(coords)
+
     def _closed(self, coords: str) -> tuple[bool, ...]:
         return self._atlas.charts[coords].closed
 

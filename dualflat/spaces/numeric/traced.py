@@ -33,6 +33,12 @@ def with_unit_tangent(value: Any, error: Any = None) -> Traced:
 
 def stack(parts: Sequence[Traced], widths: Sequence[int], like: Traced) -> Traced:
     """Join blocks of rows into one array of full shape that tracks whatever `like` tracks."""
+    if (
+        len(parts) == 1
+        and like.error is like.tangent is None
+        and parts[0].value.shape == (widths[0], like.value.shape[1])
+    ):
+        return parts[0]
     stacked: list[Any] = []
     for field, model in enumerate(like):
         if model is None:
