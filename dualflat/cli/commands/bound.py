@@ -1,0 +1,84 @@
+"""``dualflat bound``."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+import dualflat
+from dualflat.cli import options
+from dualflat.cli.files import output
+
+if TYPE_CHECKING:
+    from dualflat.cli.catalogue import Choice
+    from dualflat.cli.dataset import Dataset
+
+_MOST_SIZES = 1000
+
+
+def _sizes(context: click.Context, option: click.Parameter, text: str) -> list[int]:
+    sizes: list[int] = []
+    for part in text.split(","):
+        if not (
+            match := re.fullmatch(
+                r"\s*(\d{1,9})(?:(?:\.\.|[-:])(\d{1,9})(?::([1-9]\d*))?)?\s*", part
+            )
+        ):
+            raise click.BadParameter("write it as 4..12, 10..60:10 or 5,10,20")
+        sizes += range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))[
+            : _MOST_SIZES + 1
+        ]
+    if not 0 < len(sizes) <= _MOST_SIZES:
+        raise click.BadParameter(f"it must name from 1 to {_MOST_SIZES} sizes")
+    return sizes
+
+
+@click.command(
+    epilog="Example: dualflat bound --space normal -k 3 -n 4..12 -o bound.pdf -o bound.csv"
+)
+@options.outputs("csv", *output.FIGURES)
+@options.points(required=False)
+@options.classes
+@click.option("-n", "sizes", default="4..10", callback=_sizes, help="Sizes: 4..10 or 5,10,20.")
+@options.weights
+@click.option(
+    "--points",
+    "layout",
+    type=click.Choice(["random", "convex", "grid"]),
+    default="random",
+    help="How to place the points if there is no FILE.",
+)
+@click.option("--time-limit", type=float, default=5.0, help="Seconds for one count. Default: 5.")
+@options.seed
+@options.as_json
+def bound(
+    data: Dataset | None,
+    choice: Choice | None,
+    outputs: tuple[str, ...],
+    k: int,
+    sizes: list[int],
+    weights: str | None,
+    layout: str,
+    time_limit: float,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Check the O(n^((d+1)k)) bound against exact counts.
+
+    With a FILE it takes the first n rows. A family's size follows its name, as in euclidean:3.
+    """
+    if choice is None:
+        raise click.UsageError("Give --space or --potential.")
+    space, points = (choice.space, layout) if data is None else (data.points.space, data.points)
+    table = dualflat.check_bound(
+        space, k, sizes, weights, points=points, seed=seed, time_limit=time_limit
+    )
+    records = table.records()
+    output.write_outputs(
+        outputs,
+        csv=output.table(list(records[0]), lambda: (list(record.values()) for record in records)),
+        figure=output.figure(lambda: dualflat.plot.bound(table, "offscreen")),
+    )
+    output.report(as_json, str(table), **table.to_dict())

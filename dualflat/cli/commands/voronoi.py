@@ -1,0 +1,131 @@
+"""``dualflat voronoi`` and ``dualflat explore``."""
+
+from __future__ import annotations
+
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+import dualflat
+from dualflat.cli import options
+from dualflat.cli.files import output
+
+if TYPE_CHECKING:
+    from dualflat.cli.catalogue import Choice
+    from dualflat.cli.dataset import Dataset
+
+additive = click.option("--additive", metavar="COLUMN", help="The column of additive weights.")
+multiplicative = click.option(
+    "--multiplicative", metavar="COLUMN", help="The column of multiplicative weights."
+)
+
+
+def _window(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    try:
+        return None if text is None else tuple(float(part) for part in text.split(","))
+    except ValueError:
+        raise click.BadParameter("write it as X0,Y0,X1,Y1, or X0,X1 on a line") from None
+
+
+@click.command(epilog="Example: dualflat voronoi vowels.csv --space normal -o diagram.png")
+@options.outputs(*output.FIGURES, "geojson", "csv")
+@options.points()
+@options.kind
+@additive
+@multiplicative
+@click.option("--coords", type=options.COORDS, multiple=True, help="Draw in these. Repeatable.")
+@click.option("--window", metavar="X0,Y0,X1,Y1", callback=_window, help="The part to draw.")
+@click.option("--title", help="The figure's title.")
+@options.as_json
+def voronoi(
+    data: Dataset,
+    outputs: tuple[str, ...],
+    coords: tuple[str, ...],
+    window: Any,
+    title: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Build the Voronoi diagram of the rows of FILE.
+
+    It goes to a figure, its cells to GeoJSON, and its pairs of neighbours to CSV.
+    """
+    diagram = dualflat.voronoi(data.points, **_weights(data, **settings))
+    coords, names = coords or ("params",), data.names()
+
+    def draw() -> Any:
+        views = coords if len(coords) > 1 else coords[0]
+        return dualflat.plot.diagram(
+            diagram, "offscreen", views, window=window, labels=data.labels, title=title
+        )
+
+    def cells(stream: IO[bytes], _: str) -> None:
+        features = [
+            {
+                "type": "Feature",
+                "properties": {"site": i, "label": names[i]},
+                "geometry": cell.__geo_interface__,
+            }
+            for i, cell in enumerate(diagram.cells(window, coords[0]))
+        ]
+        stream.write(output.to_json({"type": "FeatureCollection", "features": features}).encode())
+
+    pairs, hidden, vertices = diagram.neighbors, diagram.hidden, diagram.vertices
+    neighbors = output.table(
+        ["site", "neighbor", "site_label", "neighbor_label"],
+        lambda: ([i, j, names[i], names[j]] for i, j in pairs.tolist()),
+    )
+    output.write_outputs(outputs, figure=output.figure(draw), geojson=cells, csv=neighbors)
+    cell_count = len(names) - len(hidden)
+    text = f"{data.heading()}\n{cell_count} cells, {len(pairs)} pairs of neighbours, {len(vertices)} vertices"
+    if len(hidden):
+        text += f"\n{len(hidden)} without a cell: {', '.join(repr(names[i]) for i in hidden[:20])}"
+    output.report(
+        as_json,
+        text,
+        **data.describe(),
+        kind=diagram.kind,
+        labels=data.labels,
+        sites=data.points.params,
+        cells=cell_count,
+        hidden=hidden,
+        neighbors=pairs,
+        vertices=vertices.params,
+    )
+
+
+@click.command(epilog="Example: dualflat explore --space categorical")
+@options.points(required=False)
+@options.kind
+@additive
+@multiplicative
+@options.as_json
+def explore(data: Dataset | None, choice: Choice | None, as_json: bool, **settings: Any) -> None:
+    """Open a window in which to add, drag and weight sites.
+
+    It starts from the rows of FILE, if given, and prints the sites when it closes.
+    """
+    if data is None:
+        start = choice and (choice.sized(2, lambda space: space.dim) or choice.space)
+        explorer = dualflat.plot.explore(start, kind=settings["kind"])
+    else:
+        explorer = dualflat.plot.explore(data.points, **_weights(data, **settings))
+    try:
+        explorer.run()
+    except RuntimeError as error:  # There is no screen.
+        raise click.ClickException(str(error)) from None
+    sites = explorer.diagram.sites
+    output.report(as_json, repr(sites), space=repr(sites.space), sites=sites.params)
+
+
+def _weights(data: Dataset, kind: str, **chosen: str | None) -> dict[str, Any]:
+    weights = {role: data.weights(role, column) for role, column in chosen.items()}
+    plain = data.table.find("weight", "weights")
+    # Naming the columns says that the others are not wanted.
+    unclear = (
+        data.columns and plain is not None and not click.get_current_context().params["columns"]
+    )
+    if unclear and all(values is None for values in weights.values()):
+        ways = "Name it with --additive or --multiplicative, or leave it out with --columns"
+        raise data.table.fault(f"these weights could be of either kind. {ways}", column=plain)
+    return {"kind": kind, **weights}

@@ -1,0 +1,1 @@
+"""Users' tables and formulas coming in, and results going out."""

@@ -1,0 +1,127 @@
+"""Turn a typed formula into SymPy, through a list of what is allowed. Nothing is executed."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from typing import Any
+
+import sympy
+
+MOST_CHARACTERS = 1000
+MOST_NESTING = 40
+MOST_EXPONENT = 1000
+_MOST_BITS = 4096
+
+_ARITHMETIC = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+_COMPARISONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sympy.Ge}
+_CONSTANTS = {"pi": sympy.pi, "e": sympy.E, "E": sympy.E}
+_NAMES = (
+    "exp log sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh gamma loggamma erf"
+)
+_FUNCTIONS = {name: getattr(sympy, name) for name in _NAMES.split()} | {
+    "abs": sympy.Abs,
+    "ln": sympy.log,
+    "lgamma": sympy.loggamma,
+}
+
+
+def parse_formula(text: str) -> Any:
+    """A SymPy expression from text such as ``log(1 + exp(x) + y^2)``."""
+    expression = _expression(_tree(text), 0)
+    if expression.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I):
+        raise ValueError(f"the formula {text!r} is not real and finite")
+    return expression
+
+
+def parse_inequalities(text: str) -> list[Any]:
+    """SymPy inequalities from text such as ``0 < x < 1, y > 0``."""
+    tree = _tree(text)
+    parts = tree.elts if isinstance(tree, ast.Tuple) else [tree]
+    if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
+        parts = tree.values
+    conditions = []
+    for part in parts:
+        if not isinstance(part, ast.Compare) or not all(
+            type(op) in _COMPARISONS for op in part.ops
+        ):
+            raise ValueError(f"{text!r} must be inequalities, such as 0 < x < 1, y > 0")
+        sides = [_expression(side, 0) for side in (part.left, *part.comparators)]
+        try:
+            conditions += [
+                _COMPARISONS[type(op)](*sides[i : i + 2]) for i, op in enumerate(part.ops)
+            ]
+        except TypeError:
+            raise ValueError(f"{text!r} compares numbers that are not real") from None
+    return conditions
+
+
+def _tree(text: str) -> ast.expr:
+    if len(text) > MOST_CHARACTERS:
+        raise ValueError(f"the formula is longer than the limit of {MOST_CHARACTERS} characters")
+    typed = text.strip().replace("^", "**").replace("−", "-").replace("²", "**2").replace("·", "*")
+    try:
+        return ast.parse(typed, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise ValueError(f"the formula {text!r} cannot be read. Write products with *") from None
+
+
+def _expression(node: ast.expr, depth: int) -> Any:
+    if depth > MOST_NESTING:
+        raise ValueError(f"the formula is nested deeper than the limit of {MOST_NESTING}")
+    # A long sum or product leans left in the tree, but is not nested.
+    pending = []
+    while isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
+        pending.append((_ARITHMETIC[type(node.op)], node.right))
+        node = node.left
+    value = _operand(node, depth + 1)
+    for apply, right in reversed(pending):
+        value = apply(value, _expression(right, depth + 1))
+    return value
+
+
+def _operand(node: ast.expr, depth: int) -> Any:
+    match node:
+        case ast.Constant(int() | float() as number) if (
+            not isinstance(number, bool) and number < 1e308
+        ):
+            return sympy.Rational(repr(number))
+        case ast.Name(name) if name not in _FUNCTIONS and not name.startswith("_"):
+            return _CONSTANTS.get(name, sympy.Symbol(name))
+        case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+            return (-1 if isinstance(sign, ast.USub) else 1) * _expression(operand, depth)
+        case ast.BinOp(base, ast.Pow(), exponent):
+            return _power(_expression(base, depth), _expression(exponent, depth))
+        case ast.Call(ast.Name(name), [argument], []) if name in _FUNCTIONS:
+            value = _expression(argument, depth)
+            if name in ("exp", "gamma", "loggamma", "lgamma", "sinh", "cosh"):
+                _check_exponent(value)
+            return _FUNCTIONS[name](value)
+    allowed = f"numbers, variables, + - * / ^ and the functions {', '.join(_FUNCTIONS)}"
+    raise ValueError(f"a formula cannot hold {ast.unparse(node)[:60]!r}: only {allowed}")
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    _check_exponent(exponent)
+    size = max((abs(x) for x in exponent.atoms(sympy.Rational)), default=1)
+    bits = max((max(abs(x.p), x.q).bit_length() for x in base.atoms(sympy.Rational)), default=0)
+    if size * bits > _MOST_BITS:
+        raise ValueError(f"a power in the formula is past the limit of 2^{_MOST_BITS}")
+    power = base**exponent
+    for part in power.atoms(sympy.Pow, sympy.exp):
+        _check_exponent(part.exp)
+    return power
+
+
+def _check_exponent(exponent: Any) -> None:
+    numbers = [
+        *exponent.atoms(sympy.Rational),
+        *[exponent] * bool(exponent.is_number and exponent.is_finite),
+    ]
+    if any(abs(number.evalf(5)) > MOST_EXPONENT for number in numbers):
+        raise ValueError(f"an exponent in the formula is past the limit of {MOST_EXPONENT}")

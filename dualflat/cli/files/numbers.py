@@ -1,0 +1,51 @@
+"""Numbers as people and spreadsheets write them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."})
+
+_TYPOGRAPHY = str.maketrans(
+    {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'"}
+)
+
+
+def _pattern(decimal: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+)"
+    return re.compile(
+        rf"([+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d{{1,4}})?) ?(%?)"
+    )
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def parse(cell: str, decimal: str) -> float | None:
+    """The value of a cell with this decimal mark, or None. It may group thousands, or end in %."""
+    if not (match := _PATTERNS[decimal].fullmatch(cell.translate(_TYPOGRAPHY))):
+        return None
+    digits = re.sub(rf"[^\deE+\-{decimal}]", "", match[1]).replace(decimal, ".")
+    return float(Decimal(digits).scaleb(-2)) if match[2] else float(digits)
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    return any(parse(cell, decimal) is not None for decimal in _PATTERNS)
+
+
+def readings(cell: str) -> set[float]:
+    """The values that a cell could have: two for 1,234, and none for text."""
+    return {value for decimal in _PATTERNS if (value := parse(cell, decimal)) is not None}
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that the first telling cell uses, such as 1,5 or 0.250. None if no cell tells."""
+    for cell in cells:
+        if "," in cell or "." in cell:
+            fitting = [decimal for decimal in _PATTERNS if parse(cell, decimal) is not None]
+            if len(fitting) == 1:
+                return fitting[0]
+    return None
