@@ -55,16 +55,10 @@ class Envelope:
         """(dim − rank, dim): directions along which all the functions change alike."""
         return np.array(self.lineality_balls, float).reshape(-1, self.dim)
 
-    @cached_property
+    @property
     def simplices(self) -> Indices:
         """(m, rank + 1): the rows of each positively oriented simplex of the hull, or INFINITE."""
-        labels, simplices = self._labels, self._hull.mesh.simplices
-        found = np.empty_like(simplices)
-        parallel_for(
-            lambda block: labels.take(simplices[block], out=found[block], mode="wrap"),
-            blocks(len(found), 1 << 17),
-        )
-        return found
+        return self._hull.mesh.simplices
 
     @property
     def adjacent(self) -> Indices:
@@ -95,13 +89,12 @@ class Envelope:
 
     def rough_corners(self, simplices: Indices) -> tuple[Floats, Floats]:
         """The corners of some simplices and their error bounds, by floats alone."""
-        table, mesh, _ = self._hull
-        return self._widen_all(corners.rough_corners(table, mesh.simplices[simplices]))
+        return self._widen_all(corners.rough_corners(self._table, self.simplices[simplices]))
 
     def corner_balls(self, corner: int) -> list[Any]:
         """One row of `corners` as `flint.arb` balls, at the precision of the lift."""
-        table, mesh, _ = self._hull
-        return self._widen(corners.corner_balls(table.exact, mesh.simplices[self.examples[corner]]))
+        simplex = self.simplices[self.examples[corner]]
+        return self._widen(corners.corner_balls(self._table.exact, simplex))
 
     @cached_property
     def examples(self) -> Indices:
@@ -169,7 +162,13 @@ class Envelope:
             keys = self._simplex_pair_keys()
         if without is not None and len(without):
             keys = keys[~_among(keys, _pair_keys(*without.T))]
-        return keys.view(np.int32).reshape(-1, 2)[:, :: -1 if np.little_endian else 1].astype(int)
+        pairs = np.empty((len(keys), 2), np.int64)
+
+        def unpack(block: slice) -> None:
+            pairs[block, 0], pairs[block, 1] = keys[block] >> 32, keys[block] & 0xFFFFFFFF
+
+        parallel_for(unpack, blocks(len(keys), 1 << 16))
+        return pairs
 
     def _simplex_pair_keys(self) -> Indices:
         simplices, flat = self.simplices, self._hull.flat
@@ -211,26 +210,18 @@ class Envelope:
             corner_of = _merge_coplanar(hull)
             found = faces.subsets(hull.mesh.simplices, corner_of, 1)
             if not (genuine := faces.are_genuine(found, hull.mesh.simplices, corner_of)).all():
-                rows = np.sort(hull.table.rows[found.members[genuine, 0]])
+                rows = found.members[genuine, 0]
                 return triangulate(lift, rows, affine_basis(lift, rows)[0], axes)
         return hull
 
-    @property
-    def _labels(self) -> Indices:
-        """The row of the lift for each position in the table, and then INFINITE."""
-        table, mesh, _ = self._hull
-        labels = np.append(table.rows, INFINITE).astype(np.int32)
-        present = np.zeros(len(labels), bool)
-        present[mesh.simplices] = True
-        if present[:-1].sum() < len(self.lift.distinct):
-            return np.append(self.lift.first_equal, INFINITE).astype(np.int32)[labels]
-        return labels
+    @cached_property
+    def _table(self) -> Table:
+        return Table(self.lift, None, [*self._span[1], self.dim])
 
     @cached_property
     def _corners(self) -> tuple[Floats, Floats]:
-        table, mesh, flat = self._hull
-        simplices = mesh.simplices if flat is None else mesh.simplices[self.examples]
-        return self._widen_all(corners.close_corners(table, simplices))
+        simplices = self.simplices if self._hull.flat is None else self.simplices[self.examples]
+        return self._widen_all(corners.close_corners(self._table, simplices))
 
     def _widen(self, balls: list[Any]) -> list[Any]:
         """Put zeros on the axes that the hull left out."""
@@ -264,8 +255,8 @@ def _lowest_row(lift: Lift) -> Triangulation:
     for row in range(1, len(table)):
         if table.exact.sign([lowest, row]) < 0:
             lowest = row
-    mesh = Mesh(np.array([[lowest]], np.int32), np.zeros((1, 1), np.int32))
-    return Triangulation(table, mesh, None)
+    mesh = Mesh(np.array([[table.rows[lowest]]], np.int32), np.zeros((1, 1), np.int32))
+    return Triangulation(mesh, None)
 
 
 def _pair_keys(first: Indices, second: Indices) -> Indices:

@@ -43,13 +43,15 @@ class ExactRows:
     def __init__(self, lift: Lift, rows: Indices, columns: Sequence[int]) -> None:
         self.lift, self.rows, self.columns = lift, rows, list(columns)
         self._known: dict[int, list[int]] = {}
-        self._digits: Digits | None = None
+        self._slots = np.full(len(rows), -1, np.int32)
+        self._digits = np.empty((0, len(columns), 1), np.int32)
+        self._wanted = np.zeros(len(columns) + 1, np.int32)
         self._loaded = self._requests = 0
 
     def integers(self, ids: Sequence[int]) -> list[list[int]]:
         """The rows at the positions `ids`."""
         if new := [i for i in ids if i not in self._known]:
-            self._known.update(zip(new, self._compute(np.array(new)), strict=True))
+            self._known.update(zip(new, self._compute(np.array(new)).tolist(), strict=True))
         return [self._known[i] for i in ids]
 
     def sign(self, ids: Sequence[int]) -> int:
@@ -59,51 +61,35 @@ class ExactRows:
         value, noise = determinant(matrix)
         return 0 if value.bit_length() <= noise else 1 if value > 0 else -1
 
-    @property
     def digits(self) -> Digits:
-        """The form that compiled code reads."""
-        if self._digits is None:
-            self._digits = self._room(np.full(len(self.rows), -1, np.int32), 0, 1)
-        return self._digits
+        """The form that compiled code reads, with room of its own for one call."""
+        _, columns, length = self._digits.shape
+        shapes = length, (2**columns, columns * length + 2), 2**columns, columns
+        entry, minors, lengths, widths = (np.zeros(shape, np.int64) for shape in shapes)
+        return Digits(self._slots, self._digits, entry, minors, lengths, widths, self._wanted)
 
     def load_wanted(self) -> None:
         """Supply what compiled code asked for; everything, once it has asked often."""
         self._requests += 1
-        often = self._requests > len(self.rows) // 64
-        self.load(np.arange(len(self.rows)) if often else self.digits.wanted)
+        often = self._requests > len(self.rows) // 256
+        self.load(np.arange(len(self.rows)) if often else self._wanted)
 
     def load(self, ids: Indices) -> None:
         """Supply compiled code with the rows at the positions `ids`."""
-        ids = np.unique(ids[self.digits.slots[ids] < 0])
-        self._reserve(self._loaded + len(ids))
-        slots, rows = self.digits[:2]
+        ids = np.unique(ids[self._slots[ids] < 0])
+        length = (self.lift.bits + 4) // _DIGIT + 1
+        if (needed := self._loaded + len(ids)) > len(self._digits):
+            old = self._digits[: self._loaded]
+            self._digits = np.empty((min(2 * needed, len(self.rows)), old.shape[1], length), "i4")
+            self._digits[: self._loaded] = old
         for block in blocks(len(ids), 4096):
             new = ids[block]
-            slots[new] = np.arange(self._loaded, self._loaded + len(new))
-            rows[slots[new]] = _to_digits(self._compute(new), rows.shape[2])
+            self._slots[new] = np.arange(self._loaded, self._loaded + len(new))
+            self._digits[self._slots[new]] = _to_digits(self._compute(new), length)
             self._loaded += len(new)
 
-    def _compute(self, ids: Indices) -> list[list[int]]:
-        return [[row[c] for c in self.columns] for row in self.lift.integers(self.rows[ids])]
-
-    def _reserve(self, count: int) -> None:
-        old = self.digits
-        if count > len(old.rows):
-            length = (self.lift.bits + 4) // _DIGIT + 1
-            self._digits = self._room(old.slots, min(2 * count, len(self.rows)), length)
-            self._digits.rows[: self._loaded] = old.rows[: self._loaded]
-
-    def _room(self, slots: NDArray[np.int32], count: int, length: int) -> Digits:
-        columns = len(self.columns)
-        return Digits(
-            slots,
-            np.empty((count, columns, length), np.int32),
-            np.zeros(length, np.int64),
-            np.zeros((2**columns, columns * length + 2), np.int64),
-            np.zeros(2**columns, np.int64),
-            np.zeros(columns, np.int64),
-            np.zeros(columns + 1, np.int32),
-        )
+    def _compute(self, ids: Indices) -> Any:
+        return self.lift.integers(self.rows[ids])[:, self.columns]
 
 
 def determinant(matrix: list[list[int]]) -> tuple[int, int]:
@@ -120,10 +106,10 @@ def _noise(total_width: int, least_width: int, size: int) -> int:
     return total_width - least_width + 2 + size + int((size + 1) * math.log2(size))
 
 
-def _to_digits(rows: list[list[int]], length: int) -> NDArray[np.int32]:
+def _to_digits(rows: Any, length: int) -> NDArray[np.int32]:
     # Only differences of rows are used, so a common offset can make every entry positive.
     offset = 1 << (_DIGIT * length - 2)
-    raw = b"".join((entry + offset).to_bytes(3 * length, "little") for row in rows for entry in row)
+    raw = b"".join([entry.to_bytes(3 * length, "little") for entry in (rows + offset).flat])
     octets = np.frombuffer(raw, np.uint8).reshape(len(rows), -1, length, 3).astype(np.int32)
     return octets[..., 0] | octets[..., 1] << 8 | octets[..., 2] << 16
 

@@ -6,7 +6,7 @@ Nothing changes until every sign is known, so a kernel can stop for more digits 
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +29,8 @@ class Work(NamedTuple):
     adjacent: NDArray[np.int32]  # Starts with DEAD in an unused simplex.
     marks: NDArray[np.int32]  # The stamp if in the cavity, one less if tested and outside it.
     cavity: NDArray[np.int32]
-    rim: NDArray[np.int32]  # (sides, 4) scratch for the sides of the cavity.
+    rim: NDArray[np.int32]  # (simplex, slot) for each side of the cavity.
     free: NDArray[np.int32]  # A stack of unused simplices.
-    links: NDArray[np.int32]  # (n + 1,) scratch by vertex.
     tied: NDArray[np.bool_]  # (n + 1,) rows that lay exactly on some plane when inserted.
     state: NDArray[np.int64]
 
@@ -58,13 +57,13 @@ def insert_rows(oracle: Oracle, work: Work, rows: NDArray[np.int32], stop: int) 
                 return FULL
             _fill(work, sides, row)
             for i in range(size):
-                release(work, work.cavity[i])
+                _release(work, work.cavity[i])
         state[NEXT] += 1
     return DONE
 
 
 @kernel(_nrt=False)
-def conflict(oracle: Oracle, work: Work, simplex: int, row: int) -> int:
+def conflict(oracle: Oracle, work: Any, simplex: int, row: int) -> int:
     """Negative if the row removes the simplex, else 0 or 1; or MISSING."""
     width, found = work.simplices.shape[1], 0
     for _ in range(2):
@@ -75,7 +74,7 @@ def conflict(oracle: Oracle, work: Work, simplex: int, row: int) -> int:
         if found != 0:
             break
         work.tied[row] = True
-        slot = slot_of(work.simplices, simplex, INFINITE)
+        slot = _slot_of(work.simplices, simplex, INFINITE)
         if slot < 0:
             break
         # In the plane of a vertical facet, the simplex under it decides.
@@ -84,7 +83,7 @@ def conflict(oracle: Oracle, work: Work, simplex: int, row: int) -> int:
 
 
 @kernel(_nrt=False, forceinline=True)
-def slot_of(table: NDArray[np.int32], simplex: int, entry: int) -> int:
+def _slot_of(table: NDArray[np.int32], simplex: int, entry: int) -> int:
     """Where `entry` is in a row of `table`, or −1."""
     for slot in range(table.shape[1]):
         if table[simplex, slot] == entry:
@@ -93,8 +92,7 @@ def slot_of(table: NDArray[np.int32], simplex: int, entry: int) -> int:
 
 
 @kernel(_nrt=False, forceinline=True)
-def allocate(work: Work) -> int:
-    """An unused simplex."""
+def _allocate(work: Work) -> int:
     if work.state[FREE]:
         work.state[FREE] -= 1
         return work.free[work.state[FREE]]
@@ -103,8 +101,7 @@ def allocate(work: Work) -> int:
 
 
 @kernel(_nrt=False, forceinline=True)
-def release(work: Work, simplex: int) -> None:
-    """Give a simplex back."""
+def _release(work: Work, simplex: int) -> None:
     work.adjacent[simplex, 0] = DEAD
     work.free[work.state[FREE]] = simplex
     work.state[FREE] += 1
@@ -114,27 +111,26 @@ def release(work: Work, simplex: int) -> None:
 def _walk(oracle: Oracle, work: Work, row: int) -> int:
     """The simplex over or under the row, or a vertical facet it lies beyond; −1 for MISSING."""
     simplices, adjacent = work.simplices, work.adjacent
-    width, here, previous = simplices.shape[1], work.state[START], -1
-    if (slot := slot_of(simplices, here, INFINITE)) >= 0:
-        here = adjacent[here, slot]
-    dice = int(row)
-    while slot_of(simplices, here, INFINITE) < 0:
+    width, dice = simplices.shape[1], int(row) % 65537
+    previous, here = -1, work.state[START]
+    upward = _slot_of(simplices, here, INFINITE)
+    if upward >= 0:
+        here = adjacent[here, upward]
+    while here != previous and _slot_of(simplices, here, INFINITE) < 0:
+        behind, previous = previous, here
         # Trying the sides in a varying order rules out a cycle among flat simplices.
         dice = (75 * dice + 74) % 65537
         for turn in range(width):
             slot = (dice + turn) % width
-            if adjacent[here, slot] == previous:
-                continue
-            for i in range(width):
-                oracle.ids[i] = row if i == slot else simplices[here, i]
-            found = sign(oracle, width - 1)
-            if found == MISSING:
-                return -1
-            if found < 0:
-                previous, here = here, adjacent[here, slot]
-                break
-        else:
-            break
+            if adjacent[here, slot] != behind:
+                for i in range(width):
+                    oracle.ids[i] = row if i == slot else simplices[here, i]
+                found = sign(oracle, width - 1)
+                if found == MISSING:
+                    return -1
+                if found < 0:
+                    here = adjacent[here, slot]
+                    break
     return here
 
 
@@ -170,11 +166,11 @@ def _fill(work: Work, sides: int, row: int) -> None:
     simplices, adjacent, rim = work.simplices, work.adjacent, work.rim
     width = simplices.shape[1]
     for side in range(sides):
-        inner, slot, new = rim[side, 0], rim[side, 1], allocate(work)
+        inner, slot, new = rim[side, 0], rim[side, 1], _allocate(work)
         for i in range(width):
             simplices[new, i] = row if i == slot else simplices[inner, i]
         outer = adjacent[new, slot] = adjacent[inner, slot]
-        adjacent[outer, slot_of(adjacent, outer, inner)] = adjacent[inner, slot] = new
+        adjacent[outer, _slot_of(adjacent, outer, inner)] = adjacent[inner, slot] = new
         work.state[START] = new
     for side in range(sides):
         inner, slot = rim[side, 0], rim[side, 1]
@@ -186,8 +182,9 @@ def _fill(work: Work, sides: int, row: int) -> None:
 @kernel(_nrt=False)
 def _turn(work: Work, here: int, leave: int, keep: int) -> int:
     """Turn through the cavity around the face without two slots, to the next new simplex."""
-    while work.marks[beyond := work.adjacent[here, leave]] == work.state[STAMP]:
-        leave = slot_of(work.simplices, beyond, work.simplices[here, keep])
-        keep = slot_of(work.adjacent, beyond, here)
-        here = beyond
+    beyond = work.adjacent[here, leave]
+    while work.marks[beyond] == work.state[STAMP]:
+        leave = _slot_of(work.simplices, beyond, work.simplices[here, keep])
+        keep = _slot_of(work.adjacent, beyond, here)
+        here, beyond = beyond, work.adjacent[beyond, leave]
     return beyond

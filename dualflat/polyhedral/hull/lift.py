@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from flint import arb
 from numpy.typing import NDArray
 
 from dualflat.runtime.rationals import precision
@@ -61,18 +63,18 @@ class Lift:
     def distinct(self) -> Indices:
         """The rows whose key no earlier row has, in order."""
         if self.keys is None:
-            return np.arange(len(self))
+            return np.arange(len(self), dtype=np.int32)
         hashes = _row_hashes(self.keys)
         hashes.sort()
         if (hashes[1:] != hashes[:-1]).all():
-            return np.arange(len(self))
+            return np.arange(len(self), dtype=np.int32)
         order = np.lexsort(self.keys.T)
         ordered = self.keys[order]
         return np.sort(order[np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]])
 
     @cached_property
     def first_equal(self) -> Indices:
-        """For each of the `distinct` rows, at its own index, the first with the same true values."""
+        """At the index of each `distinct` row, the first row with the same true values."""
         rows, labels = self.distinct, np.arange(len(self))
         for values, errors in zip(self.values.T, self.errors.T, strict=True):
             rows = rows[_overlapping(values[rows], errors[rows])]
@@ -91,26 +93,27 @@ class Lift:
         It grows with the range of magnitudes in a column, twice over as heights are like squares.
         """
         columns = [*self.values.T, *(() if self.keys is None else self.keys.T)]
-        return _LEAST_BITS + 2 * max(map(_binary_range, columns))
+        return _LEAST_BITS + 2 * max(high - low for low, high in map(_exponents, columns))
 
     @cached_property
     def shifts(self) -> list[int]:
         """For each column, the power of two that scales it to integers of `bits` bits."""
-        reach = np.abs(self.values) + np.nan_to_num(self.errors, posinf=0.0)
-        return [self.bits - int(np.frexp(column.max())[1]) for column in reach.T]
-
-    def integers(self, rows: Indices, extra_bits: int = 64) -> list[list[int]]:
-        """The given rows in fixed point: each entry is within 2 of its true value times 2**shift."""
-        shifts = self.shifts
-        found = [
-            list(map(_fixed_point, row, shifts)) for row in self.balls(rows, self.bits + extra_bits)
+        columns = zip(self.values.T, self.errors.T, strict=True)
+        return [
+            self.bits - 1 - int(np.frexp(max(v.max(), -v.min(), e.max()))[1]) for v, e in columns
         ]
-        if vague := [index for index, row in enumerate(found) if None in row]:
-            if extra_bits > 64 * self.bits:
-                raise ArithmeticError(f"row {rows[vague[0]]} of the lift has no finite value")
-            for index, row in zip(vague, self.integers(rows[vague], 4 * extra_bits), strict=True):
-                found[index] = [*row]
-        return found  # type: ignore[return-value]
+
+    def integers(self, rows: Indices, extra_bits: int = 64) -> Any:
+        """Rows in fixed point, as an array of ints within 2 of the true values times 2**shifts."""
+        if extra_bits > 64 * self.bits:
+            raise ArithmeticError(f"row {rows[0]} of the lift has no finite value")
+        bits = self.bits + extra_bits
+        balls = np.asarray(self.balls(rows, bits), dtype=object)
+        with precision(bits):
+            found = _fixed_point(balls * [arb(2) ** shift for shift in self.shifts])
+        if (vague := np.equal(found, None).any(axis=1)).any():  # type: ignore[call-overload]
+            found[vague] = self.integers(rows[vague], 4 * extra_bits)
+        return found
 
 
 def rounded(balls: Any) -> tuple[Floats, Floats]:
@@ -125,16 +128,10 @@ def _negated(balls: Callable[[Indices, int], Any], rows: Indices, bits: int) -> 
         return -np.asarray(balls(rows, bits))
 
 
-def _fixed_point(ball: Any, shift: int) -> int | None:
-    """``ball * 2**shift`` rounded down, or None if the ball is too wide for that."""
-    if not ball.is_finite():
-        return None
-    radius, exponent = ball.rad().man_exp()
-    if radius and radius.bit_length() + exponent + shift > 0:
-        return None
-    mantissa, exponent = ball.mid().man_exp()
-    places = int(exponent) + shift
-    return int(mantissa) << places if places >= 0 else int(mantissa) >> -places
+@partial(np.frompyfunc, nin=1, nout=1)
+def _fixed_point(ball: Any) -> int | None:
+    """A ball rounded down, or None if it is too wide for that."""
+    return int(ball.mid().floor().unique_fmpz()) if ball.rad() < 1 and ball.is_finite() else None
 
 
 def _overlapping(values: Floats, errors: Floats) -> Mask:
@@ -147,11 +144,13 @@ def _overlapping(values: Floats, errors: Floats) -> Mask:
     return found
 
 
-def _binary_range(column: Floats) -> int:
-    """The number of binary orders between the least and the greatest non-zero magnitude."""
+def _exponents(column: Floats) -> tuple[int, int]:
+    """The binary exponents of the least and the greatest finite magnitude above zero."""
     sizes = np.abs(column)
-    sizes = sizes[(sizes > 0) & (sizes < np.inf)]
-    return int(np.frexp(sizes.max())[1] - np.frexp(sizes.min())[1]) if len(sizes) else 0
+    if not (least := sizes.min()) > 0 or not (most := sizes.max()) < np.inf:
+        sizes = sizes[(sizes > 0) & (sizes < np.inf)]
+        least, most = (sizes.min(), sizes.max()) if len(sizes) else (1.0, 1.0)
+    return math.frexp(least)[1], math.frexp(most)[1]
 
 
 def _row_hashes(keys: Floats) -> NDArray[np.uint64]:

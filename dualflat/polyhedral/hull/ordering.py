@@ -44,19 +44,17 @@ def spatial_order(layout: Floats) -> Indices:
     return order
 
 
-def in_rounds(positions: Indices) -> NDArray[np.int32]:
+def in_rounds(positions: Indices) -> list[Indices]:
     """Deal spatially ordered positions into ever larger random rounds, each still in order.
 
     The randomness bounds the expected work on any input; the order keeps each walk short.
     """
-    draws = np.random.default_rng(0).integers(len(positions) + 1, size=len(positions), dtype="u4")
-    rounds, limit = [], len(positions) + 1
+    random, rounds = np.random.default_rng(0), []
     while len(positions):
-        limit //= _GROWTH
-        early = draws < limit
-        rounds.append(positions[~early][:: 1 if len(rounds) % 2 else -1])
-        positions, draws = positions[early], draws[early]
-    return np.concatenate([positions, *reversed(rounds)], dtype=np.int32)
+        early = random.integers(256, size=len(positions), dtype=np.uint8) < 256 // _GROWTH
+        rounds.append(positions.compress(~early))
+        positions = positions.compress(early)
+    return rounds[::-1]
 
 
 @functools.cache

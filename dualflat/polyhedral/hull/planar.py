@@ -1,51 +1,92 @@
-"""Insertion unrolled for the plane, with quick filters in front of the general predicates."""
+"""Insertion unrolled for the plane, with quick filters, for several threads at once.
+
+A thread owns a range of rows, and changes only triangles whose three vertices are all in it. Any
+other triangle that it reads has a vertex there, so no other thread changes that one. A row that
+needs more is left for a last pass that owns everything. Each row has two triangles set aside, so
+the result does not depend on the order in which the threads run.
+"""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.hull.exact import MISSING
-from dualflat.polyhedral.hull.insertion import (
-    DONE,
-    NEXT,
-    STAMP,
-    START,
-    Work,
-    allocate,
-    conflict,
-    release,
-    slot_of,
-)
+from dualflat.polyhedral.hull.insertion import DEAD, conflict
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats
 from dualflat.polyhedral.hull.predicates import INFINITE, Oracle, sign
 from dualflat.runtime.compiler import kernel
 
 # Keeps every bound clear of underflow, and hands anything so small to the general predicates.
 _FLOOR = 2.0**-300
+_LOOK_BACK = 16
+
+
+class Sheet(NamedTuple):
+    """A planar mesh under construction. Its last 2k triangles are set aside for the k `rows`."""
+
+    simplices: NDArray[np.int32]
+    adjacent: NDArray[np.int32]  # Starts with DEAD in an unused triangle.
+    marks: NDArray[np.int32]  # One more than the row whose cavity holds the triangle.
+    links: NDArray[np.int32]  # (n + 1,) a triangle at each vertex, or −1.
+    tied: NDArray[np.bool_]
+    rows: NDArray[np.int32]
+    pending: NDArray[np.bool_]  # (k,)
+
+
+class Share(NamedTuple):
+    """What one thread owns: the vertices from `low` to below `high`, and scratch."""
+
+    low: int
+    high: int
+    cavity: NDArray[np.int32]
+    rim: NDArray[np.int32]  # (from, to, outer triangle, slot in it) for each side of the cavity.
+    last: NDArray[np.int32]  # (1,) where the last insertion ended.
 
 
 @kernel
-def insert_planar(oracle: Oracle, work: Work, rows: NDArray[np.int32], stop: int) -> int:
-    """Insert ``rows[work.state[NEXT]:stop]``. There must be room for 2n triangles."""
-    state = work.state
-    while state[NEXT] < stop:
-        row = rows[state[NEXT]]
-        state[STAMP] += 2
-        first = _walk(oracle, work, row)
-        if first < 0:
-            return MISSING
-        state[START] = first
-        found = _conflict(oracle, work, first, row)
-        if found == MISSING:
-            return MISSING
-        if found < 0:
-            size, sides = _dig(oracle, work, first, row)
-            if size < 0:
-                return MISSING
-            _fill(work, size, sides, row)
-        state[NEXT] += 1
-    return DONE
+def insert_planar(oracle: Oracle, work: Sheet, share: Share, start: int, stop: int) -> int:
+    """Insert what is pending of ``rows[start:stop]``, and return how far that got.
+
+    Only a share of everything stops early, which it does when digits are MISSING.
+    """
+    for index in range(start, stop):
+        if work.pending[index]:
+            spare = len(work.simplices) - 2 * (len(work.rows) - index)
+            if _insert(oracle, work, share, work.rows[index], spare):
+                work.pending[index] = False
+            elif share.low == INFINITE:
+                return index
+    return stop
+
+
+@kernel(_nrt=False, forceinline=True)
+def _insert(oracle: Oracle, work: Sheet, share: Share, row: int, spare: int) -> bool:
+    """Whether the row is dealt with. If not, the mesh is as it was."""
+    first = _walk(oracle, work, share, row)
+    found = MISSING if first < 0 else _conflict(oracle, work, first, row)
+    if found == MISSING:
+        return False
+    size = sides = 0
+    share.last[0] = first
+    if found < 0:
+        size, sides = _dig(oracle, work, share, first, row)
+        if sides < 0:
+            for i in range(size):
+                work.marks[share.cavity[i]] = 0
+            return False
+    share.cavity[size], share.cavity[size + 1] = spare, spare + 1
+    for i in range(sides, size + 2):  # The row is hidden, or has hidden some vertices.
+        work.adjacent[share.cavity[i], 0] = DEAD
+    _fill(work, share, sides, row)
+    return True
+
+
+@kernel(_nrt=False, forceinline=True)
+def _owns(share: Share, a: int, b: int, c: int) -> bool:
+    return (share.low <= min(a, b, c)) & (max(a, b, c) < share.high)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -61,7 +102,7 @@ def _column(
 
 
 @kernel(_nrt=False, forceinline=True)
-def _conflict(oracle: Oracle, work: Work, triangle: int, row: int) -> int:
+def _conflict(oracle: Oracle, work: Sheet, triangle: int, row: int) -> int:
     t = np.uint32(triangle)
     a, b, c = work.simplices[t, 0], work.simplices[t, 1], work.simplices[t, 2]
     if a | b | c >= 0:
@@ -86,50 +127,66 @@ def _orientation(oracle: Oracle, a: int, b: int, row: int) -> int:
 
 
 @kernel(_nrt=False, forceinline=True)
-def _walk(oracle: Oracle, work: Work, row: int) -> int:
-    """The triangle over or under the row, or a vertical facet it lies beyond; −1 for MISSING."""
+def _start(work: Sheet, share: Share, row: int) -> int:
+    """A finite triangle of this share near the row, if there is one; rows are in spatial order."""
+    for vertex in range(row - 1, max(row - _LOOK_BACK, share.low, -1), -1):
+        t = work.links[vertex]
+        a, b, c = work.simplices[t, 0], work.simplices[t, 1], work.simplices[t, 2]
+        if t >= 0 and a | b | c >= 0 and _owns(share, a, b, c) and work.adjacent[t, 0] != DEAD:
+            return t
+    t = share.last[0]
+    for slot in range(3):
+        if t >= 0 and work.simplices[t, slot] == INFINITE:
+            return work.adjacent[t, slot]
+    return t
+
+
+@kernel(_nrt=False, forceinline=True)
+def _walk(oracle: Oracle, work: Sheet, share: Share, row: int) -> int:
+    """The triangle over or under the row, or a vertical facet it lies beyond; −1 to give up."""
     simplices, adjacent = work.simplices, work.adjacent
-    here, previous = work.state[START], -1
-    if (slot := slot_of(simplices, here, INFINITE)) >= 0:
-        here = adjacent[here, slot]
-    while True:
+    previous, here = -1, _start(work, share, row)
+    while here != previous:
         t = np.uint32(here)
         a, b, c = simplices[t, 0], simplices[t, 1], simplices[t, 2]
+        if not _owns(share, a, b, c):
+            return -1
         if a | b | c < 0:
-            return here
+            break
+        behind, previous = previous, here
         for slot in range(3):
-            beyond = adjacent[t, slot]
-            if beyond != previous:
+            if adjacent[t, slot] != behind:
                 found = _orientation(oracle, b, c, row)
                 if found == MISSING:
                     return -1
                 if found < 0:
-                    previous, here = here, beyond
+                    here = adjacent[t, slot]
                     break
             a, b, c = b, c, a
-        else:
-            return here
+    return here
 
 
 @kernel(_nrt=False, forceinline=True)
-def _dig(oracle: Oracle, work: Work, first: int, row: int) -> tuple[int, int]:
-    """List the cavity, and its rim as (from, to, outer, slot in outer). Size −1 is MISSING."""
-    simplices, adjacent, marks, rim = work.simplices, work.adjacent, work.marks, work.rim
-    stamp = work.state[STAMP]
-    work.cavity[0], marks[first] = first, stamp
+def _dig(oracle: Oracle, work: Sheet, share: Share, first: int, row: int) -> tuple[int, int]:
+    """List the cavity and its rim, and count both. The rim has −1 sides to give up."""
+    simplices, adjacent, marks, rim = work.simplices, work.adjacent, work.marks, share.rim
+    share.cavity[0], marks[first] = first, row + 1
     size, sides, done = 1, 0, 0
     while done < size:
-        inner = np.uint32(work.cavity[done])
+        inner = np.uint32(share.cavity[done])
         done += 1
         a, b, c = simplices[inner, 0], simplices[inner, 1], simplices[inner, 2]
         for slot in range(3):
             outer = np.uint32(adjacent[inner, slot])
-            if marks[outer] != stamp:
+            if marks[outer] != row + 1:
                 found = _conflict(oracle, work, outer, row)
                 if found == MISSING:
-                    return -1, 0
+                    return size, -1
                 if found < 0:
-                    work.cavity[size], marks[outer] = outer, stamp
+                    u, v, w = simplices[outer, 0], simplices[outer, 1], simplices[outer, 2]
+                    if not _owns(share, u, v, w):
+                        return size, -1
+                    share.cavity[size], marks[outer] = outer, row + 1
                     size += 1
                 else:
                     back = int(adjacent[outer, 1] == inner) + 2 * int(adjacent[outer, 2] == inner)
@@ -140,19 +197,14 @@ def _dig(oracle: Oracle, work: Work, first: int, row: int) -> tuple[int, int]:
 
 
 @kernel(_nrt=False, forceinline=True)
-def _fill(work: Work, size: int, sides: int, row: int) -> None:
+def _fill(work: Sheet, share: Share, sides: int, row: int) -> None:
     """Fan triangles from the row to the rim, in the cavity's own storage."""
-    simplices, adjacent, rim, fan = work.simplices, work.adjacent, work.rim, work.cavity
-    for side in range(sides, size):  # The row has hidden some vertices.
-        release(work, fan[side])
-    for side in range(size, sides):
-        fan[side] = allocate(work)
+    simplices, adjacent, rim, fan = work.simplices, work.adjacent, share.rim, share.cavity
     for side in range(sides):
         new, outer = np.uint32(fan[side]), np.uint32(rim[side, 2])
         simplices[new, 0], simplices[new, 1], simplices[new, 2] = row, rim[side, 0], rim[side, 1]
         adjacent[new, 0], adjacent[outer, np.uint32(rim[side, 3])] = outer, new
-        work.links[rim[side, 0]] = new
+        work.links[rim[side, 0]] = work.links[row] = share.last[0] = new
     for side in range(sides):
         new, following = np.uint32(fan[side]), np.uint32(work.links[rim[side, 1]])
         adjacent[new, 1], adjacent[following, 2] = following, new
-    work.state[START] = fan[sides - 1]

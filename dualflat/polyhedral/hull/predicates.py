@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dualflat.polyhedral.hull.exact import MISSING, MOST_COMPILED_COLUMNS, ExactRows, exact_sign
 from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices, Lift
 from dualflat.runtime.compiler import choose, kernel
-from dualflat.runtime.threads import blocks
+from dualflat.runtime.threads import blocks, parallel_for
 
 INFINITE = -1  # The vertex straight above everything, which closes a lower hull.
 
@@ -34,30 +34,29 @@ class Oracle(NamedTuple):
 class Table:
     """Chosen rows and columns of a lift. Everything below counts rows by their position here."""
 
-    def __init__(self, lift: Lift, rows: Indices, columns: Sequence[int]) -> None:
-        self.rows, self.width = rows, len(columns)
-        self.values, self.errors = (
-            (part if self.width == part.shape[1] else part[:, columns]).take(rows, axis=0)
-            for part in (lift.values, lift.errors)
-        )
-        self.exact = ExactRows(lift, rows, columns)
+    def __init__(self, lift: Lift, rows: Indices | None, columns: Sequence[int]) -> None:
+        def chosen(part: Floats) -> Floats:
+            part = part if rows is None else gather(part, rows)
+            return part if len(columns) == part.shape[1] else part.take(columns, axis=1)
+
+        self.values, self.errors = chosen(lift.values), chosen(lift.errors)
+        self.rows = np.arange(len(lift), dtype=np.int32) if rows is None else rows
+        self.width, self.exact = len(columns), ExactRows(lift, self.rows, columns)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def bind(self, function: Callable[..., Any], questions: float) -> Callable[..., Any]:
         """A kernel with its first argument, the oracle, filled in; compiled if it asks much."""
-        seconds = questions * 1.5e-6 * self.width**3
+        width, seconds = self.width, questions * 1.5e-6 * self.width**3
         chosen = choose(function, seconds) if self.width <= MOST_COMPILED_COLUMNS else function
-        ids = np.zeros(self.width + 1, np.int32)
-        matrix, radii = np.zeros((2, self.width, self.width))
 
         def run(*arguments: Any) -> Any:
-            exact = self.exact if chosen is function else self.exact.digits
+            exact = self.exact if chosen is function else self.exact.digits()
+            ids, (matrix, radii) = np.zeros(width + 1, np.int32), np.zeros((2, width, width))
+            oracle = Oracle(self.values, self.errors, ids, matrix, radii, exact)
             with np.errstate(all="ignore"):
-                return chosen(
-                    Oracle(self.values, self.errors, ids, matrix, radii, exact), *arguments
-                )
+                return chosen(oracle, *arguments)
 
         return run
 
@@ -67,12 +66,23 @@ class Table:
         answers = np.full(len(questions), MISSING, np.int8)
         if len(questions):
             answer = self.bind(_answer, len(questions))
-            for block in blocks(len(questions), 1 << 16):
-                answer(questions[block], answers[block])
-                if len(open_rows := questions[block][answers[block] == MISSING]):
-                    self.exact.load(open_rows[open_rows != INFINITE])
-                    answer(questions[block], answers[block])
+            parts = blocks(len(questions), 1 << 14)
+            parallel_for(lambda block: answer(questions[block], answers[block]), parts)
+            if len(unanswered := questions[answers == MISSING]):
+                self.exact.load(unanswered[unanswered != INFINITE])
+                parallel_for(lambda block: answer(questions[block], answers[block]), parts)
         return answers
+
+
+def gather(source: Any, indices: Indices, out: Any = None) -> Any:
+    """``source[indices]``, on several threads if it is large."""
+    if out is None:
+        out = np.empty((*indices.shape, *source.shape[1:]), source.dtype)
+    parallel_for(
+        lambda block: source.take(indices[block], axis=0, out=out[block], mode="wrap"),
+        blocks(len(indices), 1 << 16),
+    )
+    return out
 
 
 @kernel

@@ -6,26 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualflat.polyhedral.hull.exact import MISSING
-from dualflat.polyhedral.hull.insertion import DEAD, FREE, FULL, NEXT, USED, Work, insert_rows
+from dualflat.polyhedral.hull import growth
 from dualflat.polyhedral.hull.lift import Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, bends, first_mesh
-from dualflat.polyhedral.hull.ordering import in_rounds, spatial_order
-from dualflat.polyhedral.hull.planar import insert_planar
+from dualflat.polyhedral.hull.ordering import spatial_order
 from dualflat.polyhedral.hull.planes import planes_through
-from dualflat.polyhedral.hull.predicates import INFINITE, Table
+from dualflat.polyhedral.hull.predicates import INFINITE, Table, gather
 from dualflat.polyhedral.hull.qhull import checked_qhull
-from dualflat.polyhedral.hull.size import check_reach, check_size, simplices_per_row
-from dualflat.runtime.progress import progress
+from dualflat.polyhedral.hull.size import check_reach
 
 LARGE_PLANAR = 20_000
 _FEW_TESTS = 100_000
 
 
 class Triangulation(NamedTuple):
-    """The exact lower hull of a table's rows."""
+    """The exact lower hull of a lift, over its own row numbers."""
 
-    table: Table
     mesh: Mesh
     flat: Mask | None  # (m, d + 1): ridges between coplanar simplices, from the lower-numbered.
 
@@ -40,7 +36,10 @@ def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) ->
     if built is None:
         built = by_insertion(table, np.array([np.argmax(rows == row) for row in basis]))
     mesh, flat = built
-    return Triangulation(table, mesh, flat if flat is not None and flat.any() else None)
+    if len(axes) != 2 or len(mesh.simplices) < 2 * len(rows) - 2:  # Else no row can be absent.
+        rows = lift.first_equal[rows] if len(_absent(table, mesh)) else rows
+    gather(np.append(rows, INFINITE).astype(np.int32), mesh.simplices, out=mesh.simplices)
+    return Triangulation(mesh, flat if flat is not None and flat.any() else None)
 
 
 def by_qhull(table: Table) -> tuple[Mesh, Mask | None] | None:
@@ -80,48 +79,9 @@ def _not_clearly_above(table: Table, mesh: Mesh, rows: Indices) -> Indices:
 
 
 def _insert(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> tuple[Mesh, Mask | None]:
-    dim, rows = table.width - 1, in_rounds(rows)
-    per_row = min(simplices_per_row(dim), len(table))
-    insert = table.bind(insert_planar if dim == 2 else insert_rows, len(rows) * 6 * per_row)
-    work = _room(mesh, len(mesh.simplices) + 2 * len(table), tied)
-    step = max(1, int(4e5 / per_row / dim**2))
-    with progress("Building the hull", len(rows), unit=" sites") as bar:
-        while (done := work.state[NEXT]) < len(rows):
-            status = insert(work, rows, min(done + step, len(rows)))
-            if status == MISSING:
-                table.exact.load_wanted()
-            elif status == FULL:
-                work = _enlarged(work)
-            bar.update(work.state[NEXT] - done)
-    mesh = _compact(work)
+    grow = growth.grow_planar if table.width == 3 else growth.grow
+    mesh = grow(table, mesh, rows, tied)
     return mesh, _flat_ridges(table, mesh, tied)
-
-
-def _room(mesh: Mesh, capacity: int, tied: Mask) -> Work:
-    used, width = mesh.simplices.shape
-    simplices, adjacent = (np.empty((capacity, width), np.int32) for _ in range(2))
-    simplices[:used], adjacent[:used] = mesh
-    marks, cavity, free = (np.zeros(capacity, np.int32) for _ in range(3))
-    rim, links = np.zeros((capacity, 4), np.int32), np.zeros(len(tied), np.int32)
-    work = Work(simplices, adjacent, marks, cavity, rim, free, links, tied, np.zeros(5, np.int64))
-    work.state[USED] = used
-    return work
-
-
-def _enlarged(work: Work) -> Work:
-    mesh = _compact(work)
-    check_size(len(mesh.simplices), len(work.tied) - 1, mesh.simplices.shape[1] - 1)
-    larger = _room(mesh, 2 * len(work.simplices), work.tied)
-    larger.state[NEXT] = work.state[NEXT]
-    return larger
-
-
-def _compact(work: Work) -> Mesh:
-    simplices, adjacent = work.simplices[: work.state[USED]], work.adjacent[: work.state[USED]]
-    if not work.state[FREE]:
-        return Mesh(simplices, adjacent)
-    alive = adjacent[:, 0] != DEAD
-    return Mesh(simplices[alive], (np.cumsum(alive, dtype=np.int32) - 1)[adjacent[alive]])
 
 
 def _flat_ridges(table: Table, mesh: Mesh, tied: Mask) -> Mask | None:
