@@ -1,0 +1,1 @@
+"""Searches that prove their result."""

@@ -1,0 +1,101 @@
+"""Simplices in η that cover every possible centroid, each inside a known ball."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dualflat.clustering.sample import HUGE, Labels
+from dualflat.diagrams import voronoi
+from dualflat.geometry.means import combine
+from dualflat.polyhedral.hull import INFINITE
+from dualflat.spaces import Points, divergence
+from dualflat.spaces.points import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Simplices with `corners` (cells, rank + 1), and D(centre‖x) ≤ radius for every x in each.
+
+    D(centre‖x) is convex in the η of x, so the corners settle the radius. `blur` is the divergence
+    by which rounding can have moved a corner; the radii allow for it.
+    """
+
+    corners: Points
+    centres: Points
+    radii: Array
+    blur: float
+
+    @classmethod
+    def covering(cls, points: Points) -> Cells:
+        """A triangulation of the points' convex hull in η, with no corners inside it."""
+        simplices = voronoi(points, "primal").envelope.simplices
+        outer = points[np.unique(simplices[(simplices == INFINITE).any(axis=1)])[1:]]
+        simplices = voronoi(outer, "primal").envelope.simplices
+        return cls._around(outer[simplices[(simplices != INFINITE).all(axis=1)]], _blur(outer))
+
+    @classmethod
+    def _around(cls, corners: Points, blur: float) -> Cells:
+        lengths = _lengths(corners)
+        # These steps tend to the weights of the smallest ball's centre, and stay positive.
+        shares = np.ones(corners.shape)
+        for _ in range(6):
+            shares *= np.matvec(lengths, shares) + 1e-3 * shares.mean(axis=1, keepdims=True)
+            shares /= shares.sum(axis=1, keepdims=True)
+        centres = combine(corners, shares)
+        radii = divergence(centres[:, None], corners).max(axis=1)
+        # This is at least (√radius + √blur)².
+        return cls(corners, centres, np.minimum(1.05 * radii + 21 * blur, HUGE), blur)
+
+    def __len__(self) -> int:
+        return len(self.radii)
+
+    def __getitem__(self, rows: Any) -> Cells:
+        return Cells(self.corners[rows], self.centres[rows], self.radii[rows], self.blur)
+
+    def __add__(self, other: Cells) -> Cells:
+        corners, centres = (
+            Points(a.space, np.concatenate([a.values, b.values]))
+            for a, b in ((self.corners, other.corners), (self.centres, other.centres))
+        )
+        return Cells(corners, centres, np.concatenate([self.radii, other.radii]), self.blur)
+
+    @property
+    def divisible(self) -> Any:
+        """Which cells are still large beside the rounding of their corners."""
+        return self.radii > 25 * self.blur
+
+    def divided(self, cuts: int) -> tuple[Cells, Labels]:
+        """Each cell halved `cuts` times across its longest edge, and the parent of each part."""
+        corners = self.corners
+        for _ in range(cuts):
+            rows = np.arange(len(corners))
+            ends = np.divmod(
+                _lengths(corners).reshape(len(rows), -1).argmax(axis=1), corners.shape[1]
+            )
+            middles = combine(corners[rows[:, None], np.transpose(ends)], np.ones(2))
+            halves = np.stack([corners.values] * 2)
+            for half, end in zip(halves, ends, strict=True):
+                half[rows, end] = middles.values
+            corners = Points(corners.space, np.concatenate(halves))
+        return self._around(corners, self.blur), np.tile(np.arange(len(self)), 2**cuts)
+
+
+def _lengths(corners: Points) -> Array:
+    """Squared lengths (cells, corners, corners), as fractions of each cell's greatest."""
+    count = corners.shape[1]
+    first, second = np.nonzero(~np.eye(count, dtype=bool))
+    lengths = np.zeros((len(corners), count, count))
+    lengths[:, first, second] = np.minimum(divergence(corners[:, first], corners[:, second]), HUGE)
+    lengths = np.minimum(lengths, lengths.mT)
+    return lengths / (lengths.max(axis=(1, 2), keepdims=True) + 1 / HUGE)
+
+
+def _blur(points: Points) -> float:
+    """How far, as a divergence, the rounding of all cuts together can move a corner."""
+    errors = np.full(points.values.shape[-1], 2.0**-44)
+    errors[list(points.space.location)] = 2.0**-51
+    moved = Points(points.space, points.values * (1 - errors))
+    return float(np.minimum(divergence(points, moved), divergence(moved, points)).max())

@@ -1,0 +1,89 @@
+"""Branch and bound on the labels, as a Russian doll search. It serves any dimension and objective.
+
+Splitting a cluster never raises its cost. So the points still to be labelled add at least their own
+optimum, and that is known: the search solves the last k + 1 points, then the last k + 2, and so on.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.clustering.exact.labellings import labelling_costs
+from dualflat.clustering.exact.search import TIE, Search
+from dualflat.clustering.rule import jeffreys
+from dualflat.clustering.sample import Labels, Sample
+from dualflat.spaces.space import BLOCK
+
+# The search looks at no more points than this. Its bound holds for the whole sample all the same.
+MOST_POINTS = 2000
+
+
+class DollSearch:
+    """Depth-first search over batches of partial labellings."""
+
+    def __init__(self, search: Search) -> None:
+        self.search, self.k = search, search.k
+        self.order = _far_apart_first(search.sample[np.arange(len(search.sample))[:MOST_POINTS]])
+        self.bounds = labelling_costs(search.sample[self.order], self.k, search.objective)
+        # For each place in the order, a bound on the cost of the points from there on.
+        self.optima = np.zeros(len(self.order) + 1)
+
+    def run(self) -> None:
+        """Raise the search's lower bound to its cutoff."""
+        search, n = self.search, len(self.order)
+        labels = np.arange(self.k)
+        for first in reversed(range(n - self.k)):
+            guesses = [np.append(label, labels) for label in range(self.k)]
+            labels = self._solve(
+                first, np.array([*guesses, search.best.labels[self.order[first:]]])
+            )
+            search.prove(self.optima[first])
+
+    def _solve(self, first: int, guesses: Labels) -> Labels:
+        """The best labels for the points from `first` on."""
+        size = guesses.shape[1]
+        best, cost = self._best(first, guesses, self.bounds(guesses, first))
+        batch = max(1, 2 * BLOCK // (size * self.k**2))
+        stack = [np.zeros((1, 1), np.min_scalar_type(self.k))]
+        while stack:
+            self.search.tick()
+            labels = self._children(stack.pop(), size)
+            bounds = self.bounds(labels, first, self.optima[first + labels.shape[1]])
+            hopeful = np.flatnonzero(bounds < cost * (1 - TIE))
+            hopeful = hopeful[np.argsort(bounds[hopeful], kind="stable")]
+            if labels.shape[1] < size:
+                starts = reversed(range(0, len(hopeful), batch))
+                stack.extend(labels[hopeful[start : start + batch]] for start in starts)
+            elif len(hopeful):
+                best, cost = self._best(first, labels, bounds)
+        self.optima[first] = cost * (1 - TIE)
+        return best
+
+    def _best(self, first: int, labels: NDArray[Any], costs: Any) -> tuple[Labels, float]:
+        best = labels[costs.argmin()].astype(np.intp)
+        if len(best) == len(self.search.sample):
+            self.search.offer(best[np.argsort(self.order)], costs.min())
+        return best, costs.min()
+
+    def _children(self, labels: NDArray[Any], size: int) -> NDArray[Any]:
+        """Each labelling with one more label. Clusters open in order, and all k must open."""
+        opened, choices = labels.max(axis=1, keepdims=True).astype(int) + 1, np.arange(self.k)
+        can_fill = np.maximum(opened, choices + 1) + size - labels.shape[1] > self.k
+        parents, label = np.nonzero((choices <= opened) & can_fill)
+        return np.column_stack([labels[parents], label.astype(labels.dtype)])
+
+
+def _far_apart_first(sample: Sample) -> Labels:
+    """An order in which wrong labels show early: each point is far from those before it."""
+    distances = jeffreys(sample.points, sample.points)
+    order, nearest = [], np.full(len(sample), np.inf)
+    row = distances.max(axis=1).argmax()
+    for _ in range(len(sample)):
+        order.append(row)
+        nearest = np.minimum(nearest, distances[row])
+        nearest[row] = -1
+        row = (nearest * sample.weights).argmax()
+    return np.array(order)

@@ -1,0 +1,1 @@
+"""Searches that end at a local optimum."""

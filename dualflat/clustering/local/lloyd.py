@@ -1,0 +1,147 @@
+"""Lloyd's iteration: on the lift in floats, and on accurate divergences where floats fall short."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dualflat.clustering.local.assignment import Products, Tiles
+from dualflat.clustering.local.seeding import refill, seeds
+from dualflat.clustering.sample import Labels, Sample, nearest
+from dualflat.runtime.progress import progress
+from dualflat.runtime.threads import blocks
+from dualflat.spaces import Points, Space, divergence_matrix
+from dualflat.spaces.numeric.arithmetic import ROUNDING
+from dualflat.spaces.points import Array
+from dualflat.spaces.space import BLOCK
+
+# Rounding on the lift, as a fraction of the cost, that does no harm; and that leaves nothing of use.
+HARMLESS, HOPELESS = 1e-10, 1e-3
+# The divergences in one step from which the kernel pays. The size alone decides, not whether the
+# kernel is cached, because the two ways can round a tie differently.
+_LARGE = 1 << 21
+
+
+class Run(NamedTuple):
+    """Where one local search ended."""
+
+    cost: float
+    labels: Labels
+    converged: bool
+
+
+class Lloyd:
+    """Local optima of Problem 1 for one sample. `restarts` is how many it should expect."""
+
+    def __init__(self, sample: Sample, k: int, steps: int, restarts: int = 1) -> None:
+        self.sample, self.k, self.steps, self.space = sample, k, steps, sample.points.space
+        eta, phi = self.space.trace(sample.centred.values, "params", ("eta", "phi"))
+        self.eta, self.phi = eta.value, phi.value
+        with np.errstate(all="ignore"):
+            self._total = np.einsum("n,n->", sample.weights, self.phi)
+            self._finite = bool(np.isfinite(self._total + self.eta.sum()))
+        self._large = len(sample) * k * restarts >= _LARGE
+
+    def best_of(self, restarts: int, random: np.random.Generator) -> Run:
+        """The best run from `restarts` seeded starts. Small ones go side by side."""
+        best = None
+        for batch in blocks(restarts, 4 * BLOCK // (len(self.sample) * self.k)):
+            run = self._seeded(batch.stop - batch.start, random)
+            best = run if best is None or run.cost < best.cost else best
+        assert best is not None
+        return best
+
+    def from_centroids(self, centroids: Points) -> Run:
+        """The run from k given centroids."""
+        means = centroids.shifted(-self.sample.offset).eta[None]
+        run = self._on_lift(means) if self._finite and np.isfinite(means).all() else None
+        return run or self._accurately(centroids, self.steps)
+
+    def _seeded(self, count: int, random: np.random.Generator) -> Run:
+        points, weights = self.sample.points, self.sample.weights
+        if self._finite:
+            rows = seeds(self._divergences, weights, self.k, count, random)
+            if run := self._on_lift(self.eta[rows]):
+                return run
+        rows = seeds(lambda r: divergence_matrix(points[r], points), weights, self.k, count, random)
+        runs = (self._accurately(points[start], self.steps) for start in rows)
+        return min(runs, key=lambda run: run.cost)
+
+    @np.errstate(all="ignore")
+    def _divergences(self, rows: Labels) -> Array:
+        functions = tangents(self.space, self.eta[rows])
+        table = -functions[:, :-1] @ self.eta.T
+        table -= functions[:, -1:]
+        table += self.phi
+        return table
+
+    @cached_property
+    def _assign(self) -> Products | Tiles:
+        return (Tiles if self._large else Products)(self.eta, self.sample.weights)
+
+    @np.errstate(all="ignore")
+    def _on_lift(self, means: Array) -> Run | None:
+        """The best run from starts (count, k, d) in η, or None if rounding swamps the cost."""
+        functions = tangents(self.space, means)
+        with progress("k-means", unit=" steps") as bar:
+            for taken in range(1, self.steps + 1):  # noqa: B007
+                labels, sums = self._step(functions)
+                before, means = means, sums[..., :-1] / sums[..., -1:]
+                if (converged := (means == before).all(axis=(1, 2))).all() and taken > 1:
+                    break
+                functions = tangents(self.space, means)
+                terms = functions * sums
+                costs = self._total - terms.sum(axis=(1, 2))
+                noise = 4 * ROUNDING * np.abs(terms).sum(axis=(1, 2))
+                if not (noise < HOPELESS * costs).all():
+                    return None
+                bar.update()
+        best = costs.argmin()
+        if noise[best] <= HARMLESS * costs[best]:
+            return Run(costs[best], labels[best], bool(converged[best]))
+        centroids, spreads = self.sample.summarise(labels[best], self.k)
+        if taken == self.steps:
+            return Run(spreads.sum(), labels[best], False)
+        return self._accurately(centroids, self.steps - taken, labels[best])
+
+    def _step(self, functions: Array) -> tuple[Labels, Array]:
+        labels, sums = self._assign(functions)
+        for start in np.flatnonzero(~sums[..., -1].all(axis=1)):
+            own, weights = functions[start, labels[start]], self.sample.weights
+            refill(labels[start], self.k, self.phi - np.vecdot(own[:, :-1], self.eta) - own[:, -1])
+            for axis, column in enumerate([*self.eta.T, 1]):
+                sums[start, :, axis] = np.bincount(labels[start], weights * column)
+        return labels, sums
+
+    def _accurately(self, centroids: Points, steps: int, labels: Labels | None = None) -> Run:
+        with progress("k-means", unit=" steps") as bar:
+            for _ in range(steps):
+                before = labels
+                labels, divergences = nearest(centroids, self.sample.points)
+                refill(labels, self.k, divergences)
+                centroids, costs = self.sample.summarise(labels, self.k)
+                if converged := np.array_equal(labels, before):  # type: ignore[arg-type]
+                    break
+                bar.update()
+        assert labels is not None
+        return Run(costs.sum(), labels, converged)
+
+
+def tangents(space: Space, means: Array) -> Array:
+    """The affine functions (θ, −ψ) of centroids (..., d) in η.
+
+    A centroid on the edge of the domain has none. It takes that of a point a hair's breadth inside,
+    whose divergences are the same where they are finite, and large where they are not.
+    """
+    theta, psi = space.trace(means, "eta", ("theta", "psi"))
+    functions = np.concatenate([theta.value, -psi.value[..., None]], axis=-1)
+    for step in (1e-100, 1e-15, 1e-13):
+        if np.isfinite(functions).all():
+            break
+        edge = ~np.isfinite(functions).all(axis=-1)
+        inside = means[edge] + step * (space.anchor.eta - means[edge])
+        theta, psi = space.trace(inside, "eta", ("theta", "psi"))
+        functions[edge] = np.column_stack([theta.value, -psi.value])
+    return functions

@@ -1,0 +1,108 @@
+"""Local search for Problem 2: move points to the cluster that the affine rule prefers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dualflat.clustering.local.lloyd import HARMLESS, Run
+from dualflat.clustering.local.seeding import refill, seeds
+from dualflat.clustering.rule import Rule, jeffreys
+from dualflat.clustering.sample import Labels, Sample, least
+from dualflat.runtime.progress import progress
+from dualflat.runtime.threads import blocks
+from dualflat.spaces import Points
+from dualflat.spaces.numeric.arithmetic import ROUNDING
+from dualflat.spaces.points import Array
+from dualflat.spaces.space import BLOCK
+
+
+class Moves(NamedTuple):
+    """A labelling's cost, each point's best cluster, and what moving it there alone would save."""
+
+    cost: float
+    targets: Labels
+    savings: Array
+
+
+class PairSearch:
+    """Local optima of Problem 2 for one sample: no move of a single point lowers their cost."""
+
+    def __init__(self, sample: Sample, k: int, steps: int) -> None:
+        self.sample, self.k, self.steps = sample, k, steps
+        with np.errstate(all="ignore"):
+            theta, eta = (x - x.mean(axis=0) for x in (sample.centred.theta, sample.centred.eta))
+            ones, product = np.ones(len(sample)), np.vecdot(theta, eta)
+        # The divergences of a pair add up to the one's row of `_lift` times the other's of `_mirror`.
+        self._lift = np.column_stack([theta, eta, product, ones])
+        self._mirror = np.column_stack([-eta, -theta, ones, product]) * sample.weights[:, None]
+        self._sizes = np.abs(np.column_stack([sample.centred.theta, sample.centred.eta]))
+
+    def best_of(self, restarts: int, random: np.random.Generator) -> Run:
+        """The best run from `restarts` seeded starts."""
+        points = self.sample.points
+
+        def seeded(_: int) -> Run:
+            rows = seeds(
+                lambda r: jeffreys(points[r], points), self.sample.weights, self.k, 1, random
+            )
+            return self.from_centroids(points[rows[0]])
+
+        return min(map(seeded, range(restarts)), key=lambda run: run.cost)
+
+    def from_centroids(self, centroids: Points) -> Run:
+        """The run from the clusters around k given points."""
+        labels, sums = least(lambda block: jeffreys(centroids, block), self.sample.points, self.k)
+        refill(labels, self.k, sums)
+        if np.isfinite(self._lift).all():
+            run = self._descend(labels, self._on_lift)
+            if self._noise(run.labels) <= HARMLESS * run.cost:
+                return run
+        return self._descend(labels, self._accurately)
+
+    def _descend(self, labels: Labels, evaluate: Callable[[Labels], Moves]) -> Run:
+        """Make the best moves together, and fewer of them whenever they get in each other's way."""
+        moves, count = evaluate(labels), len(labels)
+        with progress("Local search", unit=" steps") as bar:
+            for _ in range(self.steps):
+                useful = np.flatnonzero(moves.savings > 1e-13 * moves.cost)
+                useful = useful[np.argsort(-moves.savings[useful], kind="stable")]
+                count = min(2 * count, len(useful))
+                while count:
+                    trial = labels.copy()
+                    trial[useful[:count]] = moves.targets[useful[:count]]
+                    filled = np.bincount(trial, minlength=self.k).all()
+                    if filled and (after := evaluate(trial)).cost < moves.cost:
+                        labels, moves = trial, after
+                        break
+                    count //= 2
+                if not count:
+                    break
+                bar.update()
+        return Run(moves.cost, labels, not count)
+
+    def _on_lift(self, labels: Labels) -> Moves:
+        rule = np.column_stack([np.bincount(labels, column) for column in self._mirror.T])
+        return self._moves(labels, lambda block: rule @ self._lift[block].T)
+
+    def _accurately(self, labels: Labels) -> Moves:
+        rule = Rule(self.sample, labels, self.k)
+        return self._moves(labels, lambda block: rule(self.sample.points[block]))
+
+    @np.errstate(invalid="ignore")
+    def _moves(self, labels: Labels, table: Callable[[slice], Array]) -> Moves:
+        targets, own, best = np.empty_like(labels), np.empty(len(labels)), np.empty(len(labels))
+        for block in blocks(len(labels), 4 * BLOCK // self.k):
+            sums = table(block)
+            targets[block], best[block] = sums.argmin(axis=0), sums.min(axis=0)
+            own[block] = sums[labels[block], np.arange(sums.shape[1])]
+        weights = self.sample.weights
+        return Moves(float((weights * own).sum()) / 2, targets, weights * (own - best))
+
+    def _noise(self, labels: Labels) -> float:
+        """The rounding error of a cost on the lift."""
+        masses = np.bincount(labels, self.sample.weights)[labels]
+        terms = np.vecdot(self._sizes, np.abs(self._mirror[:, :-2])) + np.abs(self._mirror[:, -1])
+        return 4 * ROUNDING * float((masses * terms).sum())

@@ -1,0 +1,142 @@
+"""Weighted points, and the accurate centroids and costs of their clusters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.geometry.kinds import facing
+from dualflat.geometry.means import combine
+from dualflat.runtime.threads import blocks, parallel_map
+from dualflat.spaces import Points, divergence, divergence_matrix
+from dualflat.spaces.points import Array
+from dualflat.spaces.space import BLOCK
+
+Labels = NDArray[np.intp]
+
+# Stands for an infinite divergence where it has to be added up or multiplied by zero.
+HUGE = 1e200
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """n points, kept in their parameters, with positive weights."""
+
+    points: Points
+    weights: Array
+
+    @classmethod
+    def of(cls, points: Points, weights: Array, kind: str = "dual") -> Sample:
+        """The points of positive weight, in the space where `kind` is the dual kind."""
+        sample = cls(facing(Points(points.space, points.params), kind), weights)
+        return sample if weights.all() else sample[np.flatnonzero(weights)]
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, rows: Labels) -> Sample:
+        values = self.points.values.take(rows, axis=0)
+        return Sample(Points(self.points.space, values), self.weights.take(rows))
+
+    @property
+    def dual(self) -> Sample:
+        """The same sample in the dual space."""
+        return Sample(self.points.dual, self.weights)
+
+    @cached_property
+    def offset(self) -> Array:
+        """The middle of the location parameters, or 0 for one that subtracting it would round."""
+        location = list(self.points.space.location)
+        values = self.points.values[:: 1 + len(self) // 1000, location]
+        middle = values.min(axis=0) / 2 + values.max(axis=0) / 2
+        if not (far := np.ptp(values, axis=0) < np.abs(middle) / 2).any():
+            return np.zeros(len(location))
+        near = np.abs(self.points.values[:, location] - middle) <= np.abs(middle) / 2
+        return np.where(far & near.all(axis=0), middle, 0)
+
+    @cached_property
+    def centred(self) -> Points:
+        """The points less `offset`. All their divergences are exactly as before."""
+        return self.points.shifted(-self.offset) if self.offset.any() else self.points
+
+    def summarise(self, labels: Labels, k: int, objective: str = "sum") -> tuple[Points, Array]:
+        """The centroid and the cost of each of k clusters, none of them empty."""
+        if k * self.points.values.size <= BLOCK // 8:
+            return self.weigh(labels == np.arange(k)[:, None], objective)
+        order = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")
+        members = np.split(order, np.cumsum(np.bincount(labels))[:-1])
+        centroids, costs = zip(
+            *parallel_map(lambda rows: self[rows].weigh(np.ones((1, 1)), objective), members),
+            strict=True,
+        )
+        return Points.concatenate(centroids), np.concatenate(costs)
+
+    def weigh(self, memberships: NDArray[Any], objective: str = "sum") -> tuple[Points, Array]:
+        """The centroid and the cost of each row of (clusters, n) memberships.
+
+        Each cluster is measured from one of its own points, so it keeps its digits wherever it is.
+        """
+        space, shares = self.points.space, memberships * self.weights
+        heaviest = self.points[shares.argmax(axis=1)]
+        offset = heaviest.values[:, list(space.location)]
+        # A point outside a cluster gives way to one inside it, which is at a finite divergence.
+        values = self.points.values[None]
+        if not shares.all():
+            values = np.where(shares[..., None] > 0, values, heaviest.values[:, None])
+        members = Points(space, values).broadcast_to(shares.shape).shifted(-offset[:, None])
+        alike = (members.values == members.values[:, :1]).all(axis=(1, 2))
+
+        centres = members.values[:, 0].copy()
+        costs = np.zeros(len(shares))
+        if not alike.all():
+            varied = ~alike if alike.any() else slice(None)
+            centres[varied], costs[varied] = _spread(members[varied], shares[varied], objective)
+        return Points(space, centres).shifted(offset), costs
+
+
+def _spread(members: Points, shares: Array, objective: str) -> tuple[Array, Array]:
+    centres = combine(members, shares)
+    divergences = divergence(centres[:, None], members)
+    if objective == "pairs":
+        # By Lemma 1, the sum over ordered pairs is the mass times the sum of both divergences.
+        divergences += divergence(members, centres[:, None])
+        divergences *= shares.sum(axis=1, keepdims=True)
+    return centres.values, np.vecdot(shares, np.where(shares > 0, divergences, 0))
+
+
+def least(table: Callable[[Points], Array], points: Points, columns: int) -> tuple[Labels, Array]:
+    """The place and the value of the least entry in each column of ``table(points)``, (k, n).
+
+    The table is made block by block, so memory does not grow with n·k.
+    """
+    labels, values = np.empty(len(points), np.intp), np.empty(len(points))
+    for block in blocks(len(points), 16 * BLOCK // columns):
+        entries = table(points[block])
+        labels[block], values[block] = entries.argmin(axis=0), entries.min(axis=0)
+    return labels, values
+
+
+def nearest(centroids: Points, points: Points) -> tuple[Labels, Array]:
+    """The centroid c with the least D(c‖point), the first in a tie, and that divergence."""
+    return least(lambda block: divergence_matrix(centroids, block), points, len(centroids))
+
+
+def distinct(rows: Array, weights: Array) -> tuple[Array, Array, Labels]:
+    """The distinct rows in sorted order, their total weights, and the place of each given row."""
+    order = np.argsort(rows[:, 0])
+    ordered = rows.take(order, axis=0)
+    places = np.empty(len(rows), np.intp)
+    if (ordered[1:, 0] != ordered[:-1, 0]).all():
+        places[order] = np.arange(len(rows))
+        return ordered, weights.take(order), places
+    if rows.shape[1] > 1:
+        order = np.lexsort(rows.T[::-1])
+        ordered = rows.take(order, axis=0)
+    first = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    places[order] = np.cumsum(first) - 1
+    return ordered[first], np.bincount(places, weights), places
