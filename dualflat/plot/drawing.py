@@ -1,0 +1,120 @@
+"""Where a picture goes, and what a drawing function hands back."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import IO, Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+
+from dualflat.plot.text import PLAIN, plain
+from dualflat.runtime.errors import InputError, one_of
+
+FORMATS = ("png", "svg", "pdf")
+
+Target = Axes | FigureBase | Sequence[Axes] | Literal["offscreen"] | None
+
+
+class Drawing(SimpleNamespace):
+    """What was drawn. Its further attributes are the artists that each function lists.
+
+    Attributes
+    ----------
+    ax : Axes
+        The axes, or the first of several.
+    panels : tuple of Drawing
+        In a picture with several axes, one drawing for each. Otherwise empty.
+
+    Examples
+    --------
+    >>> sites = dualflat.Normal()(mu=[0, 1, 3], sigma=[1, 2, 1])
+    >>> drawing = dualflat.voronoi(sites).plot("offscreen")
+    >>> drawing.cells.set_alpha(0.5)
+    >>> drawing
+    <Drawing of cells, sites, hidden, labels, outside>
+    """
+
+    ax: Axes
+    panels: tuple[Drawing, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Drawing of {', '.join(name for name in vars(self) if name != 'ax')}>"
+
+    @property
+    def axes(self) -> list[Axes]:
+        """The axes of every panel."""
+        return [panel.ax for panel in self.panels or [self]]
+
+    @property
+    def figure(self) -> Figure:
+        """The figure that holds the axes."""
+        figure = self.ax.get_figure(root=True)
+        assert figure is not None
+        return figure
+
+    def save(
+        self, target: str | os.PathLike[str] | IO[bytes], format: str | None = None, **options: Any
+    ) -> None:
+        """Write the figure, cropped and at 200 dots an inch, to a path or a binary stream.
+
+        `format` is "png", "svg" or "pdf": by default a path's suffix, and "png" for a stream.
+        `options` go to ``Figure.savefig``.
+        """
+        if format is None:
+            format = Path(target).suffix[1:] if isinstance(target, str | os.PathLike) else "png"
+        one_of(format.lower(), FORMATS, "format")
+        options = {"dpi": 200, "bbox_inches": "tight"} | options
+        self.figure.savefig(target, format=format.lower(), **options)
+
+
+def figure_for(target: Target, size: tuple[float, float]) -> FigureBase:
+    """The figure that was passed, or a new one of `size` inches."""
+    if isinstance(target, FigureBase):
+        return target
+    if target is None:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=size, layout="constrained")
+    if isinstance(target, str) and target == "offscreen":
+        return Figure(figsize=size, layout="constrained")
+    raise InputError("ax", f"must be Axes, a Figure, 'offscreen' or None, but is {target!r}")
+
+
+def axes_for(
+    target: Target,
+    size: tuple[float, float],
+    count: int = 1,
+    columns: int | None = None,
+    projection: str | None = None,
+) -> list[Axes]:
+    """The `count` axes that were passed, or new ones in a grid, each of `size` inches."""
+    if isinstance(target, Axes | list | tuple | np.ndarray):
+        given = list(np.ravel(np.asarray(target, dtype=object)))
+        if len(given) != count or not all(isinstance(ax, Axes) for ax in given):
+            raise InputError("ax", f"this picture needs {count} Axes, or a Figure to put them in")
+        return given
+    columns = min(columns or count, count)
+    rows = math.ceil(count / columns)
+    figure = figure_for(target, (size[0] * columns, size[1] * rows))
+    grid = figure.add_gridspec(rows, columns)
+    return [figure.add_subplot(grid[index], projection=projection) for index in range(count)]
+
+
+def titled(drawing: Drawing, title: str | None) -> Drawing:
+    """Put a plain-text title over the axes, or over all the panels."""
+    if title is not None:
+        owner: Any = drawing.ax.figure
+        (owner.suptitle if drawing.panels else drawing.ax.set_title)(plain(title), **PLAIN)
+    return drawing
+
+
+def joined(panels: Sequence[Drawing], title: str | None) -> Drawing:
+    """One drawing from those of one or more axes."""
+    whole = panels[0] if len(panels) == 1 else Drawing(ax=panels[0].ax, panels=tuple(panels))
+    return titled(whole, title)

@@ -1,0 +1,99 @@
+"""Labels that find their places whenever the figure is drawn, resized or zoomed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.path import Path
+from matplotlib.text import Annotation
+from matplotlib.transforms import Affine2D
+
+from dualflat.plot.palette import INK
+from dualflat.plot.placement import Array, candidates, place
+from dualflat.plot.text import PLAIN
+
+# No page has room for more, and the search grows with the square of their number.
+MOST_LABELS = 300
+
+
+class Leaders(LineCollection):
+    """The lines from marks to labels that had to move away. Drawing them places the labels.
+
+    A label with no room is hidden until the figure is enlarged or zoomed.
+    """
+
+    def __init__(self, labels: list[Annotation], cells: Sequence[Path], dotted: bool) -> None:
+        super().__init__([], colors=INK, linewidths=0.45, alpha=0.75, zorder=3.9)
+        self._labels, self._cells, self._dotted = labels, cells, dotted
+        self._placed_for: tuple[bytes, ...] = ()
+
+    def draw(self, renderer: Any) -> None:
+        """Place the labels for the present size and limits, and draw the lines."""
+        if self.get_visible():
+            self._place(renderer)
+        super().draw(renderer)
+
+    def _place(self, renderer: Any) -> None:
+        ax: Any = self.axes
+        scale = Affine2D().scale(72 / ax.figure.dpi)
+        to_points = ax.transData + scale
+        frame = scale.transform(ax.bbox.get_points())
+        marks = to_points.transform([label.xy for label in self._labels])
+        fonts = np.array([label.get_fontsize() for label in self._labels])
+        if (state := (marks.tobytes(), frame.tobytes(), fonts.tobytes())) == self._placed_for:
+            return
+        self._placed_for = state
+
+        rows = np.flatnonzero(((marks > frame[0] - 1) & (marks < frame[1] + 1)).all(axis=1))
+        rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_LABELS)).astype(int)]
+        for label in self._labels:
+            label.set_visible(False)
+        shown, marks = [self._labels[row] for row in rows], marks[rows]
+        sizes = np.reshape([_size(label, renderer) for label in shown], (-1, 2))
+        strays = self._strays(rows, candidates(marks, sizes), sizes, to_points.frozen())
+        places = place(marks, sizes, frame, strays, self._dotted)
+        for label, offset, crowded in zip(
+            shown, places.centres - marks, places.crowded, strict=True
+        ):
+            label.set(position=tuple(offset), visible=not crowded)
+        ends = np.stack([marks, places.tips], axis=1)[places.far & ~places.crowded]
+        self.set_segments([to_points.inverted().transform(pair) for pair in ends])
+
+    def _strays(self, rows: Any, tries: Array, sizes: Array, to_points: Any) -> Any:
+        """Which tries put either end of a label outside its cell."""
+        strays = np.zeros(tries.shape[:2], dtype=bool)
+        for index, row in enumerate(rows if self._cells else []):
+            for end in (-0.45, 0.45):
+                ends = tries[index] + [end * sizes[index, 0], 0]
+                strays[index] |= ~self._cells[row].contains_points(ends, to_points)
+        return strays
+
+
+def add_labels(
+    ax: Axes,
+    marks: Array,
+    texts: list[str] | None,
+    cells: Sequence[Path] = (),
+    *,
+    dotted: bool = True,
+) -> list[Annotation]:
+    """Label `marks` (n, 2). A label keeps inside its path in `cells`, and off a `dotted` mark."""
+    if not texts:
+        return []
+    style = {"textcoords": "offset points", "ha": "center", "va": "center", "color": INK}
+    style |= {"fontsize": "small", "zorder": 4, "annotation_clip": False, "in_layout": False}
+    labels = [
+        ax.annotate(text, tuple(mark), (0, 8), **style, **PLAIN)
+        for text, mark in zip(texts, marks, strict=True)
+    ]
+    ax.add_collection(Leaders(labels, cells, dotted), autolim=False)
+    return labels
+
+
+def _size(label: Annotation, renderer: Any) -> Array:
+    label.set_visible(True)  # A hidden text has no extent.
+    return label.get_window_extent(renderer).size * 72 / label.figure.dpi

@@ -1,0 +1,114 @@
+"""The explorer's drawing: views that follow a scene, and a screen that repaints only what moves."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from dualflat.plot import triangle
+from dualflat.plot.cells import add_cells, add_outside, cell_paths, one_cell
+from dualflat.plot.palette import INK, fills
+from dualflat.plot.scene import Scene
+from dualflat.plot.view import TITLES, View
+from dualflat.spaces import Points
+
+_TOLERANCE = 1.5e-3  # Half a pixel of a view.
+_GRAB = 7  # Points between the pointer and a site that it can pick up.
+
+
+class LiveView:
+    """A scene's diagram in one coordinate system, within the limits that its axes have."""
+
+    def __init__(self, ax: Axes, coords: str, scene: Scene) -> None:
+        self.ax, self._coords, self._scene = ax, coords, scene
+
+    def reset(self) -> list[Artist]:
+        """Start afresh around the scene's sites, and give the artists that `update` changes."""
+        ax, sites = self.ax, self._scene.diagram.sites
+        ax.clear()
+        ax.set_aspect("auto")
+        ax.set_title(TITLES[self._coords], fontsize="medium")
+        self._view = View.of(sites.space, self._coords)
+        self._view.dress(ax, self._view.window(sites))
+        add_outside(ax, one_cell(sites), self._view)
+        self._cells = add_cells(ax, [], fills([0]), linewidth=0.7)
+        (self._dots,) = ax.plot([], [], "o", color=INK, markersize=4.5, markeredgewidth=0)
+        (self._ring,) = ax.plot([], [], "o", color=INK, markersize=11, markerfacecolor="none")
+        self._notice = ax.text(0.5, 0.5, "", transform=ax.transAxes, ha="center")
+        self.update()
+        for change in ("xlim_changed", "ylim_changed"):
+            ax.callbacks.connect(change, self.update)
+        return [self._cells, self._dots, self._ring, self._notice, *ax.spines.values()]
+
+    def update(self, *_: Any) -> None:
+        """Follow the scene, and the limits of the axes."""
+        scene, view = self._scene, self._view
+        window = triangle.WINDOW if view.on_triangle else tuple(self.ax.viewLim.extents)
+        try:
+            paths, notice = (
+                cell_paths(scene.diagram, view, window, len(scene.params), _TOLERANCE),
+                "",
+            )
+        except ValueError:
+            paths, notice = [], "floats cannot tell\nthese cells apart here"
+        self._cells.set(paths=paths, facecolor=fills(scene.numbers))
+        self._notice.set_text(notice)
+        marks = view.place(scene.diagram.sites)
+        self._dots.set_data(marks.T)
+        self._ring.set_data(marks[[scene.selected]].T)
+
+    def site_under(self, event: Any) -> int | None:
+        """The site that the pointer is on."""
+        offsets = self.ax.transData.transform(self._dots.get_xydata()) - [event.x, event.y]
+        gaps = np.nan_to_num(np.hypot(*offsets.T), nan=np.inf) * 72 / self.ax.figure.dpi
+        return int(gaps.argmin()) if gaps.min() <= _GRAB else None
+
+    def point_under(self, event: Any) -> Points | None:
+        """The point that the pointer is on, or None outside the domain."""
+        return self._view.point_at(event.xdata, event.ydata)
+
+
+class Screen:
+    """Paints moving artists over a saved picture of the rest, where the canvas can do that."""
+
+    def __init__(self, figure: Any) -> None:
+        self._figure, self._background = figure, None
+        self._moving: list[Artist] = []
+        figure.canvas.mpl_connect("draw_event", self._after_full_draw)
+
+    def reset(self, moving: list[Artist]) -> None:
+        """Name the moving artists, and ask for everything to be drawn."""
+        self._moving = sorted(moving, key=operator.attrgetter("zorder"))
+        for artist in moving:
+            artist.set_animated(self._figure.canvas.supports_blit)
+        self._background = None
+        self._figure.canvas.draw_idle()
+
+    def refresh(self) -> None:
+        """Show the moving artists as they now are."""
+        canvas = self._figure.canvas
+        if self._background is None:
+            canvas.draw_idle()
+        else:
+            canvas.restore_region(self._background)
+            self._paint()
+            canvas.blit(self._figure.bbox)
+
+    def _after_full_draw(self, event: Any) -> None:
+        canvas = event.canvas
+        self._background = None
+        # A saved figure has the moving artists in it, perhaps at another size.
+        if canvas.supports_blit and not canvas.is_saving():
+            self._background = canvas.copy_from_bbox(self._figure.bbox)
+            self._paint()
+
+    def _paint(self) -> None:
+        for artist in self._moving:
+            if artist.axes is not None and (
+                artist.axes.axison or artist not in artist.axes.spines.values()
+            ):
+                self._figure.draw_artist(artist)

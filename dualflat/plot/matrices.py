@@ -1,0 +1,123 @@
+"""A matrix of divergences, or one for each stream of a structure."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike, NDArray
+
+from dualflat.plot.drawing import Drawing, Target, axes_for, joined
+from dualflat.plot.text import PLAIN, plain, plain_labels
+from dualflat.runtime.errors import InputError, real_array
+
+if TYPE_CHECKING:
+    from dualflat.structures import Structure
+
+_INFINITE = "#d9d9d9"
+_MOST_WRITTEN = 10  # Rows of a matrix whose entries are written out.
+_MOST_NAMED = 80
+_MOST_STREAMS = 64
+
+
+def matrix(
+    values: ArrayLike | Structure,
+    ax: Target = None,
+    *,
+    labels: Iterable[object] | None = None,
+    streams: Iterable[object] | None = None,
+    quantity: str | None = None,
+    title: str | None = None,
+    **style: Any,
+) -> Drawing:
+    """Draw a matrix of divergences as an image. Infinite entries are grey.
+
+    Parameters
+    ----------
+    values : Structure or array_like, shape (rows, columns) or (streams, rows, columns)
+        Streams get a panel each, on one colour scale.
+    ax : Axes, Figure, "offscreen" or None
+    labels : iterable, optional
+        The names of the rows, and of the columns if there are as many.
+    streams : iterable, optional
+        The names of the panels.
+    quantity : str, optional
+        The name on the colour bar. By default a structure's divergence.
+    title : str, optional
+    **style
+        For ``imshow``, such as `cmap`, `norm` or `vmax`.
+
+    Returns
+    -------
+    Drawing
+        With ``image`` and ``colorbar``.
+
+    Examples
+    --------
+    >>> rates = dualflat.Poisson()([0, 1, 4])
+    >>> drawing = dualflat.plot.matrix(dualflat.pairwise(rates, rates, "kl"), "offscreen")
+    >>> [text.get_text() for text in drawing.ax.texts][3:6]
+    ['∞', '0', '1.61']
+    """
+    quantity = quantity or getattr(values, "divergence", "divergence")
+    stack = _stack(getattr(values, "matrix", values))
+    count, rows, _ = stack.shape
+    names = plain_labels(labels, rows)
+    headings = plain_labels(streams, count) or [f"stream {index}" for index in range(count)]
+    side = 1.9 if count > 1 else max(4.4, min(rows, _MOST_NAMED) * 0.14 + 1.5) if names else 4.4
+    panels = axes_for(ax, (side + (count == 1), side), count, math.ceil(math.sqrt(count * 1.6)))
+
+    finite = stack[np.isfinite(stack)]
+    colors = matplotlib.colormaps.get_cmap(style.pop("cmap", "viridis"))
+    style["cmap"] = colors.with_extremes(bad=_INFINITE)
+    if "norm" not in style:
+        lowest, highest = finite.min(initial=0), finite.max(initial=0) or 1
+        style["norm"] = Normalize(style.pop("vmin", lowest), style.pop("vmax", highest))
+    drawings = [_panel(*pair, names, style) for pair in zip(panels, stack, strict=True)]
+    if count > 1:
+        for panel, heading in zip(panels, headings, strict=True):
+            panel.set_title(heading, fontsize="medium", **PLAIN)
+            panel.tick_params(labelsize="x-small")
+
+    drawing = joined(drawings, title)
+    drawing.colorbar = panels[0].figure.colorbar(drawings[0].image, ax=panels, shrink=0.8, pad=0.03)
+    note = " (grey: infinite)" if np.isinf(stack).any() else ""
+    drawing.colorbar.set_label(plain(quantity) + note, **PLAIN)
+    return drawing
+
+
+def _stack(values: Any) -> NDArray[np.float64]:
+    array = real_array(values, "values")
+    if array.ndim not in (2, 3) or not array.size:
+        raise InputError("values", f"must be a matrix or a stack of them, not shape {array.shape}")
+    stack = array.reshape(-1, *array.shape[-2:])
+    if len(stack) > _MOST_STREAMS:
+        raise InputError("values", f"has {len(stack)} streams, and a figure holds {_MOST_STREAMS}")
+    return stack
+
+
+def _panel(ax: Axes, values: Any, names: list[str] | None, style: dict[str, Any]) -> Drawing:
+    rows, columns = values.shape
+    image = ax.imshow(values, **{"aspect": "equal" if rows == columns else "auto"} | style)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    if names:
+        step = math.ceil(rows / _MOST_NAMED)
+        look = {"fontsize": "medium" if rows <= 20 else "x-small"} | PLAIN
+        ax.set_yticks(range(0, rows, step), names[::step], **look)
+        if rows == columns:
+            turn = 90 if max(map(len, names)) * rows > 36 else 0
+            ax.set_xticks(range(0, rows, step), names[::step], rotation=turn, **look)
+    if max(rows, columns) <= _MOST_WRITTEN:
+        dark = image.to_rgba(np.ma.masked_invalid(values))[..., :3] @ [0.3, 0.6, 0.1] < 0.5
+        for (row, column), value in np.ndenumerate(values):
+            text = f"{value:.{3 if columns <= 7 else 2}g}".replace("inf", "∞")
+            color = "white" if dark[row, column] else "black"
+            ax.text(column, row, text, ha="center", va="center", color=color, fontsize="small")
+    return Drawing(ax=ax, image=image)

@@ -1,0 +1,142 @@
+"""A sheet of partitions, each with a diagram that gives it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Polygon
+from numpy.typing import ArrayLike
+
+from dualflat.plot import triangle
+from dualflat.plot.cells import add_cells, add_outside, cell_paths, one_cell
+from dualflat.plot.clustered import add_classes
+from dualflat.plot.drawing import Drawing, Target, axes_for, joined
+from dualflat.plot.labels import add_labels
+from dualflat.plot.palette import INK, fills, paler
+from dualflat.plot.text import plain_labels
+from dualflat.plot.view import View
+from dualflat.runtime.errors import InputError, whole_number
+
+if TYPE_CHECKING:
+    from dualflat.enumeration import Partitions
+
+_MOST_PANELS = 400
+
+
+def partitions(
+    found: Partitions,
+    ax: Target = None,
+    coords: str = "params",
+    *,
+    rows: ArrayLike | None = None,
+    most: int = 24,
+    window: Any = None,
+    labels: Iterable[object] | bool | None = None,
+    title: str | None = None,
+    **style: Any,
+) -> Drawing:
+    """Draw partitions in a grid, each over its witness. The witness's generators are stars.
+
+    Parameters
+    ----------
+    found : Partitions
+        Of points in one or two dimensions.
+    ax : Figure, sequence of Axes, "offscreen" or None
+    coords, window
+        As in `diagram`, for one view. A generator may lie outside the window.
+    rows : array_like, shape (m, n), optional
+        The labellings to draw, such as a choice from ``found.labels()``.
+    most : int
+        Without `rows`, the first so many are drawn, and the others are never listed.
+    labels : iterable or True, optional
+        A text for each point.
+    title : str, optional
+        By default it says whether the sheet holds all the partitions.
+    **style
+        For the cells' ``PathCollection``.
+
+    Returns
+    -------
+    Drawing
+        Each panel has ``row``, ``witness``, ``cells``, ``generators``, ``points`` and ``labels``.
+        Where no witness was found the panel says so, and the three that need one are None.
+
+    Examples
+    --------
+    >>> found = dualflat.partitions(dualflat.Poisson()([1, 2, 4, 8]), 3)
+    >>> dualflat.plot.partitions(found, "offscreen").figure.get_suptitle()
+    'All 3 Voronoi partitions of 4 points into 3 classes'
+    """
+    points = found.points
+    view, texts = View.of(points.space, coords, None, window), plain_labels(labels, len(points))
+    chosen, heading = _chosen(found, rows, whole_number(most, "most"))
+    witnesses = [found.witness(row) for row in chosen]
+    window = view.window(points) if window is None else window
+    if points.space.dim == 1:
+        size, columns = (3.6, 0.62 if len(chosen) > 3 else 1.2), math.ceil(len(chosen) / 12)
+    else:
+        size, columns = (1.75, 1.6) if len(chosen) > 4 else (3.2, 3), _columns(len(chosen))
+    size = (max(size[0], 6 / columns), size[1])
+
+    marks, whole, panels = view.place(points), one_cell(points), []
+    grid = axes_for(ax, size, len(chosen), columns)
+    for index, (axes, row, witness) in enumerate(zip(grid, chosen, witnesses, strict=True)):
+        panel = Drawing(ax=axes, row=row, witness=witness, cells=None, generators=None)
+        if witness is None:
+            axes.set_title("no witness found", fontsize="small", pad=2)
+        else:
+            count = len(witness.sites)
+            paths = cell_paths(witness, view, window, count, tolerance=1e-3)
+            panel.cells = add_cells(axes, paths, paler(fills(np.arange(count))), **style)
+            stars = {"marker": "*", "s": 60, "lw": 0.5, "facecolors": fills(np.arange(count))}
+            panel.generators = axes.scatter(*view.place(witness.sites).T, edgecolors=INK, **stars)
+        panel.points, panel.labels = add_classes(axes, marks, row), add_labels(axes, marks, texts)
+        _dress(axes, view, window, index % columns == 0, index + columns >= len(chosen))
+        add_outside(axes, whole, view)
+        panels.append(panel)
+    drawing = joined(panels, heading if title is None else title)
+    drawing.panels = tuple(panels)
+    return drawing
+
+
+def _chosen(found: Partitions, rows: ArrayLike | None, most: int) -> tuple[Any, str]:
+    """The labellings to draw, and a title that says which they are."""
+    if rows is None:
+        first = list(itertools.islice(found, min(most, _MOST_PANELS + 1) + 1))
+        chosen, which = np.array(first[:most]), "The first " if len(first) > most else "All "
+    else:
+        chosen, which = np.atleast_2d(rows), ""
+    if not chosen.size:
+        raise ValueError("there are no partitions to draw")
+    if len(chosen) > _MOST_PANELS:
+        argument = "most" if rows is None else "rows"
+        raise InputError(argument, f"a sheet holds at most {_MOST_PANELS} partitions")
+    kind = {None: "Voronoi", "additive": "additive", "both": "weighted"}[found.weights]
+    subject = (
+        f"{which}{len(chosen)} {kind} partitions" if len(chosen) > 1 else f"One {kind} partition"
+    )
+    return chosen, f"{subject} of {len(found.points)} points into {found.k} classes"
+
+
+def _columns(count: int) -> int:
+    """A wide grid with few blanks in its last row."""
+    least = count if count <= 4 else math.ceil(math.sqrt(1.3 * count))
+    return min(range(least, least + 3), key=lambda columns: -count % columns)
+
+
+def _dress(ax: Axes, view: View, window: Any, left: bool, bottom: bool) -> None:
+    """Panels are small, so only the outer ones have scales."""
+    if view.on_triangle:
+        ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 0.89), aspect="equal")
+        ax.set_axis_off()
+        ax.add_patch(Polygon(triangle.CORNERS, fill=False, edgecolor=INK))
+        return
+    view.dress(ax, window)
+    ax.tick_params(labelsize="x-small")
+    for axis, shown in ((ax.xaxis, bottom), (ax.yaxis, left)):
+        axis.set_visible(shown)

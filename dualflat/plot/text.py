@@ -1,0 +1,79 @@
+"""Users' text as plain text, and a family's symbols as mathematics."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import sympy
+
+from dualflat.runtime.errors import InputError
+from dualflat.spaces import Space
+
+# With these a Text reads neither `$` nor TeX, whatever the user's settings.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+_NAME = re.compile(r"([A-Za-z]+)((?:_?\d+)*)")
+# Longer formulas crowd an axis.
+_MOST_OPERATIONS = 4
+
+
+def plain(text: object) -> str:
+    """Any value as text, with spaces for the control characters that would spoil an SVG file."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f]", " ", str(text))
+
+
+def plain_labels(labels: Iterable[object] | bool | None, count: int) -> list[str] | None:
+    """One text for each of `count` rows. True numbers them."""
+    if labels is None or labels is False:
+        return None
+    if labels is True:
+        labels = range(count)
+    if not isinstance(labels, Iterable):
+        raise InputError("labels", f"must be a list of {count} texts, or True, but is {labels!r}")
+    texts = [plain(label) for label in labels]
+    if len(texts) != count:
+        raise InputError("labels", f"needs {count} texts, one a row, but has {len(texts)}")
+    return texts
+
+
+def symbol_name(symbol: Any) -> str:
+    """A symbol for an axis: Greek names as letters, words upright, numbers as subscripts."""
+    tex = _tex(symbol)
+    return plain(symbol.name).replace("$", r"\$") if tex is None else f"${tex}$"
+
+
+@functools.lru_cache(maxsize=64)
+def axis_names(space: Space, coords: str) -> tuple[str, ...]:
+    """The name of each coordinate, with its formula in the parameters where those are short."""
+    symbols = space.symbols(coords)
+    names = tuple(map(symbol_name, symbols))
+    formulas = space.formula(coords, "params")
+    spelled = {symbol: _tex(symbol) for symbol in (*space.params, *symbols)}
+    if symbols == space.params or None in spelled.values() or not all(map(_is_short, formulas)):
+        return names
+    options = {"symbol_names": spelled, "fold_short_frac": True}
+    return tuple(
+        f"${spelled[symbol]} = {sympy.latex(formula, **options)}$"
+        for symbol, formula in zip(symbols, formulas, strict=True)
+    )
+
+
+def _tex(symbol: Any) -> str | None:
+    if not (match := _NAME.fullmatch(symbol.name)):
+        return None
+    stem = sympy.latex(sympy.Symbol(match[1]))
+    if not re.fullmatch(r"\\[A-Za-z]+|[A-Za-z]", stem):
+        stem = rf"\mathrm{{{match[1]}}}"
+    numbers = ",".join(re.findall(r"\d+", match[2]))
+    return f"{stem}_{{{numbers}}}" if numbers else stem
+
+
+def _is_short(formula: Any) -> bool:
+    calls = formula.atoms(sympy.Function)
+    return (
+        all(isinstance(call, sympy.log | sympy.exp | sympy.sin | sympy.cos) for call in calls)
+        and sympy.count_ops(formula) <= _MOST_OPERATIONS
+    )
