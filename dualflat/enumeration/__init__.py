@@ -1,1 +1,11 @@
-"""Voronoi partitions of finite point sets: counts, lists, witnesses and the bound."""
+"""Voronoi partitions: their counts, lists and witnesses, and the check of the paper's bound."""
+
+from dualflat.enumeration.counts import Count, Estimate
+from dualflat.enumeration.partitions import (
+    AffinePartitions,
+    Partitions,
+    lifted_partitions,
+    partitions,
+)
+
+__all__ = ["AffinePartitions", "Count", "Estimate", "Partitions", "lifted_partitions", "partitions"]

@@ -1,0 +1,127 @@
+"""Counting and listing the partitions of a configuration, through its tree of labellings."""
+
+from __future__ import annotations
+
+import functools
+import math
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from typing import Any, Protocol
+
+import numpy as np
+
+from dualflat.enumeration.counts import Count, Estimate
+from dualflat.enumeration.generators import Scene, have_generators
+from dualflat.polyhedral.cones import Configuration, Labels, Leaves, Tree, Wanted
+from dualflat.runtime.progress import progress
+from dualflat.runtime.threads import thread_count
+from dualflat.spaces import Points
+
+_SAMPLES = 24
+
+
+class Census(Protocol):
+    """The partitions into k classes, with a column of labels for each row of the user's points."""
+
+    def count(self) -> Count:
+        """How many there are."""
+
+    def blocks(self, proved: bool) -> Iterator[Labels]:
+        """The rows that are proved, or else those that are undecided."""
+
+    def estimate(self, seed: Any) -> Estimate:
+        """About how many there are, with any weights that affine functions allow."""
+
+    def exceeds(self, limit: int) -> bool:
+        """Whether a quick look shows more than so many."""
+
+
+class TreeCensus:
+    """The leaves of the tree. If `unweighted` points are given, a leaf is proved by generators."""
+
+    def __init__(
+        self,
+        configuration: Configuration,
+        k: int,
+        unweighted: Points | None,
+        executor: Executor | None,
+    ) -> None:
+        self._tree, self._executor = Tree(configuration, k), executor
+        self._columns = np.argsort(self._tree.order)[configuration.point_of_row]
+        self._scene, self._proof_seconds = None, 0.0
+        if unweighted is not None:
+            self._scene = Scene(unweighted, configuration, self._tree.order)
+            self._proof_seconds = 2e-6 if k == 3 else 1e-5
+
+    def count(self) -> Count:
+        """How many there are."""
+        proving, low, high = self._scene is not None, 0, 0
+        for total, proved in self._map(
+            functools.partial(_tally, self._scene), Wanted(proving, proving)
+        ):
+            low, high = low + proved, high + total
+        return Count(low, high)
+
+    def blocks(self, proved: bool) -> Iterator[Labels]:
+        """The rows that are proved, or else those that are undecided."""
+        if proved or self._scene is not None:
+            finish = functools.partial(_select, self._scene, self._columns, self._tree.k, proved)
+            yield from (
+                rows for _, rows in self._map(finish, Wanted(True, self._scene is not None))
+            )
+
+    def estimate(self, seed: Any, samples: int = _SAMPLES) -> Estimate:
+        """Knuth's estimate of the number of leaves."""
+        random = np.random.default_rng(seed)
+        sizes = np.array([self._tree.sample(random) for _ in range(samples)])
+        mean, error = float(sizes.mean()), float(sizes.std(ddof=1)) / math.sqrt(samples)
+        seconds = mean * (self._tree.leaf_seconds + self._proof_seconds) / thread_count()
+        return Estimate(mean, error, seconds)
+
+    def exceeds(self, limit: int) -> bool:
+        """Whether a quick look shows more than so many."""
+        if self._tree.guess < limit / 100:
+            return False
+        estimate = self.estimate(0, _SAMPLES // 4)
+        return max(estimate.value - 2 * estimate.error, estimate.value / 10) > limit
+
+    def _map(
+        self, finish: Callable[[Leaves], tuple[int, Any]], wanted: Wanted
+    ) -> Iterator[tuple[int, Any]]:
+        results = self._tree.map(
+            finish, wanted, seconds=self._proof_seconds, executor=self._executor
+        )
+        expected, start = None, time.monotonic()
+        with progress("Partitions", unit="", unit_scale=True) as bar:
+            for total, result in results:
+                if not bar.disable and time.monotonic() > start + 1:
+                    expected = expected or self.estimate(0, _SAMPLES // 2).value
+                    bar.total = max(expected, 1.02 * (bar.n + total))
+                bar.update(total)
+                yield total, result
+
+
+def by_first_appearance(labels: Labels, k: int) -> Labels:
+    """Renumber the classes of each row in the order in which they first appear."""
+    first = np.array([(labels == label).argmax(axis=1) for label in range(k)])
+    result = np.zeros_like(labels)
+    for label in range(k):
+        rank = (first < first[label]).sum(axis=0, dtype=labels.dtype)
+        result += (labels == label) * rank[:, None]
+    return result
+
+
+def _tally(scene: Scene | None, leaves: Leaves) -> tuple[int, int]:
+    if scene is None:
+        return leaves.total, leaves.total
+    return leaves.total, int(have_generators(scene, leaves.labels, leaves.costs).sum())
+
+
+def _select(
+    scene: Scene | None, columns: Any, k: int, proved: bool, leaves: Leaves
+) -> tuple[int, Labels]:
+    labels = leaves.labels
+    if scene is not None:
+        labels = labels[have_generators(scene, labels, leaves.costs) == proved]
+    return leaves.total, by_first_appearance(labels.take(columns, axis=1), k)

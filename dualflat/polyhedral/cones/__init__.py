@@ -1,0 +1,20 @@
+"""The partitions of points by affine functions, found by cutting cones of those functions."""
+
+from dualflat.polyhedral.cones.configuration import Configuration
+from dualflat.polyhedral.cones.exact import ImpreciseError, settle, sign
+from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted, label_type
+from dualflat.polyhedral.cones.separation import separate
+from dualflat.polyhedral.cones.tree import Tree
+
+__all__ = [
+    "Configuration",
+    "ImpreciseError",
+    "Labels",
+    "Leaves",
+    "Tree",
+    "Wanted",
+    "label_type",
+    "separate",
+    "settle",
+    "sign",
+]

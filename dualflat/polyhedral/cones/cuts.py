@@ -1,0 +1,167 @@
+"""The double description method: the first cone, and the cut of a cone by one comparison."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dualflat.polyhedral.cones.rays import bit, compare, inline, interpolate, side
+from dualflat.polyhedral.cones.state import Cones, Problem
+from dualflat.runtime.compiler import kernel
+from dualflat.runtime.intrinsics import popcount, trailing_zeros
+
+
+@inline
+def dimension(problem: Problem) -> int:
+    """The dimension of the cones: adding one function to all k costs changes nothing."""
+    return (problem.k - 1) * problem.points.shape[1]
+
+
+@inline
+def first_facet(problem: Problem, cones: Cones, slot: int) -> tuple[int, int]:
+    """The corner and the losing label of one of the facets that the first cone has."""
+    corner, rival = divmod(slot, problem.k - 1)
+    return corner, rival + (rival >= cones.labels[corner])
+
+
+@kernel(_nrt=False)
+def open_orthant(problem: Problem, cones: Cones) -> None:
+    """Make the cone of the simplex's labels: with each corner's own cost at 0, an orthant."""
+    size, corners = dimension(problem), problem.points.shape[1]
+    for ray in range(size):
+        corner, dear = first_facet(problem, cones, ray)
+        for column in range(cones.rays.shape[1]):
+            cones.rays[ray, column] = column == dear * corners + corner
+        cones.errors[ray], cones.ray_of[ray] = 0.0, ray
+        cones.tight[0, ray] = (bit(size) - 1) ^ bit(ray)
+        for i in range(problem.k):
+            for j in range(problem.k):
+                for word in range(problem.sides.shape[2]):
+                    points = problem.sides[corner, int(i == dear), word]
+                    cones.beats[ray, i, j, word] = points * ((i == dear) != (j == dear))
+    cones.facets[0, 0] = bit(size) - 1
+    root = cones.frames[0]
+    root["start"], root["words"] = 0, 1
+    root["stop"] = root["entries"] = root["rays"] = size
+
+
+@kernel(_nrt=False)
+def cut(problem: Problem, cones: Cones, depth: int, winner: int, loser: int) -> bool:
+    """Cut a cone by a comparison at its frame's point. False if the stacks are full.
+
+    The entries go on the stack in the order below, on, new, above, so both halves are runs.
+    """
+    frame = cones.frames[depth]
+    frame["winner"], frame["loser"] = winner, loser
+    if frame["entries"] + frame["stop"] - frame["start"] >= len(cones.ray_of):
+        return False
+    _choose_slot(cones, depth)
+    frame["on"] = _copy_side(cones, depth, -1, frame["entries"])
+    frame["new"] = frame["above"] = frame["unsettled"] = _copy_side(cones, depth, 0, frame["on"])
+    for entry in range(frame["start"], frame["stop"]):
+        above = side(cones, cones.ray_of[entry], frame["point"], winner, loser) > 0
+        if above and not _cross_edges(problem, cones, frame, entry):
+            return False
+    frame["end"] = _copy_side(cones, depth, 1, frame["above"])
+    for entry in range(frame["on"], frame["above"]):
+        cones.tight[frame["slot"] >> 6, entry] |= bit(frame["slot"])
+    last = frame["rays"] + frame["above"] - frame["new"]
+    for ray in range(frame["rays"], last):
+        interpolate(problem, cones, ray, frame["point"], winner, loser)
+    _inherit_signs(problem, cones, depth, last)
+    return True
+
+
+@inline
+def _choose_slot(cones: Cones, depth: int) -> None:
+    frame, word = cones.frames[depth], 0
+    while word < frame["words"] and cones.facets[depth, word] == -1:
+        word += 1
+    if word == frame["words"]:
+        frame["words"] += 1
+        cones.facets[depth, word] = 0
+        for entry in range(frame["start"], frame["stop"]):
+            cones.tight[word, entry] = 0
+    frame["slot"] = word * 64 + trailing_zeros(~cones.facets[depth, word])
+
+
+@inline
+def _copy_side(cones: Cones, depth: int, wanted: int, top: int) -> int:
+    frame = cones.frames[depth]
+    point, winner, loser = frame["point"], frame["winner"], frame["loser"]
+    for word in range(frame["words"]):
+        end, facets = top, cones.facets[depth, word]
+        for entry in range(frame["start"], frame["stop"]):  # Without a branch to mispredict.
+            ray = cones.ray_of[entry]
+            cones.ray_of[end], cones.tight[word, end] = ray, cones.tight[word, entry] & facets
+            end += side(cones, ray, point, winner, loser) == wanted
+    return end
+
+
+@inline
+def _cross_edges(problem: Problem, cones: Cones, frame: Any, entry: int) -> bool:
+    """Add an entry on each edge that runs from this entry to one below the cut."""
+    first, count, words = frame["entries"], frame["on"] - frame["entries"], frame["words"]
+    needed, own = dimension(problem) - 2, 0
+    for word in range(words):
+        tight, below = cones.tight[word, entry], cones.tight[word, first:]
+        own += popcount(tight)
+        for other in range(count):
+            cones.shared[other] = (cones.shared[other] if word else 0) + popcount(
+                tight & below[other]
+            )
+    close = 0
+    for other in range(count):
+        shared = cones.shared[other]
+        cones.shared[close] = first + other
+        close += shared >= needed
+    for index in range(close):
+        other, new = cones.shared[index], frame["above"]
+        ray = frame["rays"] + new - frame["new"]
+        if ray == len(cones.rays) or new + frame["stop"] - frame["start"] >= len(cones.ray_of):
+            return False
+        degree = 0
+        for word in range(words):
+            cones.tight[word, new] = cones.tight[word, entry] & cones.tight[word, other]
+            degree += popcount(cones.tight[word, other])
+        # The facets of a ray that lies on no more than it must are independent.
+        if min(own, degree) == needed + 1 or _is_edge(cones, frame, new):
+            cones.ray_of[new] = ray
+            cones.parents[ray, 0], cones.parents[ray, 1] = cones.ray_of[entry], cones.ray_of[other]
+            frame["above"] += 1
+    return True
+
+
+@inline
+def _is_edge(cones: Cones, frame: Any, new: int) -> bool:
+    """Whether just two rays of the cone lie on all the facets of a new entry."""
+    tight, common, holders = cones.tight[0, frame["start"] : frame["stop"]], cones.tight[0, new], 0
+    for index in range(len(tight)):
+        holders += tight[index] & common == common
+    if holders > 2 and frame["words"] > 1:
+        holders = 0
+        for entry in range(frame["start"], frame["stop"]):
+            missing = 0
+            for word in range(frame["words"]):
+                missing |= cones.tight[word, new] & ~cones.tight[word, entry]
+            holders += missing == 0
+    return holders == 2
+
+
+@inline
+def _inherit_signs(problem: Problem, cones: Cones, depth: int, last: int) -> None:
+    """Give the new rays their signs. Only where the parents disagree does that take arithmetic."""
+    frame, beats = cones.frames[depth], cones.beats
+    pair = min(frame["winner"], frame["loser"]), max(frame["winner"], frame["loser"])
+    for j in range(problem.k):
+        for i in range(j):
+            for word in range(frame["point"] >> 6, beats.shape[3]):
+                points = cones.candidates[depth, i, word] & cones.candidates[depth, j, word]
+                if points == 0:
+                    continue
+                if (i, j) == pair and word == frame["point"] >> 6:
+                    points ^= bit(frame["point"])
+                for ray in range(frame["rays"], last):
+                    p, q = cones.parents[ray, 0], cones.parents[ray, 1]
+                    beats[ray, i, j, word] = (beats[p, i, j, word] | beats[q, i, j, word]) & points
+                    beats[ray, j, i, word] = (beats[p, j, i, word] | beats[q, j, i, word]) & points
+                    compare(problem, cones, ray, i, j, word)

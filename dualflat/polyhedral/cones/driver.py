@@ -1,0 +1,106 @@
+"""The search by incremental cones: runs the compiled walk, and settles the signs that it cannot."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dualflat.polyhedral.cones.configuration import Configuration
+from dualflat.polyhedral.cones.doubts import record
+from dualflat.polyhedral.cones.exact import ImpreciseError, Numbers, null_vector, settle, sign
+from dualflat.polyhedral.cones.grid import grid_of
+from dualflat.polyhedral.cones.rays import ROUNDOFF
+from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted
+from dualflat.polyhedral.cones.separation import Integers, constraint_rows
+from dualflat.polyhedral.cones.state import CURSOR, Cones, Grid, Problem, allocate, packed
+from dualflat.polyhedral.cones.walk import DONE, IN_DOUBT, OUT_OF_ROOM, walk
+from dualflat.runtime.compiler import compiled
+
+_BLOCK_BYTES = 1 << 20
+
+
+class ConeSearch:
+    """A depth-first search that keeps the extreme rays of the cone of costs.
+
+    The order must start with the simplex, and prefixes must cover it.
+    """
+
+    def __init__(self, configuration: Configuration, k: int, order: Integers) -> None:
+        self.configuration, self.k, self.order = configuration, k, order
+        self._points = configuration.coordinates[order]
+        self._room = 1 << 12
+
+    @functools.cached_property
+    def _grid(self) -> Grid:
+        return settle(lambda bits: grid_of(self.configuration.exact(bits)[self.order], self.k))
+
+    def extend(self, prefixes: Labels, depth: int, wanted: Wanted) -> Iterator[Leaves]:
+        """The labellings of the first `depth` points that start with a row of `prefixes`."""
+        points = self._points[:depth]
+        sides = packed(np.stack([points.T > 0, points.T < 0], axis=1))
+        least = self.k - (len(self.order) - depth)
+        grid = vars(self).get("_grid", Grid())  # It is worked out at the first doubt.
+        problem = Problem(points, sides, prefixes.astype(np.int64, "C"), self.k, least, grid)
+        given = 0
+        while True:  # A walk that runs out of room starts again with more.
+            room, seen = self._room, 0
+            for leaves in self._walk(problem, allocate(problem, room), wanted):
+                if leaves is None:
+                    break
+                known = min(given - seen, leaves.total)
+                seen += leaves.total
+                given = max(given, seen)
+                yield Leaves(leaves.total - known, leaves.labels[known:], leaves.costs[known:])
+            else:
+                return
+            self._room = 4 * room
+
+    def _walk(self, problem: Problem, cones: Cones, wanted: Wanted) -> Iterator[Leaves | None]:
+        (n, corners), step = problem.points.shape, compiled(walk)
+        rows = _BLOCK_BYTES // (n + 8 * self.k * corners * wanted.costs) + 1
+        cursors = np.zeros(1, CURSOR)
+        cursor, status = cursors[0], None
+        cursor["depth"] = -1
+        while status != DONE:
+            labels = np.empty((rows * wanted.labels, n), np.int8)
+            costs = np.empty((rows * wanted.costs, self.k * corners))
+            cursor["found"] = 0
+            while status != DONE and not (wanted.labels and cursor["found"] == rows):
+                status = step(problem, cones, cursors, labels, costs)
+                if status == IN_DOUBT:
+                    self._settle(cones, cursor)
+                    problem = problem._replace(grid=self._grid)
+                elif status == OUT_OF_ROOM:
+                    yield None
+            found = int(cursor["found"])
+            yield Leaves(found, labels[:found], costs[:found].reshape(-1, self.k, corners))
+
+    def _settle(self, cones: Cones, cursor: Any) -> None:
+        """Solve for the cursor's ray exactly, and decide the comparisons in doubt on it."""
+        ray, facets, rows = cursor["ray"], cursor["facets"], cones.comparisons[: cursor["rows"]]
+        rows = np.column_stack([self.order[rows[:, 0]], rows[:, 1:]])
+
+        def decide(bits: int) -> tuple[Any, list[int]]:
+            points = self.configuration.exact(bits)
+            costs = _ray(points, rows[:facets], cones.labels[: points.shape[1]], self.k)
+            values = [points[point] @ (costs[j] - costs[i]) for point, i, j in rows[facets:]]
+            return costs.astype(float).ravel(), [sign(value) for value in values]
+
+        cones.rays[ray], results = settle(decide)
+        cones.errors[ray] = 4 * ROUNDOFF
+        for row, result in enumerate(results, facets):
+            record(cones, ray, row, result)
+
+
+def _ray(points: Numbers, facets: Integers, labels: Labels, k: int) -> Numbers:
+    """The costs on these facets that sum to 1, with each corner's own cost at 0."""
+    unknown = np.arange(k)[:, None] != labels
+    solution = null_vector(constraint_rows(points, facets, k)[:, unknown.ravel()])
+    if solution is None or not sign(solution.sum()):
+        raise ImpreciseError
+    costs = np.zeros(unknown.shape, object)
+    costs[unknown] = solution / solution.sum()
+    return costs

@@ -1,0 +1,84 @@
+"""Extreme rays in floating point, with error bounds, and the signs of comparisons on them."""
+
+from __future__ import annotations
+
+from dualflat.polyhedral.cones.configuration import LONGEST
+from dualflat.polyhedral.cones.state import Cones, Problem
+from dualflat.runtime.compiler import kernel
+from dualflat.runtime.intrinsics import trailing_zeros
+
+ROUNDOFF = 2.0**-53
+# Each error bound is widened by this factor, for the rounding in the bound itself.
+SLACK = 1 + 2.0**-40
+UNDERFLOW = 2.0**-900
+
+inline = kernel(_nrt=False, forceinline=True)
+
+
+@inline
+def bit(index: int) -> int:
+    """The bit of an index within its word, which is ``index >> 6``."""
+    return 1 << (index & 63)
+
+
+@inline
+def side(cones: Cones, ray: int, point: int, winner: int, loser: int) -> int:
+    """1, 0 or −1 as the winner's cost on a ray is below, at or above the loser's."""
+    word, shift = point >> 6, point & 63
+    return (cones.beats[ray, winner, loser, word] >> shift & 1) - (
+        cones.beats[ray, loser, winner, word] >> shift & 1
+    )
+
+
+@inline
+def advantage(problem: Problem, cones: Cones, ray: int, point: int, i: int, j: int) -> float:
+    """How much cheaper label i is than label j, at a point, on a ray."""
+    corners = problem.points.shape[1]
+    total = 0.0
+    for corner in range(corners):
+        difference = cones.rays[ray, j * corners + corner] - cones.rays[ray, i * corners + corner]
+        total += problem.points[point, corner] * difference
+    return total
+
+
+@inline
+def uncertainty(problem: Problem, error: float) -> float:
+    """A bound on the error of an advantage, given that of the ray."""
+    return (LONGEST * error + 2 * (problem.points.shape[1] + 3) * ROUNDOFF) * SLACK
+
+
+@inline
+def interpolate(
+    problem: Problem, cones: Cones, ray: int, point: int, winner: int, loser: int
+) -> None:
+    """Place a ray where the edge between its parents meets a cut."""
+    p, q = cones.parents[ray, 0], cones.parents[ray, 1]
+    above = abs(advantage(problem, cones, p, point, winner, loser))
+    span = above + abs(advantage(problem, cones, q, point, winner, loser)) + UNDERFLOW
+    inverse = 1 / span
+    share, length = above * inverse, 0.0
+    for column in range(cones.rays.shape[1]):
+        step = cones.rays[q, column] - cones.rays[p, column]
+        cones.rays[ray, column] = cones.rays[p, column] + share * step
+        length += abs(step)
+    # An error in the share only slides the ray along the edge, which is short.
+    error = uncertainty(problem, max(cones.errors[p], cones.errors[q]))
+    cones.errors[ray] = min(error * (1 + length * inverse) + 12 * ROUNDOFF, 4.0)
+    cones.doubtful[ray] = False
+
+
+@inline
+def compare(problem: Problem, cones: Cones, ray: int, i: int, j: int, word: int) -> None:
+    """Evaluate the comparisons of one word that are in doubt on a ray."""
+    wins, losses = cones.beats[ray, i, j, word], cones.beats[ray, j, i, word]
+    doubts = wins & losses
+    error = uncertainty(problem, cones.errors[ray])
+    while doubts:
+        shift = trailing_zeros(doubts)
+        doubts &= doubts - 1
+        value = advantage(problem, cones, ray, word * 64 + shift, i, j)
+        zero = abs(value) <= error and 2 * error < problem.grid.gap
+        wins ^= ((value < -error) | zero) << shift
+        losses ^= ((value > error) | zero) << shift
+    cones.beats[ray, i, j, word], cones.beats[ray, j, i, word] = wins, losses
+    cones.doubtful[ray] |= (wins & losses) != 0
