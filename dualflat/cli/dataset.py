@@ -12,7 +12,8 @@ import click
 import numpy as np
 
 from dualflat.cli.catalogue import Choice
-from dualflat.cli.files.table import Table, key, read_table
+from dualflat.cli.files.layout import read_table
+from dualflat.cli.files.table import Table, key
 from dualflat.cli.options import TableOptions
 from dualflat.runtime.errors import InputError
 from dualflat.spaces import Points, Space
@@ -155,7 +156,7 @@ def _coordinate_columns(table: Table, choice: Choice, coords: str, taken: set[An
         ]
         space = choice.sized(len(numbered), lambda space: len(space.names(coords)))
         # In x, y the x is one coordinate among others, not the only one.
-        if space is None or (len(numbered) == 1 and len(free) > 1 and stems == {"x"}):
+        if space is None or (len(numbered) == 1 and len(free) > 1 and "x" in stems):
             return _in_axis_order(table, free)
         names = space.names(coords)
     found = [table.find(*_spellings(name)) for name in names]

@@ -94,7 +94,7 @@ def _from_workbook(data: bytes, sheet: str | None) -> Cells:
 
 
 def _keep(cells: Cells, row: list[str], line: int) -> None:
-    row = [cell.strip() for cell in row]
+    row = [cell.strip().replace("\u00a0", " ") for cell in row]
     while row and not row[-1]:
         row.pop()
     if row:

@@ -8,9 +8,10 @@ from decimal import Decimal
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."})
 
-_TYPOGRAPHY = str.maketrans(
-    {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'"}
-)
+_TYPOGRAPHY = str.maketrans("−–－\u00a0\u202f\u2009’．，", "---   '.,")
+_ACCOUNTING = re.compile(r"\(([\d., ]+)\)|([\d., ]+)-")
+# A number with a currency or a unit is not read, but neither is it passed over as a label.
+_DRESSED = re.compile(r"\W{0,2}\d[\d., ]*(?:\W| \D{1,4})?")
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -25,7 +26,9 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def parse(cell: str, decimal: str) -> float | None:
     """The value of a cell with this decimal mark, or None. It may group thousands, or end in %."""
-    if not (match := _PATTERNS[decimal].fullmatch(cell.translate(_TYPOGRAPHY))):
+    if negative := _ACCOUNTING.fullmatch(cell := cell.translate(_TYPOGRAPHY)):
+        cell = "-" + (negative[1] or negative[2])
+    if not (match := _PATTERNS[decimal].fullmatch(cell)):
         return None
     digits = re.sub(rf"[^\deE+\-{decimal}]", "", match[1]).replace(decimal, ".")
     return float(Decimal(digits).scaleb(-2)) if match[2] else float(digits)
@@ -34,6 +37,11 @@ def parse(cell: str, decimal: str) -> float | None:
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
     return any(parse(cell, decimal) is not None for decimal in _PATTERNS)
+
+
+def resembles_number(cell: str) -> bool:
+    """Whether a cell was meant as a number, readable or not."""
+    return is_number(cell) or bool(_DRESSED.fullmatch(cell))
 
 
 def readings(cell: str) -> set[float]:

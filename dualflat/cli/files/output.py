@@ -7,7 +7,6 @@ import io
 import json
 import math
 import os
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -86,7 +85,8 @@ def write_csv(stream: IO[str], header: Sequence[str], rows: Iterable[Sequence[An
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """The same on standard output."""
-    write_csv(sys.stdout, header, rows)
+    with click.open_file("-", "w", encoding="utf-8") as stream:
+        write_csv(stream, header, rows)
 
 
 def _inert(cell: Any) -> Any:

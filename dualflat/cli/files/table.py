@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -13,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from dualflat.cli.files import numbers
-from dualflat.cli.files.cells import Cells, read_cells
 
-_LOOKAHEAD = 200
+# How many rows settle where the header is and which columns hold numbers.
+LOOKAHEAD = 200
 
 
 def key(name: str) -> str:
@@ -86,10 +85,10 @@ class Table:
         """Whether a column starts with at least as many numbers as words."""
         cells = [
             row[column]
-            for row in self.rows[:_LOOKAHEAD]
+            for row in self.rows[:LOOKAHEAD]
             if row[column].lower() not in numbers.MISSING
         ]
-        return 2 * sum(map(numbers.is_number, cells)) >= max(len(cells), 1)
+        return 2 * sum(map(numbers.resembles_number, cells)) >= max(len(cells), 1)
 
     def complete_rows(self, columns: Sequence[int]) -> Table:
         """The table without the rows that lack a value in one of these columns."""
@@ -138,73 +137,3 @@ class Table:
             cause = f"{cell!r} could be {min(possible):g} or {max(possible):g}"
             raise self.fault(f"{cause}. Say which mark is decimal with --decimal", row, column)
         return numbers.parse(cell, mark or usual) or 0.0
-
-
-def read_table(
-    path: str, expected: Collection[str] = (), sheet: str | None = None, decimal: str | None = None
-) -> Table:
-    """Read a table. A row that holds one of the `expected` names is preferred as its header."""
-    source = "standard input" if path == "-" else path
-    try:
-        cells = read_cells(path, sheet, decimal)
-        header, start = _layout(cells, {key(name) for name in expected})
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
-    body = [i for i in range(start, len(cells.rows)) if not _is_comment(cells.rows[i])]
-    rows, lines = [cells.rows[i] for i in body], [cells.lines[i] for i in body]
-    if not rows:
-        raise ValueError(f"{source}: it has no rows of numbers")
-
-    table = Table(source, header, rows, lines, cells.delimiter, decimal)
-    width = len(header) if header else Counter(map(len, rows)).most_common(1)[0][0]
-    for index, row in enumerate(rows):
-        if len(row) > width:
-            cause = f"it has {len(row)} cells, but the table has {width} column{'s' * (width > 1)}"
-            hint = ". If commas are decimal marks, pass --decimal ," * (cells.delimiter == ",")
-            raise table.fault(cause + hint, index)
-        row.extend([""] * (width - len(row)))
-    return table
-
-
-def _is_comment(row: list[str]) -> bool:
-    return row[0].startswith("#") and not any(map(numbers.is_number, row[1:]))
-
-
-def _layout(cells: Cells, expected: set[str]) -> tuple[list[str] | None, int]:
-    """The header, if any, and the first row of data. What stands above them is a title."""
-    rows = cells.rows[:_LOOKAHEAD]
-    counts = [sum(map(numbers.is_number, row)) for row in rows]
-    if not any(counts):
-        return (rows[0], 1) if rows else (None, 0)
-    usual = Counter(count for count in reversed(counts) if count).most_common(1)[0][0]
-    first = next(index for index, count in enumerate(counts) if count >= usual)
-    filled = max(sum(map(bool, row)) for row in rows[first:])
-
-    def rank(index: int) -> tuple[bool, bool, bool, int]:
-        names = [cell for cell in rows[index] if cell.lower() not in numbers.MISSING]
-        named = bool(expected & set(map(key, names))) and not counts[index]
-        # "rate" above 1,5 and 2,5 heads one column of decimals; it is no title over two columns.
-        decimals = (
-            cells.delimiter == ","
-            and filled == 2
-            and all(c.isdecimal() for r in rows[first:] for c in r)
-        )
-        lone = decimals and len(names) == 1 and " " not in names[0] and index == first - 1
-        wide = len(names) >= max(filled - 1, min(filled, 2)) and len(rows[index]) >= filled
-        fits = lone or (wide and 2 * counts[index] < len(names))
-        return (
-            named and (wide or lone or index == first - 1),
-            fits and len(names) == filled,
-            fits,
-            index,
-        )
-
-    best = max(map(rank, range(first)), default=(False, False, False, 0))
-    if any(best[:3]):
-        header = rows[best[3]]
-        header = header[1:] if header[0] == "#" and len(header) > filled else header
-        return [header[0].lstrip("# "), *header[1:]], best[3] + 1
-    # With no header, a row as wide as the data is data, even if a cell of it is bad.
-    return None, next(
-        i for i in range(first + 1) if i == first or (counts[i] and len(rows[i]) >= filled)
-    )

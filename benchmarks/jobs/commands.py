@@ -1,0 +1,107 @@
+"""First contact, and each command from the start of its process to its end."""
+
+import atexit
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import job
+from benchmarks.jobs.spaces import normals
+
+FOLDER = Path(tempfile.mkdtemp())
+atexit.register(shutil.rmtree, FOLDER)
+
+
+def python(*arguments, cold=False):
+    """A run of Python. A cold one has neither compiled kernels nor Matplotlib's list of fonts."""
+
+    def run():
+        names = ("NUMBA_CACHE_DIR", "MPLCONFIGDIR") if cold else ()
+        env = os.environ | {name: tempfile.mkdtemp(dir=FOLDER) for name in names}
+        subprocess.run(
+            [sys.executable, *arguments], cwd=FOLDER, env=env, capture_output=True, check=True
+        )
+
+    return run
+
+
+def command(line, **options):
+    return python("-m", "dualflat", *line.split(), **options)
+
+
+def on_table(line, n, **options):
+    np.savetxt(FOLDER / "in.csv", normals(n), "%.6f", ",", header="mu,sigma", comments="")
+    return {"dualflat": command(line.replace(" ", " in.csv -s normal ", 1), **options)}
+
+
+@job("import dualflat", ("",), target=0.5)
+def _(_):
+    return {
+        "dualflat": python("-c", "import dualflat"),
+        "import numpy": python("-c", "import numpy"),
+    }
+
+
+@job("dualflat --help", ("",), target=0.5)
+def _(_):
+    return {"dualflat": command("--help"), "import numpy": python("-c", "import numpy")}
+
+
+@job("dualflat demo, empty caches", ("",))
+def _(_):
+    return {"dualflat": command("demo", cold=True)}
+
+
+@job("dualflat spaces", ("",))
+def _(_):
+    return {"dualflat": command("spaces")}
+
+
+@job("dualflat bound", ("4..8", "10..20:5"))
+def _(sizes):
+    return {"dualflat": command(f"bound -s normal -k 3 -n {sizes} --time-limit 1")}
+
+
+@job("dualflat fit", (20, 100_000, 1_000_000))
+def _(n):
+    return on_table("fit --observations mu", n)
+
+
+@job("dualflat voronoi, to PNG", (20, 1000, 10_000))
+def _(n):
+    return on_table("voronoi -o out.png", n)
+
+
+@job("dualflat count, k = 3", (10, 48, 100))
+def _(n):
+    return on_table("count -k 3 --weights additive", n)
+
+
+@job("dualflat count, k = 3, empty caches", (10, 48))
+def _(n):
+    return on_table("count -k 3 --weights additive", n, cold=True)
+
+
+@job("dualflat cluster, k = 3", (20, 800, 8000))
+def _(n):
+    return on_table("cluster -k 3 -o out.csv", n)
+
+
+@job("dualflat divergence", (20, 200, 2000))
+def _(n):
+    return on_table("divergence -o out.csv", n)
+
+
+@job("dualflat structure, seconds of sound", (1, 10, 100))
+def _(seconds):
+    import soundfile
+
+    soundfile.write(
+        FOLDER / "in.wav", np.random.default_rng(0).normal(size=16_000 * seconds) / 9, 16_000
+    )
+    return {"dualflat": command("structure in.wav -o out.csv")}

@@ -1,0 +1,139 @@
+"""Each command from its table to its files."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import shapely
+import soundfile
+from distributed import LocalCluster
+
+from dualflat.cli import main
+from dualflat.cli.catalogue import catalogue
+
+GRID = "x,y\n" + "".join(f"{i},{j}\n" for i in range(3) for j in range(3))
+NORMALS = 'label,mu,sigma\n=1+1,0,1\n"$a$ <b>",1,2\nc,9,1\nd,10,1\n'
+
+
+def rows(path):
+    with open(path, newline="", encoding="utf-8") as stream:
+        return list(csv.reader(stream))
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_every_command_has_an_example_and_json(terminal, name):
+    text = terminal.run(f"{name} --help").stdout
+    assert f"Example: dualflat {name}" in text and "--json" in text
+
+
+def test_help_and_import_load_none_of_the_heavy_libraries():
+    code = "import sys, dualflat.cli; print({'sympy', 'scipy', 'numba', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
+
+
+def test_the_demo_draws_and_counts_without_the_compiler(tmp_path):
+    cache = tmp_path / "cache"
+    command, env = (
+        [sys.executable, "-m", "dualflat", "demo"],
+        os.environ | {"NUMBA_CACHE_DIR": str(cache)},
+    )
+    text = subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
+    assert str(tmp_path / "dualflat-demo.png") in text and "1,000,000,000" in text
+    assert (tmp_path / "dualflat-demo.png").read_bytes().startswith(b"\x89PNG")
+    assert not list(cache.rglob("*.nbi"))
+
+
+def test_a_diagram_goes_to_every_format_with_its_labels_as_text(terminal):
+    outputs = "-o d.png -o d.svg -o d.pdf -o d.geojson -o d.csv"
+    found = terminal.json(f"voronoi in.csv -s normal --window -2,0.5,12,3 {outputs}", NORMALS)
+    assert found["cells"] == 4
+    starts = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}
+    assert all((terminal.folder / f"d.{k}").read_bytes().startswith(v) for k, v in starts.items())
+    features = json.loads((terminal.folder / "d.geojson").read_text())["features"]
+    cells = [shapely.geometry.shape(feature["geometry"]) for feature in features]
+    assert sum(shapely.area(cells)) == pytest.approx(14 * 2.5)
+    assert shapely.contains_xy(cells, *np.transpose(found["sites"])).all()
+    assert rows("d.csv")[1] == ["0", "1", "'=1+1", "$a$ <b>"]
+
+
+def test_weight_columns_are_used(terminal):
+    table = "x,y,additive\n0,0,0\n1,0,9\n2,0,0\n"
+    assert terminal.json("voronoi in.csv -s euclidean", table)["hidden"] == [1]
+
+
+def test_output_never_replaces_the_input_or_half_replaces_a_file(terminal):
+    assert "never overwritten" in terminal.error("voronoi in.csv -s normal -o ./in.csv", NORMALS)
+    assert "must end in" in terminal.error("voronoi in.csv -s normal -o d.txt")
+    assert "does not exist" in terminal.error("voronoi in.csv -s normal -o no/d.png")
+    (terminal.folder / "old.csv").write_text("kept")
+    result = terminal.run("voronoi in.csv -s euclidean -o old.csv -o d.png", "0,0,0\n1,2,3\n")
+    assert result.exit_code == 1 and rows("old.csv") == [["kept"]]
+    assert sorted(os.listdir()) == ["in.csv", "old.csv"]
+
+
+def test_count_gives_the_known_numbers_and_lists_them(terminal):
+    found = terminal.json("count in.csv -s euclidean -k 3 --weights additive -o all.csv", GRID)
+    assert found["low"] == found["high"] == len({tuple(row) for row in rows("all.csv")[1:]}) == 226
+    assert (
+        "Exactly 28 partitions"
+        in terminal.run("count in.csv -s euclidean -k 2 -o sheet.png").stdout
+    )
+    guess = terminal.json("count in.csv -s euclidean -k 3 --estimate")
+    assert abs(guess["estimate"] - 226) <= 5 * guess["error"] and "low" not in guess
+
+
+def test_count_runs_on_a_cluster(terminal):
+    with LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        command = f"count in.csv -s euclidean -k 3 --weights additive --scheduler {cluster.scheduler_address}"
+        assert terminal.json(command, GRID)["low"] == 226
+
+
+def test_bound_exports_its_table(terminal):
+    result = terminal.run("bound -s poisson -k 3 -n 4..8:2 --weights additive -o b.csv -o b.svg")
+    header, *body = rows("b.csv")
+    assert result.exit_code == 0
+    assert [row[header.index("partitions")] for row in body] == ["3", "10", "21"]
+
+
+def test_cluster_writes_labels_beside_the_rows(terminal):
+    table = "name,x,weight\na,0,1\nb,2,3\nc,10,1\n"
+    found = terminal.json("cluster in.csv -s euclidean -k 2 -o out.csv -o out.png", table)
+    assert found["optimal"] and found["cost"] == pytest.approx(1.5)
+    header, a, b, c = rows("out.csv")
+    assert header == ["name", "x", "weight", "cluster"] and a[3] == b[3] != c[3]
+    assert "k" in terminal.run("cluster in.csv -s euclidean -k 4").stderr
+
+
+def test_divergence_writes_the_matrix(terminal):
+    found = terminal.json("divergence in.csv -s poisson -o m.png", "rate\n1\n4\n0\n")
+    assert found["matrix"][0] == [0, pytest.approx(1.613706, abs=1e-6), "inf"]
+    assert terminal.run("divergence in.csv -s poisson -m hellinger").stdout.startswith(
+        "hellinger,0,1,2\n"
+    )
+
+
+def test_structure_reads_a_recording(terminal):
+    soundfile.write("u.wav", np.random.default_rng(0).normal(size=8000) / 10, 8000)
+    assert len(terminal.json("structure u.wav -o s.png")["edges"]) == 3900
+
+
+def test_experiment_runs_on_a_folder_of_recordings(terminal):
+    random, time = np.random.default_rng(0), np.arange(4000) / 8000
+    for name in (f"{word}_{who}_{take}" for word in (1, 3) for who in "abc" for take in range(3)):
+        tone = np.sin(2000 * int(name[0]) * time**2) / 2
+        soundfile.write(f"{name}.wav", tone + random.normal(size=len(time)) / 100, 8000)
+    result = terminal.run("experiment . --repeats 1 -o t.csv -o f.png")
+    assert result.exit_code == 0 and max(float(row[2]) for row in rows("t.csv")[1:]) == 1
+
+
+def test_spaces_lists_every_family_and_derives_a_dual(terminal):
+    assert [entry["name"] for entry in terminal.json("spaces")["spaces"]] == list(catalogue())
+    assert terminal.json("spaces --potential exp(t)")["formulas"]["φ(η)"] == "eta*log(eta) - eta"
+    assert "binomial:N" in terminal.error("spaces binomial")
+    assert "no space 'nrmal'" in terminal.error("spaces nrmal")

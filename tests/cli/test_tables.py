@@ -1,0 +1,126 @@
+"""Files as people save them give the same points as a clean one, or a message that says why not."""
+
+import io
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dualflat.cli.files import cells
+from dualflat.cli.files.layout import read_table
+
+CLEAN = "label,mu,sigma\nété,-0.5,1\nb c,1200.25,2.5\nd,3,0.125\n"
+SITES, LABELS = [[-0.5, 1], [1200.25, 2.5], [3, 0.125]], ["été", "b c", "d"]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+READ = "voronoi in.csv --space normal"
+
+
+def workbook():
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in [["Measured in 1995"], [], [None, "Label", "MU", "Sigma"]]:
+        book.active.append(row)
+    for label, site in zip(LABELS, SITES, strict=True):
+        book.active.append([None, label, *site])
+    book.save(stream)
+    return stream.getvalue()
+
+
+VARIANTS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons and decimal commas": GERMAN,
+    "grouped thousands": GERMAN.replace("1200", "1.200"),
+    "windows": GERMAN.replace("\n", "\r\n").encode("cp1252"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "title and empty rows": "Vowels, 1995\n\n" + CLEAN.replace("\n", "\n,,\n"),
+    "padded and shuffled": " SIGMA , Name ,μ\n 1, été ,−0.5\n2.5 ,b c,1200.25\n.125,d,3e0\n",
+    "index column": ",label,mean,sd\n0,été,-0.5,1\n1,b c,1200.25,2.5\n2,d,3,0.125\n",
+    "no header": CLEAN.split("\n", 1)[1],
+    "comments": "# by hand\n" + CLEAN + "# the end\n",
+    "totals": CLEAN + "Total,1202.75,3.625\n",
+    "accounting": CLEAN.replace("-0.5", "(0.5)"),
+    "workbook": workbook(),
+}
+
+
+@pytest.mark.parametrize("content", VARIANTS.values(), ids=VARIANTS)
+def test_every_way_of_saving_a_table_gives_the_same_sites(terminal, content):
+    found = terminal.json(READ, content)
+    assert (found["sites"], found["labels"]) == (SITES, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("options", "content", "sites"),
+    [
+        ("-s normal", "  0.0   1.0\n 13.0   4.0\n", [[0, 1], [13, 4]]),
+        ("-s normal --columns b,1", "a,b,c\n1,2,3\n", [[2, 1]]),
+        ("-s normal --given eta", "eta_1,eta_2\n1,5\n", [[1, 2]]),
+        ("-s euclidean", "id,y,x\n7,1,2\n8,3,4\n", [[2, 1], [4, 3]]),
+        ("-s euclidean", "u,v,w\n1,2,3\n", [[1, 2, 3]]),
+        ("-s poisson", "year,rate2,rate1\n2001,1,2\n", [[2, 1]]),
+        ("-s poisson --decimal ,", "rate\n1,5\n2,5\n", [[1.5], [2.5]]),
+        ("-s categorical", "yes,no,maybe\n20%,30%,50%\n", [[0.2, 0.3, 0.5]]),
+        ("-s binomial:10", "p\n0.5\n", [[0.5]]),
+        ("-s poisson*normal", "mu,sigma,rate\n1,2,3\n", [[3, 1, 2]]),
+        ("--potential exp(u)+v^2", "v,u\n1,2\n", [[2, 1]]),
+        ("-s normal --observations f --by g", "g,f\na,1\na,\na,3\nb,0\nb,4\n", [[2, 1], [2, 2]]),
+    ],
+)
+def test_columns_are_matched_by_name_or_position(terminal, options, content, sites):
+    assert terminal.json(f"voronoi in.csv {options}", content)["sites"] == sites
+
+
+def test_standard_input_is_a_table(terminal):
+    assert terminal.json("voronoi - -s normal", stdin=GERMAN.encode("cp1252"))["sites"] == SITES
+
+
+def test_skipped_observations_are_counted(terminal):
+    result = terminal.run("fit in.csv -s poisson --observations n", "n,x\n1,a\n,b\nNA,c\n3,d\n")
+    assert "Skipped 2 of 4" in result.stderr and result.stdout == "label,rate\nall,2.0\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Mu, SD \n0,1\n\n1,-2\n", "line 4 (data row 2), column 'SD': must satisfy sigma >= 0"),
+        ("mu,sigma\n0,1\n1,\n", "line 3 (data row 2), column 'sigma': the cell is empty"),
+        ("mu,sigma\nNA,NA\n0,1\n", "line 2 (data row 1), column 'mu': 'NA' is not a finite"),
+        ("0,oops\n1,2\n3,4\n", "line 1 (data row 1), column '2': 'oops'"),
+        ("mu,sigma\n0,1e999\n", "column 'sigma': must be finite"),
+        ("label,mu\na,1\n", "no column 'sigma'"),
+        ("mu,sigma,Sigma \n0,1,2\n0,1,2\n".replace("sigma", "SIGMA"), "2 columns are named"),
+        ("1,2,3\n4,5,6\n", "takes 2 columns"),
+        ("mu,sigma\n1,5,2,5\n", "If commas are decimal marks"),
+        ('mu,sigma\n"1,200",2\n', "could be 1.2 or 1200"),
+        ("mu,sigma,weight\n0,1,2\n", "--additive or --multiplicative"),
+        ("mu,sigma,multiplicative\n0,1,2\n1,1,0\n", "line 3 (data row 2): multiplicative"),
+        ("mu,sigma\n0,1\n1,0\n", "line 3"),
+        ("mu,sigma\n", "no rows"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
+        (b"PK\x03\x04 broken", "not a readable xlsx"),
+    ],
+)
+def test_a_bad_table_gets_a_message_and_leaves_no_file(terminal, content, message):
+    assert message in terminal.error(READ + " -o out.png", content)
+
+
+def test_one_column_of_decimal_commas_is_not_taken_for_two(terminal):
+    assert "--decimal" in terminal.error("voronoi in.csv -s poisson", "counts\n1,5\n2,5\n")
+
+
+def test_a_file_past_the_limit_is_refused(terminal, monkeypatch):
+    monkeypatch.setattr(cells, "MOST_BYTES", 20)
+    assert "limit" in terminal.error(READ, CLEAN)
+
+
+@given(st.text(',;\t "\n\r#.-e0123xyé%()', max_size=60) | st.binary(max_size=60))
+def test_any_bytes_give_a_table_or_a_message(tmp_path_factory, content):
+    path = tmp_path_factory.mktemp("fuzz") / "in.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    try:
+        table = read_table(str(path))
+        assert table.numbers(range(table.width)).shape == (len(table.lines), table.width)
+    except ValueError as error:
+        assert str(error).startswith(str(path))
