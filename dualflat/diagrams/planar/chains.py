@@ -1,0 +1,189 @@
+"""From edges, straight or curved, to polygonal chains that divide a window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dualflat.diagrams.planar.lens import Lens
+from dualflat.diagrams.planar.sampling import Chords, Curves, sample
+from dualflat.diagrams.planar.window import Window
+from dualflat.polyhedral.hull.faces import incidence
+from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+
+LOOSE = -1
+_NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
+_COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
+_RUNGS = 2.0 ** -np.array([0, 2, 5, 10, 20, 40, 80, 160])
+
+
+class Edges(NamedTuple):
+    """The edges of a planar diagram.
+
+    Attributes
+    ----------
+    sides : (e, 2) array
+        The cells on the left and on the right, in x.
+    ends : (e, 2) array
+        The vertex at the start and at the end, or LOOSE.
+    vertices : (v, 2) array
+        In y.
+    straight : (e,) array of bool
+        Which edges are straight in y.
+    curves : callable
+        Gives `Curves` for some of the edges. Their ``nodes()`` are parameters from end to end.
+    """
+
+    sides: Indices
+    ends: Indices
+    vertices: Floats
+    straight: Mask
+    curves: Callable[[Indices], Any]
+
+
+class Chains(NamedTuple):
+    """Chain i goes from ``points[ends[i, 0]]`` through ``counts[i]`` points to ``ends[i, 1]``.
+
+    Those inner points begin at ``points[firsts[i]]``. `sides` are the left and right cells, in y.
+    `exits` are the places where edges reach the domain's edge.
+    """
+
+    points: Floats
+    sides: Indices
+    ends: Indices
+    firsts: Indices
+    counts: Indices
+    exits: Floats
+
+
+def merge_close(
+    ends: Indices, vertices: Floats, errors: Floats, window: Window
+) -> tuple[Indices, Floats]:
+    """Contract the edges (e, 2) that are shorter than their errors, and loosen ends without a y.
+
+    Rounding leaves such an edge with no direction, so it could twist its cells.
+    """
+    names = np.where(np.isnan(vertices[:, 0]), LOOSE, np.arange(len(vertices)))
+    tiny = np.arange(len(ends))
+    for axis in range(2):
+        along = np.ascontiguousarray(vertices[:, axis])
+        reach = np.minimum(errors[:, axis], window.slack[axis] / 64)
+        first, second = ends[tiny].T if axis else ends.T
+        tiny = tiny[np.abs(along[first] - along[second]) <= reach[first] + reach[second]]
+    if len(tiny):
+        from scipy.sparse.csgraph import connected_components
+
+        labels = connected_components(incidence(*ends[tiny].T, (len(names),) * 2), directed=False)[
+            1
+        ]
+        names = names[np.unique(labels, return_index=True)[1]][labels]
+    return names[ends], vertices
+
+
+def chains(edges: Edges, lens: Lens, window: Window, least: Indices) -> Chains:
+    """Chains for the edges in sight. Those of cell i have at least ``least[i]`` segments."""
+    vertices, (tails, heads) = edges.vertices, edges.ends.T
+    with np.errstate(all="ignore"):
+        distance = np.maximum(*np.abs((vertices - window.centre) / window.size).T)
+    near, beyond = np.append(distance < _NEAR, False), np.append(window.sides(vertices), 0)
+    present = (tails != heads) | (tails == LOOSE)
+    present &= ~edges.straight | (beyond[tails] & beyond[heads] == 0)
+    plain = edges.straight & near[tails] & near[heads]
+
+    none = np.zeros(np.count_nonzero(kept := present & plain), np.intp)
+    sides, ends = (array.compress(kept, axis=0) for array in edges[:2])
+    found = Chains(vertices, sides, ends, none, none, np.zeros((0, 2)))
+    if len(rest := np.flatnonzero(present & ~plain)):
+        found = _add_sampled(found, edges, rest, lens, window, least)
+    return found._replace(sides=found.sides[:, ::-1]) if lens.mirrored else found
+
+
+def _add_sampled(
+    found: Chains, edges: Edges, chosen: Indices, lens: Lens, window: Window, least: Indices
+) -> Chains:
+    curves, sides, ends = edges.curves(chosen), edges.sides[chosen], edges.ends[chosen]
+    arcs, u = curves.nodes()
+    y = curves(arcs, u)
+    limits = np.searchsorted(arcs, np.arange(len(chosen))[:, None] + [0, 1]) - [0, 1]
+    y[limits[ends != LOOSE]] = edges.vertices[ends[ends != LOOSE]]
+    straight = edges.straight[chosen]
+    least = np.where(straight, 1, least[sides].max(axis=1))
+    chords = sample(curves, Chords.through(arcs, u, y), window, least)
+
+    # Each end of a chord is a vertex, a joint with the next chord, or loose.
+    names = np.where(chords.u == u[limits][chords.arcs], ends[chords.arcs], LOOSE)
+    joints = np.zeros(names.shape, bool)
+    joints[1:, 0] = joints[:-1, 1] = (chords.arcs[1:] == chords.arcs[:-1]) & (
+        chords.u[1:, 0] == chords.u[:-1, 1]
+    )
+    rows, side = np.nonzero(~joints & (names == LOOSE))
+    exits = chords.y[rows, side]
+    tips = _tips(curves, chords.pick(rows), side, straight, lens, window)
+    whiskers = np.stack(
+        [np.where(side[:, None], exits, tips), np.where(side[:, None], tips, exits)], 1
+    )
+    order = np.argsort(np.r_[np.arange(len(names)), rows + (side - 0.5) / 2], kind="stable")
+    joints[rows, side] = True
+    segments = np.concatenate([chords.y, whiskers])[order]
+    arcs = np.r_[chords.arcs, chords.arcs[rows]][order]
+    names = np.concatenate([names, np.full((len(rows), 2), LOOSE)])[order]
+    joined = np.r_[joints[:, 0], side == 1][order]
+    found = found._replace(exits=exits[window.holds(exits)])
+    return _extend(found, segments, joined, names, sides[arcs], straight[arcs], window)
+
+
+def _extend(
+    found: Chains,
+    segments: Floats,
+    joined: Mask,
+    names: Indices,
+    sides: Indices,
+    straight: Mask,
+    window: Window,
+) -> Chains:
+    """Add the runs of `segments` (k, 2, 2) in sight; `joined` ones follow on from the last."""
+    seen = window.sides(segments[:, 0]) & window.sides(segments[:, 1]) == 0
+    joined = joined & np.roll(seen, 1)
+    segments, joined, names = segments[seen], joined[seen], names[seen]
+    starts = np.flatnonzero(~joined)
+    stops = np.append(starts[1:], len(joined))[: len(starts)] - 1
+    ends = np.column_stack([names[starts, 0], names[stops, 1]])
+    places = len(found.points) + np.column_stack([starts, len(joined) + np.arange(len(stops))])
+    added = (
+        np.concatenate([segments[:, 0], segments[stops, 1]]),
+        sides[seen][starts],
+        np.where(ends == LOOSE, places, ends),
+        places[:, 0] + 1,
+        np.where(straight[seen][starts], 0, stops - starts),
+    )
+    return Chains(*map(np.concatenate, zip(found[:5], added, strict=True)), found.exits)
+
+
+@np.errstate(all="ignore")
+def _tips(
+    curves: Curves, chords: Chords, side: Indices, straight: Mask, lens: Lens, window: Window
+) -> Floats:
+    """Where to draw each loose end on to, so that it certainly leaves the window or the domain.
+
+    A curve stops where floats give out. Beside the domain's edge, a short step crosses that edge.
+    Elsewhere the curve is on its way to infinity, and has become its own tangent.
+    """
+    rows = np.arange(len(side))
+    ends, u = chords.y[rows, side], chords.u[rows, side]
+    straight = straight[chords.arcs]
+    back = np.where(straight, 0.25, 2.0 ** (6 - curves.bits)) * (1 - 2 * side)
+    tangents = (ends - curves(chords.arcs, u + back)) / window.size
+    chord = (ends - chords.y[rows, 1 - side]) / window.size
+    tangents = np.where(np.isnan(tangents), chord, tangents)
+    reach = np.abs((ends - window.centre) / window.size).max(axis=1) + 1
+    tips = ends + tangents * (reach / np.abs(tangents).max(axis=1))[:, None] * window.size
+    if len(curved := np.flatnonzero(~straight)):
+        steps = _COMPASS * window.slack
+        trials = ends[curved, None, None] + steps[:, None] * _RUNGS[:, None]
+        outside = ~lens.contains(trials.reshape(-1, 2)).reshape(trials.shape[:3])
+        counts = outside.sum(axis=2)
+        beside = counts.any(axis=1)
+        tips[curved[beside]] = (ends[curved] + 4 * steps[counts.argmax(axis=1)])[beside]
+    return np.where(np.isfinite(tips).all(axis=1, keepdims=True), tips, ends)

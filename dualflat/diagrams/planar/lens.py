@@ -1,0 +1,127 @@
+"""How a planar diagram looks in the coordinates y that its cells are asked for in."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dualflat.diagrams.surface import SliceSurface, Surface
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.spaces import Points, Space
+
+if TYPE_CHECKING:
+    from dualflat.diagrams.diagram import Diagram
+    from dualflat.diagrams.slices import Slice
+
+
+class Lens:
+    """The map from a diagram's straight coordinates x to y, and the domain in y.
+
+    Attributes
+    ----------
+    straight : bool
+        Whether the map is affine.
+    mirrored : bool
+        Whether it exchanges left and right.
+    periods : (2,) array
+        For each axis of y, its period, or 0 if it is no angle.
+    """
+
+    def __init__(self, diagram: Diagram, coords: str) -> None:
+        self.diagram, self.coords, self.surface = diagram, coords, Surface(diagram)
+        self.space, self._own = diagram.sites.space, diagram.frame.own(coords)
+        self._axes = list(self.space.free) if coords == "params" else [0, 1]
+        self.straight, self.mirrored, self.periods = _character(diagram.frame.space, self._own)
+
+    def picture(self, x: Floats, errors: Floats, origins: Floats | None) -> tuple[Floats, Floats]:
+        """The y of points (k, 2) and its errors; NaN for those that are not clearly inside."""
+        inside = self.surface.clear(x, errors)
+        if inside.all():
+            y, doubts = self._convert(x, errors, origins)
+        else:
+            y, doubts = np.full((2, *x.shape), np.nan)
+            origins = None if origins is None else origins[inside]
+            y[inside], doubts[inside] = self._convert(x[inside], errors[inside], origins)
+        y[~(np.isfinite(y[:, 0]) & np.isfinite(y[:, 1]))] = np.nan
+        return y, doubts
+
+    def margins(self, y: Floats) -> Floats:
+        """(k, inequalities): positive inside the domain."""
+        return self.space.convert(self._complete(y), self.coords, "domain")
+
+    def contains(self, y: Floats) -> Mask:
+        """Which points (k, 2) lie strictly inside the domain."""
+        return np.logical_and.reduce([*(self.margins(y) > 0).T, np.isfinite(y[:, 0])])
+
+    def owners(self, y: Floats) -> Indices:
+        """The cells of points (k, 2) inside the domain."""
+        return self.diagram.locate(Points(self.space, self._complete(y), self.coords))
+
+    @functools.cached_property
+    def sites(self) -> Floats:
+        """(n, 2): the sites, which can be infinite."""
+        return self.diagram.sites.get(self.coords)[:, self._axes]
+
+    @property
+    def anchor(self) -> Floats:
+        """One point of the domain."""
+        return self.space.anchor.get(self.coords)[self._axes]
+
+    def _complete(self, y: Floats) -> Floats:
+        return self.space.complete(y) if self.coords == "params" else y
+
+    def _convert(self, x: Floats, errors: Floats, origins: Floats | None) -> tuple[Floats, Floats]:
+        space, coords = self.surface.space, "eta"
+        if (offset := self.diagram.frame.offset if origins is None else origins) is not None:
+            x, errors, _ = space.trace(x, coords, ("params",), error=errors)[0]
+            x, coords = x + offset, "params"
+            errors += ROUNDING * np.abs(x)
+        if coords != self._own:
+            x, errors, _ = space.trace(x, coords, (self._own,), error=errors)[0]
+        return x[:, self._axes], errors[:, self._axes]
+
+
+class SliceLens(Lens):
+    """A slice is drawn in its own (s, t)."""
+
+    def __init__(self, section: Slice) -> None:
+        self.section, self.surface, self.diagram = section, SliceSurface(section), section.diagram
+        self.straight, self.mirrored, self.periods = True, False, np.zeros(2)
+
+    def margins(self, y: Floats) -> Floats:
+        """(k, inequalities): positive inside the domain."""
+        return self.surface.trace(y, ("domain",))[0].value
+
+    def owners(self, y: Floats) -> Indices:
+        """The cells of points (k, 2) inside the domain."""
+        return self.diagram.locate(self.section.points(y))
+
+    @functools.cached_property
+    def sites(self) -> Floats:
+        """(n, 2): the sites' projections on the plane."""
+        plane = self.section.frame
+        return (self.diagram.sites.get(plane.straight) - plane.origin) @ np.linalg.pinv(plane.axes)
+
+    @property
+    def anchor(self) -> Floats:
+        """The plane's origin."""
+        return np.zeros(2)
+
+    def _convert(self, x: Floats, errors: Floats, origins: Floats | None) -> tuple[Floats, Floats]:
+        return x.copy(), errors
+
+
+@functools.lru_cache(maxsize=256)
+def _character(space: Space, coords: str) -> tuple[bool, bool, Any]:
+    """Whether `coords` are affine in η, whether they mirror it, and their periods."""
+    axes = list(space.free) if coords == "params" else [0, 1]
+    theta = space.anchor.theta
+    steps = np.array([[0, 0], [0.013, 0.007], [-0.005, 0.011]]) * (np.abs(theta) + (theta == 0))
+    eta = space.convert(theta + steps, "theta", "eta")
+    slopes = space.trace(eta, "eta", (coords,), jacobian=True)[0].tangent[:, axes]
+    straight = np.allclose(slopes, slopes[0], rtol=1e-12, atol=0)
+    formulas = [space.formula(coords, "theta")[axis] for axis in axes]
+    periods = np.array([2 * np.pi * (type(formula).__name__ == "atan2") for formula in formulas])
+    return straight, bool(np.linalg.det(slopes[1]) < 0), periods

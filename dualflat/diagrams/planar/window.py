@@ -1,0 +1,88 @@
+"""The window that cells are clipped to."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from dualflat.polyhedral.hull.lift import Floats, Mask
+from dualflat.runtime.errors import InputError, real_array
+
+_PADDING = 0.1
+_FINEST, _COARSEST = 1e-10, 0.1
+_WIDEST = 1e100
+
+
+class Window:
+    """A polygon, its bounding box, and how far a sampled curve may stray in it.
+
+    Attributes
+    ----------
+    shape : Shapely polygon or multipolygon
+    low, high, size : (2,) arrays
+    slack : (2,) array
+        The tolerance along each axis, but no less than floats can resolve there.
+    """
+
+    def __init__(self, window: Any, tolerance: float) -> None:
+        self.shape = _polygon(window) if isinstance(window, shapely.Geometry) else _box(window)
+        self.low, self.high = np.reshape(self.shape.bounds, (2, 2))
+        self.size, self.centre = self.high - self.low, self.low / 2 + self.high / 2
+        self.is_box = not isinstance(window, shapely.Geometry)
+        self.tolerance = _tolerance(tolerance)
+        self.slack = np.maximum(self.tolerance * self.size, 8 * np.spacing(np.abs(self.centre)))
+        if not (np.abs(self.centre) + self.size < _WIDEST).all():
+            raise InputError("window", f"must lie within ±{_WIDEST:g}")
+
+    def holds(self, y: Floats) -> Mask:
+        """Which points (k, 2) lie strictly inside the bounding box."""
+        (x0, y0), (x1, y1), (first, second) = self.low, self.high, y.T
+        return (x0 < first) & (first < x1) & (y0 < second) & (second < y1)
+
+    def sides(self, y: Floats) -> Any:
+        """For points (k, 2), one bit for each side of the bounding box that they lie beyond."""
+        (x0, y0), (x1, y1), (first, second) = self.low, self.high, y.T
+        flags = [first < x0, first > x1, second < y0, second > y1]
+        return sum(flag.view(np.uint8) << bit for bit, flag in enumerate(flags))
+
+
+def around(points: Floats) -> tuple[float, float, float, float]:
+    """A box that shows all the finite points of an array (k, 2), with some room."""
+    bounds = []
+    for column in points.T:
+        finite = column[np.isfinite(column)]
+        low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+        room = max(_PADDING * (high - low), 64 * np.spacing(abs(high)))
+        room = room if low < high else abs(low) / 2 or 1.0
+        bounds.append((float(low - room), float(high + room)))
+    (x0, x1), (y0, y1) = bounds
+    return x0, y0, x1, y1
+
+
+def _box(window: Any) -> Any:
+    bounds = real_array(window, "window")
+    if bounds.shape != (4,) or not np.isfinite(bounds).all():
+        cause = f"must be four finite numbers (x0, y0, x1, y1) or a Shapely polygon, not {window!r}"
+        raise InputError("window", cause)
+    if not (bounds[:2] < bounds[2:]).all():
+        cause = f"needs x0 < x1 and y0 < y1 in (x0, y0, x1, y1), but is {tuple(bounds.tolist())}"
+        raise InputError("window", cause)
+    return shapely.box(*bounds)
+
+
+def _polygon(window: Any) -> Any:
+    if window.geom_type not in ("Polygon", "MultiPolygon") or window.is_empty:
+        raise InputError("window", f"must be a polygon with some area, but is {window!r}")
+    if not window.is_valid:
+        raise InputError("window", f"is not a valid polygon: {shapely.is_valid_reason(window)}")
+    return shapely.force_2d(window)
+
+
+def _tolerance(tolerance: Any) -> float:
+    number = real_array(tolerance, "tolerance")
+    if number.ndim or not _FINEST <= number <= _COARSEST:
+        cause = f"must be a number from {_FINEST:g} to {_COARSEST:g}, but is {tolerance!r}"
+        raise InputError("tolerance", cause)
+    return float(number)
