@@ -64,13 +64,10 @@ class Choice:
     def sized(self, columns: int, width: Any) -> Space | None:
         """The space for which ``width(space)`` is `columns`, if there is one."""
         sizes = [columns, columns // 2, (math.isqrt(9 + 8 * columns) - 3) // 2, columns + 1]
+        example: Any = self.space
         for size in sorted(set(sizes)) if self.size else [None]:
             try:
-                space = (
-                    dataclasses.replace(self.space, **{self.size: size})
-                    if self.size
-                    else self.space
-                )  # type: ignore[type-var]
+                space = dataclasses.replace(example, **{self.size: size}) if self.size else example
             except ValueError:  # The family has no member of this size.
                 continue
             if width(space) == columns:

@@ -1,4 +1,4 @@
-"""The checks that all of the geometry shares. The primal kind is the dual kind of the dual space."""
+"""Checks that all the geometry shares. The primal kind is the dual kind of the dual space."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ WORTH_LOADING = 0.3
 LONG_LOOP = 20.0
 
 # fastmath would break the error bounds that exact predicates rest on.
-_OPTIONS = {"fastmath": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"fastmath": False, "error_model": "numpy"}
 
 _lock = threading.RLock()
 _unregistered: list[Callable[[], Any]] = []

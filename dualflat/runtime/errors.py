@@ -33,7 +33,7 @@ class InputError(ValueError):
         return f"{', '.join(filter(None, [self.argument, row, column]))}: {self.cause}"
 
 
-def first_row(mask: NDArray[np.bool_]) -> Any:
+def first_row(mask: NDArray[np.bool_] | np.bool_) -> Any:
     """The index of the first true entry: an int in one dimension, a tuple in more, None in none."""
     index = tuple(int(i) for i in np.unravel_index(np.argmax(mask), np.shape(mask)))
     return index[0] if len(index) == 1 else index or None

@@ -26,8 +26,10 @@ def trailing_zeros(word: Any) -> int:
 
 
 def _register() -> None:
-    from numba import types
-    from numba.extending import intrinsic, overload
+    from numba import extending, types
+
+    intrinsic: Any = extending.intrinsic
+    overload = extending.overload
 
     @intrinsic
     def native_fma(typing: Any, a: Any, b: Any, c: Any) -> Any:

@@ -188,7 +188,7 @@ class Density(ABC):
         return f"cannot be observed in {self.space!r}, which needs {', '.join(needs)}"
 
     @staticmethod
-    def _refuse(x: Array, good: NDArray[np.bool_], cause: Callable[[], str]) -> None:
+    def _refuse(x: Array, good: Any, cause: Callable[[], str]) -> None:
         if not good.all():
             row = first_row(~good)
             raise InputError("observations", f"{x[row].squeeze().tolist()} {cause()}", row)

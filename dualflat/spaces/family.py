@@ -43,7 +43,7 @@ class Family(Stated):
         """SciPy's arguments for these parameters."""
 
     @abstractmethod
-    def _from_scipy(self, **arguments: Any) -> Points:
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
         """The points for SciPy's arguments. Those it ignores are checked by converting back."""
 
     def _fit(self, x: Array, groups: Groups) -> Array:
@@ -80,7 +80,7 @@ class FamilyDensity(Density):
         self.support = family._formula("domain", "x")
 
     def _supported(self, x: Array) -> NDArray[np.bool_]:
-        good = np.ones(x.size // self.width, dtype=bool)
+        good: Any = np.ones(x.size // self.width, dtype=bool)
         for margin, closed in zip(self._columns(x, "domain"), self._chart.closed, strict=True):
             good &= margin >= 0 if closed else margin > 0
         good = good.reshape(x.shape[:-1])
@@ -103,8 +103,8 @@ class FamilyDensity(Density):
         @np.errstate(all="ignore")
         def fill(block: slice) -> None:
             error = 0.0 if self.space._cancels or self.space._discrete else None
-            columns = (np.ascontiguousarray(a[block].T) for a in (points.values, x))
-            value, bound, _ = self._run(*(Traced(column, error) for column in columns), FLOATS)
+            params, rows = (Traced(a[block].T.copy(), error) for a in (points.values, x))
+            value, bound, _ = self._run(params, rows, FLOATS)
             if bound is not None:
                 value = np.where(bound > 1e-11 * (1 + np.abs(value)), np.nan, value)
             result[block] = value[0]
@@ -156,7 +156,7 @@ class FamilyDensity(Density):
             given = _DEFAULTS | {key: getattr(distribution, key) for key in keys}
         else:
             raise InputError("distribution", wrong)
-        points = family._from_scipy(**{key: np.asarray(value) for key, value in given.items()})
+        points = family._from_scipy({key: np.asarray(value) for key, value in given.items()})
         for key, value in (_DEFAULTS | family._to_scipy(points.params)).items():
             if not np.allclose(value, given[key], rtol=1e-12, atol=0):
                 raise InputError("distribution", f"{wrong}: its {key} is {given[key]}")

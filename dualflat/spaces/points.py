@@ -142,7 +142,7 @@ class Points:
         if not self.space.location:
             return self
         values = self.params.copy()
-        values[..., list(self.space.location)] += offset
+        values[..., list(self.space.location)] += np.asarray(offset)
         return Points(self.space, values)
 
     @property

@@ -19,7 +19,7 @@ class Terminal:
         return CliRunner().invoke(main, [*command.split(), *more], stdin, catch_exceptions=False)
 
     def json(self, command, content=None, *more, **options):
-        result = self.run(command + " --json", content, *more, **options)
+        result = self.run(command, content, *more, "--json", **options)
         assert result.exit_code == 0, result.stderr
         return json.loads(result.stdout)
 

@@ -31,7 +31,8 @@ def test_every_command_has_an_example_and_json(terminal, name):
 
 
 def test_help_and_import_load_none_of_the_heavy_libraries():
-    code = "import sys, dualflat.cli; print({'sympy', 'scipy', 'numba', 'matplotlib'} & set(sys.modules))"
+    heavy = {"sympy", "scipy", "numba", "matplotlib"}
+    code = f"import sys, dualflat.cli; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
 
 
@@ -90,8 +91,8 @@ def test_count_runs_on_a_cluster(terminal):
     with LocalCluster(
         n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
     ) as cluster:
-        command = f"count in.csv -s euclidean -k 3 --weights additive --scheduler {cluster.scheduler_address}"
-        assert terminal.json(command, GRID)["low"] == 226
+        command = "count in.csv -s euclidean -k 3 --weights additive --scheduler"
+        assert terminal.json(command, GRID, cluster.scheduler_address)["low"] == 226
 
 
 def test_bound_exports_its_table(terminal):

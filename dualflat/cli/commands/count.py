@@ -42,7 +42,7 @@ def count(
     "low" of them are proved to exist, and "high" are not ruled out. A CSV file lists the proved
     ones, and a figure shows the first few with their diagrams.
     """
-    fields = data.describe() | {"k": k, "weights": weights}
+    fields: dict[str, Any] = data.describe() | {"k": k, "weights": weights}
     with _executor(scheduler) as executor:
         found = dualflat.partitions(data.points, k, weights, executor=executor)
         if estimate:

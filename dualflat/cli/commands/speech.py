@@ -31,8 +31,8 @@ def structure(
     """
     from dualflat.structures import FEATURES, read_cepstra, sequence_structure
 
-    frames, order = read_cepstra(file), {} if alpha is None else {"alpha": alpha}
-    found = sequence_structure(frames, measure, states=states, **order)
+    frames = read_cepstra(file)
+    found = sequence_structure(frames, measure, states=states, alpha=alpha)
     pairs = list(zip(*(side.tolist() for side in found.pairs), strict=True))
     header = ["stream", "from", "to", measure]
     rows = [

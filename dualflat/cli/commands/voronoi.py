@@ -77,7 +77,8 @@ def voronoi(
     )
     output.write_outputs(outputs, figure=output.figure(draw), geojson=cells, csv=neighbors)
     cell_count = len(names) - len(hidden)
-    text = f"{data.heading()}\n{cell_count} cells, {len(pairs)} pairs of neighbours, {len(vertices)} vertices"
+    text = f"{data.heading()}\n{cell_count} cells, {len(pairs)} pairs of neighbours"
+    text += f", {len(vertices)} vertices"
     if len(hidden):
         text += f"\n{len(hidden)} without a cell: {', '.join(repr(names[i]) for i in hidden[:20])}"
     output.report(
@@ -106,7 +107,7 @@ def explore(data: Dataset | None, choice: Choice | None, as_json: bool, **settin
     It starts from the rows of FILE, if given, and prints the sites when it closes.
     """
     if data is None:
-        start = choice and (choice.sized(2, lambda space: space.dim) or choice.space)
+        start = (choice.sized(2, lambda space: space.dim) or choice.space) if choice else None
         explorer = dualflat.plot.explore(start, kind=settings["kind"])
     else:
         explorer = dualflat.plot.explore(data.points, **_weights(data, **settings))

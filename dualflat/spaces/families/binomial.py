@@ -80,8 +80,8 @@ class Binomial(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"n": self.n, "p": params[..., 0]}
 
-    def _from_scipy(self, p: Any, **_: Any) -> Points:
-        return self(p)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["p"])
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from dualflat.spaces.points import Points
 
 @dataclass(frozen=True)
 class Categorical(Multinomial):
-    """Distributions on `m` outcomes. The parameters are all m probabilities; the dimension is m − 1.
+    """Distributions on `m` outcomes. Its parameters are all m probabilities; its dimension, m − 1.
 
     An observation is a row of m − 1 zeros and a one. `fit` also takes rows of counts, or a list
     of outcomes numbered from 0.

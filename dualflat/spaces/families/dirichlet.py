@@ -62,8 +62,8 @@ class Dirichlet(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"alpha": params}
 
-    def _from_scipy(self, **arguments: Any) -> Points:
-        return self(arguments["alpha"])
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["alpha"])
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ class Beta(Dirichlet):
         (x,) = scalars("x")
         logs = [log(x), log1p(-x)]
         observation = Chart([x], [x > 0, x < 1], eta=logs, carrier=-sum(logs))
-        charts = (scalars(names) for names in ("alpha beta", "theta_1 theta_2", "eta_1 eta_2"))
-        return _atlas(*charts, observation)  # type: ignore[call-arg]
+        theta, eta = scalars("theta_1 theta_2"), scalars("eta_1 eta_2")
+        return _atlas(scalars("alpha beta"), theta, eta, observation)
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.beta(params[..., 0], params[..., 1])
@@ -92,8 +92,8 @@ class Beta(Dirichlet):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"a": params[..., 0], "b": params[..., 1]}
 
-    def _from_scipy(self, **arguments: Any) -> Points:
-        return self(arguments["a"], arguments["b"])
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["a"], given["b"])
 
 
 def _atlas(alpha: list[Any], theta: list[Any], eta: list[Any], observation: Chart) -> Atlas:

@@ -69,5 +69,5 @@ class Euclidean(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"loc": squeezed(params)}
 
-    def _from_scipy(self, loc: Any, **_: Any) -> Points:
-        return self(loc)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["loc"])

@@ -64,5 +64,5 @@ class Exponential(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"scale": squeezed(params)}
 
-    def _from_scipy(self, scale: Any, **_: Any) -> Points:
-        return self(scale)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["scale"])

@@ -110,5 +110,5 @@ class FixedCovarianceNormal(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"mean": params, "cov": np.array(self.cov)}
 
-    def _from_scipy(self, mean: Any, **_: Any) -> Points:
-        return self.points(mean).reshape(())
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self.points(given["mean"]).reshape(())

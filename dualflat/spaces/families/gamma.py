@@ -63,5 +63,5 @@ class Gamma(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"a": params[..., 0], "scale": 1 / params[..., 1]}
 
-    def _from_scipy(self, a: Any, scale: Any, **_: Any) -> Points:
-        return self(a, 1 / scale)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["a"], 1 / given["scale"])

@@ -73,8 +73,12 @@ class InverseGaussian(Family):
         mean, shape = self._both(np.moveaxis(params, -1, 0))
         return {"mu": mean / shape, "scale": shape}
 
-    def _from_scipy(self, mu: Any, scale: Any, **_: Any) -> Points:
-        return self(mu * scale, scale) if self.shape is None else self(mu * scale)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return (
+            self(given["mu"] * given["scale"], given["scale"])
+            if self.shape is None
+            else self(given["mu"] * given["scale"])
+        )
 
 
 def _free() -> Atlas:

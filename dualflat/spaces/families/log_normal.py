@@ -42,5 +42,5 @@ class LogNormal(Normal):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"s": params[..., 1], "scale": np.exp(params[..., 0])}
 
-    def _from_scipy(self, loc: Any, scale: Any, **shapes: Any) -> Points:
-        return self(np.log(scale), shapes["s"])
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(np.log(given["scale"]), given["s"])

@@ -142,8 +142,8 @@ class Multinomial(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"n": self.n, "p": params}
 
-    def _from_scipy(self, p: Any, **_: Any) -> Points:
-        return self(p)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["p"])
 
 
 def _rounding(rows: Array) -> Array:

@@ -127,8 +127,8 @@ class MultivariateNormal(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"mean": params[: self.d], "cov": self.matrix(params[self.d :])}
 
-    def _from_scipy(self, mean: Any, cov: Any, **_: Any) -> Points:
-        return self(mean if self.d > 1 else mean[0], cov)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["mean"] if self.d > 1 else given["mean"][0], given["cov"])
 
 
 def symmetric(cov: Any, d: int) -> Array:

@@ -19,7 +19,7 @@ from dualflat.spaces.stated import Atlas
 
 @dataclass(frozen=True)
 class NegativeBinomial(Family):
-    """The number of failures before success number `r`, where a trial succeeds with probability `p`.
+    """The number of failures before success number `r`, with probability `p` at each trial.
 
     Examples
     --------
@@ -87,8 +87,8 @@ class NegativeBinomial(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"n": self.r, "p": params[..., 0]}
 
-    def _from_scipy(self, p: Any, **_: Any) -> Points:
-        return self(p)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["p"])
 
 
 @dataclass(frozen=True)

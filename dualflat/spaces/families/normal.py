@@ -97,13 +97,13 @@ class DiagonalNormal(Family):
         return np.hstack([mean, np.sqrt(groups.mean(deviations**2))])
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
-        return random.normal(*np.split(params, 2, axis=-1))
+        return random.normal(params[..., : self.d], params[..., self.d :])
 
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"loc": squeezed(params[..., : self.d]), "scale": squeezed(params[..., self.d :])}
 
-    def _from_scipy(self, loc: Any, scale: Any, **_: Any) -> Points:
-        return self(*np.broadcast_arrays(loc, scale))
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(*np.broadcast_arrays(given["loc"], given["scale"]))
 
 
 @dataclass(frozen=True)

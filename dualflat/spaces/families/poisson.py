@@ -65,5 +65,5 @@ class Poisson(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"mu": squeezed(params)}
 
-    def _from_scipy(self, mu: Any, **_: Any) -> Points:
-        return self(mu)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["mu"])

@@ -56,5 +56,5 @@ class Rayleigh(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"scale": params[..., 0]}
 
-    def _from_scipy(self, scale: Any, **_: Any) -> Points:
-        return self(scale)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["scale"])

@@ -67,5 +67,5 @@ class VonMises(Family):
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"loc": params[..., 0], "kappa": params[..., 1]}
 
-    def _from_scipy(self, loc: Any, kappa: Any, **_: Any) -> Points:
-        return self(loc, kappa)
+    def _from_scipy(self, given: dict[str, Any]) -> Points:
+        return self(given["loc"], given["kappa"])

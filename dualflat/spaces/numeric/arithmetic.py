@@ -110,4 +110,4 @@ FLOATS = Arithmetic(lambda x: np.full((1, 1), float(x)), lambda name, _: FUNCTIO
 BALLS = Arithmetic(_ball_constant, lambda name, n: np.frompyfunc(FUNCTIONS[name].ball, n, 1))
 RATIONALS = Arithmetic(_rational_constant, _rational_function)
 
-to_balls = np.frompyfunc(arb, 1, 1)
+to_balls: Any = np.frompyfunc(arb, 1, 1)

@@ -119,7 +119,8 @@ def _line_search(
         fits = value[0] <= before[1, rows]
         good, bad = np.where(fits, trial, good), np.where(fits, bad, trial)
         exponent[rows], after[:, rows[fits]] = good, value[:, fits]
-        rows, good, bad = (array[bad - good > 1] for array in (rows, good, bad))
+        wide = bad - good > 1
+        rows, good, bad = rows[wide], good[wide], bad[wide]
 
     # On an exponential's flank full steps crawl. Stay one doubling short of the lowest value,
     # beyond which the curvature may have underflowed.

@@ -47,9 +47,10 @@ def limit(compute: Callable[[Any, arb], Any], count: int, steps: Any = _STEPS) -
     What still grows between two steps far below the smallest float counts as infinite. `steps`
     are their binary exponents.
     """
-    near, nearer = (
-        rounded(lambda columns, step=arb((1, e)): compute(columns, step), count)  # type: ignore[misc]
-        for e in steps
-    )
+
+    def at(exponent: int) -> Any:
+        return rounded(lambda columns: compute(columns, arb((1, exponent))), count)
+
+    near, nearer = map(at, steps)
     growing = np.abs(nearer) > np.abs(near) * (1 + 1e-9)
     return np.where(growing, np.copysign(np.inf, nearer), nearer)

@@ -143,7 +143,7 @@ def _unsure(expressions: list[Any]) -> list[Any]:
 
 
 def is_positive(margin: Any) -> Any:
-    """The inequality margin > 0, written as a person would, and kept even if SymPy finds it true."""
+    """The inequality margin > 0, as a person would write it, even if SymPy finds it true."""
     if all(term.could_extract_minus_sign() for term in sympy.Add.make_args(margin)):
         return sympy.Lt(-margin, 0, evaluate=False)
     return sympy.Gt(margin, 0, evaluate=False)
