@@ -1,128 +1,155 @@
 """Generators for any number of classes, by an interior-point method.
 
-Any slopes θ and heights b that give the labels are a diagram with the additive weights b − h(θ).
-Newton's method drives those weights to zero. A logarithmic barrier keeps the labels as they are, and
-a pull towards the centroids of the classes keeps the generators near the points.
+Any slopes θ and heights b that give the labels are a diagram with the additive weights h(θ) − b.
+Dropping the weights moves each bisector, by their difference over the distance between its two
+generators. Gauss-Newton steps shrink those moves, and a logarithmic barrier keeps the labels.
+(Shrinking the weights themselves would merely merge generators.)
 """
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
 from dualflat.enumeration.generators.scene import Floats, Scene
 from dualflat.polyhedral.cones import Labels
+from dualflat.runtime.threads import blocks
 
-_TO_BOUNDARY = 0.7
+_TO_BOUNDARY = 0.6
 _HALVINGS = 40
+_ENTRIES = 1 << 18  # In the largest array of one batch.
 
 
-def place(scene: Scene, slopes: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """Move and scale slopes into the domain, near the points `targets`. Gives θ and the scales."""
-    middle = targets.mean(axis=1)
+class Descent(NamedTuple):
+    """One way to run the method. What stalls under one of them often yields to another."""
+
+    steps: int
+    urge: float  # The weight of the moves against the barrier.
+    pull: float  # The weight of the divergences from the centroids of the classes.
+    size: float  # The spread of the first generators, relative to those centroids.
+
+    def __call__(self, scene: Scene, slopes: Floats, heights: Floats, labels: Labels) -> Floats:
+        """Generators that give the labels, from functions that do. Failures are NaN."""
+        k = slopes.shape[1]
+        parts = blocks(len(labels), _ENTRIES // (k * k * max(len(scene.x), k * scene.space.dim)))
+        return np.concatenate(
+            [self._descend(scene, slopes[i], heights[i], labels[i]) for i in parts]
+        )
+
+    def _descend(self, scene: Scene, slopes: Floats, heights: Floats, labels: Labels) -> Floats:
+        n, k = len(scene.x), slopes.shape[1]
+        own = (labels[:, None] == np.arange(k)[:, None]).astype(float)
+        centroids = own @ scene.x / own.sum(axis=2, keepdims=True)
+        theta, heights = _start(scene, slopes, heights, centroids, self.size)
+        pull = self.pull * n * n / _energy(scene.x[None], scene.inverse_metric)[0]
+        result, rows = np.full(theta.shape, np.nan), np.arange(len(theta))
+        for _ in range(self.steps):
+            true, x, metrics = scene.jet(theta)
+            done = _leads(scene, theta, true, own, 1).min(axis=(1, 2)) > 0
+            result[rows[done]] = theta[done]
+            if not (going := ~done & np.isfinite(true).all(axis=1)).any():
+                break
+            rows, theta, heights, own, centroids, true, x, metrics = (
+                part[going] for part in (rows, theta, heights, own, centroids, true, x, metrics)
+            )
+            inverse = 1 / _leads(scene, theta, heights, own, np.inf)
+            hessian, force = _barrier(scene, own, inverse)
+            force[..., :-1] += pull * (centroids - x)
+            for j in range(k):
+                hessian[:, j, :-1, j, :-1] += pull * metrics[:, j]
+            moves, jacobian = _moves(theta, true - heights, x, metrics)
+            step = _solve(hessian, force, moves, jacobian, self.urge * n * k)
+            loss = (-_leads(scene, step[..., :-1], step[..., -1], own, 0) * inverse).max(
+                axis=(1, 2)
+            )
+            step *= (_TO_BOUNDARY / np.maximum(loss, _TO_BOUNDARY))[:, None, None]
+            step *= _room(scene, theta, 1.5 * step[..., :-1])[:, None, None]
+            theta, heights = theta + step[..., :-1], heights + step[..., -1]
+        return result
+
+
+def _energy(vectors: Floats, metric: Floats) -> Floats:
+    return np.einsum("bkd,bkd->b", vectors @ metric, vectors)
+
+
+def _start(
+    scene: Scene, slopes: Floats, heights: Floats, centroids: Floats, size: float
+) -> tuple[Floats, Floats]:
+    """Move and scale the functions until their slopes lie in the domain, around the centroids."""
+    # Slopes across the flat of the points change no label, and free the generators to leave it.
+    across = np.random.default_rng(0).normal(size=(slopes.shape[1], len(scene.blind))) @ scene.blind
     slopes = slopes - slopes.mean(axis=1, keepdims=True)
-    wanted = (targets - middle[:, None]) @ np.linalg.pinv(scene.metric, rtol=0)
-    scale = np.sqrt(_energy(scene, wanted) / _energy(scene, slopes))
+    across = across * np.sqrt(_energy(slopes, scene.metric) / across.size)[:, None, None]
+    slopes, heights = slopes + across, heights + across @ scene.x[0]
+    middle = centroids.mean(axis=1, keepdims=True)
     origin = scene.theta_at(middle)
-    origin = np.where(np.isfinite(origin), origin, scene.origin)[:, None]
+    origin = np.where(np.isfinite(origin), origin, scene.origin)
+    scale = size * np.sqrt(
+        _energy(centroids - middle, scene.inverse_metric) / _energy(slopes, scene.metric)
+    )
     scale *= _room(scene, origin, 2 * scale[:, None, None] * slopes)
-    return origin + scale[:, None, None] * slopes, scale
-
-
-def descend(
-    scene: Scene, theta: Floats, heights: Floats, labels: Labels, pull: float, steps: int
-) -> Floats:
-    """Generators that give the labels, from functions that do. Failures are NaN."""
-    (n, dim), k = scene.x.shape, theta.shape[1]
-    result, rows = np.full(theta.shape, np.nan), np.arange(len(theta))
-    own = (labels[:, None] == np.arange(k)[:, None]).astype(float)
-    targets = scene.centroids(labels, k)
-    spread = np.einsum("nd,de,ne", scene.x, np.linalg.pinv(scene.metric, rtol=0), scene.x) / n
-    strength = pull * n / spread
-    for _ in range(steps):
-        true_heights, x, hessians = scene.jet(theta)
-        done = _slacks(scene, theta, true_heights, own, 1).min(axis=(1, 2)) > 0
-        result[rows[done]] = theta[done]
-        going = ~done & np.isfinite(true_heights).all(axis=1)
-        if not going.any():
-            break
-        rows, theta, heights, own, targets, true_heights, x, hessians = (
-            part[going] for part in (rows, theta, heights, own, targets, true_heights, x, hessians)
-        )
-        inverse = 1 / _slacks(scene, theta, heights, own, np.inf)
-        weights = true_heights - heights
-        weights -= weights.mean(axis=1, keepdims=True)
-        step = _newton(
-            scene, own, inverse, weights, x, strength * (x - targets), strength * hessians
-        )
-        rise = np.einsum("bkd,bkd->bk", step, x) + weights
-        shrinking = (-_slacks(scene, step, rise, own, 0) * inverse).max(axis=(1, 2))
-        length = _TO_BOUNDARY / np.maximum(shrinking, _TO_BOUNDARY)
-        length *= _room(scene, theta, 1.5 * length[:, None, None] * step)
-        theta, heights = theta + length[:, None, None] * step, heights + length[:, None] * rise
-    return result
-
-
-def _energy(scene: Scene, slopes: Floats) -> Floats:
-    return np.einsum("bkd,bkd->b", slopes @ scene.metric, slopes)
+    return origin + scale[:, None, None] * slopes, scale[:, None] * heights
 
 
 def _room(scene: Scene, theta: Floats, step: Floats) -> Floats:
     """The largest share of a step, among powers of ½, that stays in the domain."""
-    share, rows = np.ones(len(step)), np.arange(len(step))
+    share, rows = np.ones(len(step)), np.flatnonzero(np.isfinite(step).all(axis=(1, 2)))
     for _ in range(_HALVINGS):
         trial = theta[rows] + share[rows, None, None] * step[rows]
-        rows = rows[
-            ~scene.space.contains(trial, "theta").all(axis=1) & np.isfinite(trial).all(axis=(1, 2))
-        ]
+        rows = rows[~scene.space.contains(trial, "theta").all(axis=1)]
         if not len(rows):
             break
         share[rows] /= 2
     return share
 
 
-def _slacks(scene: Scene, theta: Floats, heights: Floats, own: Floats, diagonal: float) -> Floats:
+def _leads(scene: Scene, theta: Floats, heights: Floats, own: Floats, diagonal: float) -> Floats:
     """The lead (labellings, k, n) of each point's own function over each, or else `diagonal`."""
     values = (theta.reshape(-1, theta.shape[2]) @ scene.x.T).reshape(own.shape) - heights[..., None]
     return np.where(own, diagonal, np.einsum("bkn,bkn->bn", values, own)[:, None] - values)
 
 
-def _newton(
-    scene: Scene,
-    own: Floats,
-    inverse: Floats,
-    weights: Floats,
-    x: Floats,
-    force: Floats,
-    stiffness: Floats,
-) -> Floats:
-    """The step in θ, given that the heights follow h to first order and shed their weights."""
-    count, k, dim = x.shape
-    lifted = np.column_stack([scene.x, -np.ones(len(scene.x))])
-    # The barrier's Hessian in (θ, b) is the Laplacian of the classes, with a matrix for each pair.
-    squares = (lifted[:, :, None] * lifted[:, None]).reshape(len(lifted), -1)
-    pairs = (own[:, :, None] * np.square(inverse)[:, None]).reshape(-1, len(lifted)) @ squares
-    pairs = pairs.reshape(count, k, k, -1)
-    pairs = -pairs - pairs.transpose(0, 2, 1, 3)
+def _barrier(scene: Scene, own: Floats, inverse: Floats) -> tuple[Floats, Floats]:
+    """The Hessian of −Σ log(lead) in each (θ, b), which is a Laplacian, and minus its gradient."""
+    count, k, n = own.shape
+    lifted = np.column_stack([scene.x, -np.ones(n)])
+    squares = (lifted[:, :, None] * lifted[:, None]).reshape(n, -1)
+    pairs = (own[:, :, None] * np.square(inverse)[:, None]).reshape(-1, n) @ squares
+    pairs = pairs.reshape(count, k, k, scene.space.dim + 1, -1)
+    pairs = -pairs - pairs.transpose(0, 2, 1, 3, 4)
     pairs[:, range(k), range(k)] = -pairs.sum(axis=2)
-    size = k * (dim + 1)
-    hessian = (
-        pairs.reshape(count, k, k, dim + 1, dim + 1)
-        .transpose(0, 1, 3, 2, 4)
-        .reshape(count, size, size)
-    )
-    ascent = (own * inverse.sum(axis=1, keepdims=True) - inverse).reshape(-1, len(lifted)) @ lifted
-    ascent = ascent.reshape(count, size, 1) - hessian[:, :, dim :: dim + 1] @ weights[..., None]
-    tangent = np.zeros((count, k * dim, size))
-    system = np.zeros((count, k * dim, k * dim))
-    for j in range(k):
-        block, start = slice(j * dim, (j + 1) * dim), j * (dim + 1)
-        tangent[:, block, start : start + dim], tangent[:, block, start + dim] = (
-            np.eye(dim),
-            x[:, j],
-        )
-        system[:, block, block] = stiffness[:, j]
-    system += tangent @ hessian @ tangent.transpose(0, 2, 1)
-    system[:, range(k * dim), range(k * dim)] *= 1 + 1e-14  # Never quite singular.
-    system[:, range(k * dim), range(k * dim)] += 1e-300
-    right = tangent @ ascent - force.reshape(count, -1, 1)
-    return np.linalg.solve(system, right).reshape(x.shape)
+    force = (own * inverse.sum(axis=1, keepdims=True) - inverse).reshape(-1, n) @ lifted
+    return pairs.transpose(0, 1, 3, 2, 4).copy(), force.reshape(count, k, -1)
+
+
+def _moves(theta: Floats, weights: Floats, x: Floats, metrics: Floats) -> tuple[Floats, Floats]:
+    """How far the weights move each bisector, and the derivatives of that in each (θ, b)."""
+    count, k, dim = theta.shape
+    i, j = np.triu_indices(k, 1)
+    apart, x_apart = theta[:, i] - theta[:, j], x[:, i] - x[:, j]
+    inverse = 1 / np.sqrt(np.einsum("bpd,bpd->bp", apart, x_apart))  # Of the Jeffreys divergence.
+    moves = (weights[:, i] - weights[:, j]) * inverse
+    jacobian = np.zeros((count, len(i), k, dim + 1))
+    for end, factor in ((i, inverse), (j, -inverse)):
+        stretch = x_apart + np.einsum("bpde,bpe->bpd", metrics[:, end], apart)
+        slope = x[:, end] - stretch * (moves * inverse / 2)[..., None]
+        jacobian[:, range(len(i)), end] = factor[..., None] * np.insert(slope, dim, -1, axis=2)
+    return moves, jacobian
+
+
+def _solve(hessian: Floats, force: Floats, moves: Floats, jacobian: Floats, urge: float) -> Floats:
+    """The Gauss-Newton step, with ``urge · log ‖moves‖`` added to the objective."""
+    size = force[0].size
+    jacobian = jacobian.reshape(len(moves), -1, size)
+    weighted = jacobian.transpose(0, 2, 1) * (urge / np.square(moves).sum(axis=1))[:, None, None]
+    system = hessian.reshape(-1, size, size) + weighted @ jacobian
+    system[:, -1, -1] *= 2  # Raising all the heights changes nothing, so hold one of them.
+    system[:, range(size), range(size)] *= 1 + 1e-13
+    right = force.reshape(-1, size, 1) - weighted @ moves[..., None]
+    try:
+        return np.linalg.solve(system, right).reshape(force.shape)
+    except np.linalg.LinAlgError:  # One singular system must not stop the others.
+        singular = ~np.isfinite(np.linalg.slogdet(system).logabsdet)
+        system[singular], right[singular] = np.eye(size), np.nan
+        return np.linalg.solve(system, right).reshape(force.shape)

@@ -33,6 +33,8 @@ class Scene:
         Their θ. Points on the edge of the domain have that of a point nearby.
     origin, metric : ndarray of shapes (d,) and (d, d)
         θ and the Hessian of ψ at the centre.
+    blind : ndarray of shape (d − rank, d)
+        Slopes that are level on all the points.
     """
 
     def __init__(self, points: Points, configuration: Configuration, order: Any) -> None:
@@ -54,7 +56,12 @@ class Scene:
         self.origin = self.theta_at(np.zeros(self.space.dim))
         self.metric = self.jet(self.origin)[2]
         self.corners = np.argsort(order)[configuration.simplex]
-        self._to_affine = affine_map(self.x[self.corners], np.sqrt(np.diag(self.metric)))
+        scale, corners = np.sqrt(np.diag(self.metric)), self.x[self.corners]
+        self.inverse_metric = (
+            np.linalg.pinv(self.metric / scale / scale[:, None], rtol=0) / scale / scale[:, None]
+        )
+        self.blind = np.linalg.svd((corners - corners[0]) / scale).Vh[configuration.rank :] / scale
+        self._to_affine = affine_map(corners, scale)
 
     def theta_at(self, x: Floats) -> Floats:
         """The θ of points x, and NaN outside the domain."""
@@ -75,11 +82,6 @@ class Scene:
             *costs.shape[:-1], -1
         )
         return affine[..., :-1], -affine[..., -1]
-
-    def centroids(self, labels: Labels, k: int) -> Floats:
-        """The mean x of each class."""
-        members = (labels[:, None] == np.arange(k)[:, None]).astype(float)
-        return members @ self.x / members.sum(axis=2, keepdims=True)
 
     def sites(self, theta: Floats) -> Points:
         """Generators as points of the user's space, rounded to its parameters."""

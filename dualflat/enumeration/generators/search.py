@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from dualflat.enumeration.generators.barrier import descend, place
+from dualflat.enumeration.generators.barrier import Descent
 from dualflat.enumeration.generators.scene import Floats, Mask, Scene
 from dualflat.enumeration.generators.triples import construct
 from dualflat.polyhedral.cones import Labels
@@ -15,27 +15,15 @@ from dualflat.polyhedral.cones import Labels
 Attempt = Callable[[Scene, Floats, Floats, Labels], Floats]
 
 
-def _by_barrier(
-    scene: Scene,
-    slopes: Floats,
-    heights: Floats,
-    labels: Labels,
-    pull: float,
-    steps: int,
-    seed: int | None,
-) -> Floats:
-    k, targets = slopes.shape[1], scene.centroids(labels, slopes.shape[1])
-    theta, scale = place(scene, slopes, targets)
-    return descend(scene, theta, scale[:, None] * heights, labels, pull, steps)
-
-
 _CONSTRUCTIONS: list[Attempt] = [
     functools.partial(construct, radius=radius, last=last)
     for radius, last in ((1e-3, False), (1e-5, True))
 ]
 _DESCENTS: list[Attempt] = [
-    functools.partial(_by_barrier, pull=pull, steps=steps, seed=seed)
-    for pull, steps, seed in ((1, 30, None), (30, 60, 1), (0.03, 60, 2))
+    Descent(steps=25, urge=4, pull=1, size=1),
+    Descent(steps=50, urge=3, pull=1, size=0.03),
+    Descent(steps=100, urge=2, pull=0.1, size=1),
+    Descent(steps=100, urge=20, pull=10, size=0.3),
 ]
 
 
