@@ -7,9 +7,10 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from flint import fmpq_mat
 from numpy.typing import ArrayLike, NDArray
 
-from dualflat.polyhedral.arrangement import Arrangement, counting_seconds, most_cells
+from dualflat.polyhedral.arrangement import Arrangement, most_cells, seconds_a_cell
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.spaces import Points, common_space
 
@@ -84,10 +85,13 @@ class PaperArrangement(Arrangement):
             winners[(winners == i) & (signs[..., pair] < 0)] = j
         return winners
 
-    def seconds(self) -> float:
-        """A rough upper estimate of the time that `count` needs, compiling aside."""
-        cells = min(most_cells(len(self.normals), self.rank), math.factorial(self.k) ** self.n)
-        return counting_seconds(self._rows, cells)
+
+def counting_cost(points: Points, k: int, weights: str | None) -> tuple[int, float]:
+    """Without building the paper's arrangement: its most cells, and the seconds to count each."""
+    lift = fmpq_mat(_rational_lift(points, weights).tolist())
+    most = most_cells(len(points) * math.comb(k, 2), (k - 1) * lift.rank())
+    bits = sum(max(x.height_bits() for x in column) for column in lift.transpose().tolist())
+    return min(most, math.factorial(k) ** len(points)), seconds_a_cell((k - 1) * bits)
 
 
 def _rational_lift(points: Points, weights: str | None) -> NDArray[Any]:

@@ -49,6 +49,11 @@ def test_random_points_are_in_general_position_in_any_space(make):
         assert counts(row) == (2 * halves + 2, 2 * halves + 2, halves, halves)
 
 
+def test_random_points_are_distinct():
+    (row,) = check_bound(LINE, 2, [4000]).rows
+    assert counts(row) == (8000, 8000, 3999, 3999)
+
+
 def test_voronoi_partitions_are_not_the_additive_ones():
     (row,) = check_bound(LINE, 5, [6], points=LINE.points([1, 2, 3, 7, 8, 9])).rows
     assert (row.voronoi, row.voronoi_high, row.partitions) == (4, 4, 5)
@@ -70,7 +75,7 @@ def test_an_irrational_lift_gives_the_true_cells_or_a_blank():
 
 
 def test_counts_out_of_reach_are_blank_and_say_so():
-    table = check_bound(PLANE, 3, [5, 2000])
+    table = check_bound(PLANE, 3, [5, 2000], time_limit=0.05)
     assert None not in counts(table.rows[0])
     assert counts(table.rows[1]) == (None,) * 4
     assert "blank at n = 2000: out of reach" in str(table)

@@ -1,4 +1,4 @@
-"""`check_bound`: take the four counts for growing n, as far as the time allows."""
+"""`check_bound`: its input, and the bounds that the counts are set beside."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from dualflat.enumeration.bound.counter import Counter
 from dualflat.enumeration.bound.samples import LAYOUTS, sample
 from dualflat.enumeration.bound.table import BoundRow, BoundTable
-from dualflat.enumeration.paper import IrrationalLift, PaperArrangement
-from dualflat.enumeration.partitions import Partitions, partitions
 from dualflat.polyhedral.arrangement import most_cells
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.runtime.progress import progress
@@ -71,59 +70,15 @@ def check_bound(
     one_of(weights, tuple(_WEIGHTS), "weights")
     if not isinstance(time_limit, numbers.Real) or not time_limit > 0:
         raise InputError("time_limit", f"must be a positive number, but is {time_limit!r}")
-    chosen = _chosen_points(space, points, sizes[-1], seed)
-    counter = _Counter(k, weights, time_limit)
+    counter = Counter(_chosen_points(space, points, sizes[-1], seed), k, weights, time_limit)
     dim = space.dim + (weights == "both")
     rows = [
-        BoundRow(n=n, **counter.counts(chosen[:n]), **_bounds(n, k, dim))
+        BoundRow(n=n, **counter.counts(n), **_bounds(n, k, dim))
         for n in progress("Checking the bound", iterable=sizes, unit=" rows")
     ]
     layout = points if isinstance(points, str) else "given"
     title = f"{space!r}, {layout} points, k = {k}, {_WEIGHTS[weights]}"
     return BoundTable(tuple(rows), title, _headings(k, dim, weights))
-
-
-class _Counter:
-    """Takes the counts for growing sets of points. One that falls out of reach stays out."""
-
-    def __init__(self, k: int, weights: str | None, time_limit: float) -> None:
-        self.k, self.weights, self.time_limit = k, weights or "additive", time_limit
-        self.blanks: dict[str, str] = {}
-
-    def counts(self, points: Points) -> dict[str, Any]:
-        """The fields of a `BoundRow` that hold counts."""
-        weighted, plain = partitions(points, self.k, self.weights), partitions(points, self.k)
-        counts: dict[str, Any] = dict.fromkeys(
-            ["voronoi", "voronoi_high", "partitions", "labellings"]
-        )
-        if self._in_reach(plain, "voronoi"):
-            count = plain.count()
-            counts |= {"voronoi": count.low, "voronoi_high": count.high}
-        if self._in_reach(weighted, "partitions", "labellings"):
-            counts |= {"partitions": weighted.count().low, "labellings": weighted.labellings().low}
-        cells = self._cells(points, counts["labellings"])
-        return counts | {"cells": cells, "blanks": dict(self.blanks)}
-
-    def _cells(self, points: Points, labellings: int | None) -> int | None:
-        if "cells" in self.blanks:
-            return None
-        try:
-            paper = PaperArrangement(points, self.k, self.weights)
-        except IrrationalLift as error:
-            # With two generators, a ranking is its winner: each cell is a labelling of its own.
-            if self.k <= 2 and labellings is not None:
-                return labellings
-            self.blanks["cells"] = error.cause
-            return None
-        return paper.count() if self._allows(paper.seconds(), "cells") else None
-
-    def _in_reach(self, found: Partitions, *columns: str) -> bool:
-        return columns[0] not in self.blanks and self._allows(found.estimate().seconds, *columns)
-
-    def _allows(self, seconds: float, *columns: str) -> bool:
-        if seconds > self.time_limit:
-            self.blanks |= dict.fromkeys(columns, f"out of reach in {self.time_limit:g} s")
-        return seconds <= self.time_limit
 
 
 def _exponents(k: int, dim: int) -> tuple[int, int]:

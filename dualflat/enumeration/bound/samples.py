@@ -24,7 +24,8 @@ _RANDOM_STEPS = 10**6
 def sample(space: Space, layout: str, count: int, seed: Any) -> Points:
     """Points around the space's anchor. The first n of them have the same layout for any n."""
     if layout == "random":
-        lattice = np.random.default_rng(seed).integers(_RANDOM_STEPS, size=(count, space.dim))
+        draws = np.random.default_rng(seed).integers(_RANDOM_STEPS, size=(2 * count, space.dim))
+        lattice = np.array(list(dict.fromkeys(map(tuple, draws.tolist())))[:count])
     elif layout == "convex":
         curve = [[math.comb(t, power + 1) for power in range(space.dim)] for t in range(count)]
         lattice = np.array(curve, dtype=float)

@@ -153,11 +153,12 @@ class BoundTable:
         return [(row.n, value) for row in self.rows if (value := getattr(row, column))]
 
     def _notes(self) -> list[str]:
-        blanks: dict[tuple[str, str], list[BoundRow]] = {}
-        for row in self.rows:
-            for column, reason in row.blanks.items():
-                blanks.setdefault((self.headings[column], reason), []).append(row)
-        notes = [f"{name} blank at n = {_listed(at)}: {why}." for (name, why), at in blanks.items()]
+        columns: dict[str, list[str]] = {}
+        for column, heading in self.headings.items():
+            if at := [row for row in self.rows if column in row.blanks]:
+                note = f"blank at n = {_listed(at)}: {at[0].blanks[column]}."
+                columns.setdefault(note, []).append(heading)
+        notes = [f"{', '.join(headings)} {note}" for note, headings in columns.items()]
         if any(row.voronoi != row.voronoi_high for row in self.rows):
             notes.append("A range runs from the partitions proved to those not ruled out.")
         return notes

@@ -52,10 +52,9 @@ def most_cells(hyperplanes: int, rank: int) -> int:
     return 2 * sum(math.comb(hyperplanes - 1, i) for i in range(min(rank, hyperplanes)))
 
 
-def counting_seconds(rows: Sequence[Row], cells: int) -> float:
-    """A rough time to count this many cells of a degenerate arrangement, once compiled."""
-    primes = modular.words(minor_bits(essential(rows))) if rows else 0
-    return min(cells, 2**200) * 5e-9 * (2 + primes)
+def seconds_a_cell(bits: int) -> float:
+    """A rough time to count a cell of a degenerate arrangement whose minors have so many bits."""
+    return 5e-9 * (2 + modular.words(bits))
 
 
 def whitney_numbers(rows: Sequence[Row], limit: float = math.inf) -> list[int]:
