@@ -83,7 +83,7 @@ def log_affinity(p: Points, q: Points, kind: Power) -> Array:
 
 def _vouched(value: Array, error: Array, kind: Power) -> Array:
     size = np.abs(value)
-    if kind.exponential and not 0 < kind.alpha < 1:
+    if not kind.logarithmic and not 0 < kind.alpha < 1:
         size = np.where(value - error > OVERFLOW, np.inf, np.minimum(size, 1))
     return np.where(error < TOLERANCE * size, value, np.nan)
 
@@ -113,7 +113,10 @@ def _by_two_kls(p: Points, q: Points, theta: Array, error: Array, kind: Power) -
     slack = np.nan_to_num(middle.error) if np.isinf(theta).any() else middle.error
     usable = np.isfinite(middle.value + slack).all(axis=1) & ~(margin.value <= margin.error).any(1)
     m, slack = middle.value[usable], slack[usable]
-    parts = [w * space._stable_kl(m.T, x.values[usable].T) for w, x in ((kind.alpha, p), (1 - kind.alpha, q))]
+    parts = [
+        w * space._stable_kl(m.T, x.values[usable].T)
+        for w, x in ((kind.alpha, p), (1 - kind.alpha, q))
+    ]
     # Alternating signs keep a change of all probabilities from being a mere rescaling.
     nudged = m + slack * (-1) ** np.arange(1, m.shape[1] + 1)
     bound = space._stable_kl(nudged.T, m.T) + _STABLE_ERROR * (np.abs(parts[0]) + np.abs(parts[1]))
@@ -126,7 +129,9 @@ def _by_balls(p: Points, q: Points, kind: Power) -> Array:
     if (rows := np.flatnonzero(np.isnan(result))).size:
         # The mixture lies on the very edge of the domain: approach it from inside.
         def approaching(columns: Any, step: arb) -> Any:
-            return _in_balls(kind.alpha, step, (p[rows[columns]], step**2), (q[rows[columns]], step**2))
+            return _in_balls(
+                kind.alpha, step, (p[rows[columns]], step**2), (q[rows[columns]], step**2)
+            )
 
         result[rows] = refine.limit(approaching, len(rows))[0]
     return np.where(np.isnan(result) | (np.abs(result) == _OUTSIDE), np.inf, result)

@@ -26,7 +26,11 @@ def closed_form(p: Points, q: Points, kind: FDivergence) -> Array:
         return _bregman(p.dual, q.dual) if kind.alpha else _bregman(p, q)
     if isinstance(kind, Power):
         return _from_affinities(p, q, kind)
-    if p.coords == q.coords == "params" and p.size + q.size < p.size * q.size // 64 and is_outer(p.shape, q.shape):
+    if (
+        p.coords == q.coords == "params"
+        and p.size + q.size < p.size * q.size // 64
+        and is_outer(p.shape, q.shape)
+    ):
         # The product with the dual space adds the two directions within one matrix product.
         both = Product(p.space, p.space.dual)
         return _bregman(*(Points(both, np.concatenate([x.values] * 2, axis=-1)) for x in (p, q)))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from dualflat.spaces.points import Array
 
 # Stands in for an infinite log ratio, so that 0 · r is 0.
 _HUGE = 1e300
+_FLOOR = np.exp(-700.0)
 # Below this log ratio the integrands are summed as series.
 NEAR = 1e-3
+# The error to expect in the difference of two log densities.
+ROUNDED_RATIO = 1e-14
 
 
 class FDivergence(ABC):
@@ -33,10 +37,24 @@ class FDivergence(ABC):
     symmetric: bool
     # Whether the integrand is smooth where p = q.
     smooth: bool = True
+    # Whether the divergence is a logarithm of the integral, which may then be beyond floats.
+    logarithmic: bool = False
+    # Whether the integrand has the form q·g(p/q).
+    invariant: bool = True
 
     @abstractmethod
     def terms(self, r: Array) -> tuple[Any, Array]:
         """Write q·g(p/q) as max(p, q) · exp(shift) · factor, given r = log(p/q)."""
+
+    def integrand(self, log_p: Array, log_q: Array, r: Array) -> tuple[Array, Array]:
+        """Write q·g(p/q) as exp(height) · factor."""
+        shift, factor = self.terms(r)
+        height = np.maximum(log_p, log_q)
+        return (height + shift if np.ndim(shift) else height), factor
+
+    def rounding(self, total: Array, mass: Array) -> Array:
+        """The error of the integral that comes from rounding two nearly equal log densities."""
+        return ROUNDED_RATIO * np.sqrt(total * mass)
 
     def doubt(self, r: Array) -> Array | None:
         """The relative error of `terms`, if it is anywhere above rounding."""
@@ -54,8 +72,6 @@ class Power(FDivergence):
     name: str
     alpha: float
     weight: float = 1.0
-    # Whether the value is exponential in the log affinity, which then needs absolute accuracy.
-    exponential: ClassVar[bool] = True
 
     @property
     def symmetric(self) -> bool:  # type: ignore[override]
@@ -75,8 +91,10 @@ class Power(FDivergence):
         factor = (decay(height - shift) * growth - decay(-shift) * difference) / alpha
         if (near := np.abs(ratio) < NEAR / alpha).any():
             x = ratio[near]
-            series = [sum(alpha**j for j in range(k - 1)) / math.factorial(k) for k in range(6, 1, -1)]
-            factor[near] = x * x * np.polyval(series, x) * np.exp(np.minimum(-x, 0) - np.maximum(rate, 0) * np.maximum(x, 0))
+            series = [
+                sum(alpha**j for j in range(k - 1)) / math.factorial(k) for k in range(6, 1, -1)
+            ]
+            factor[near] = x * x * np.polyval(series, x) * np.exp(-max(alpha, 1) * np.maximum(x, 0))
         if rate >= 0 and (singular := r == np.inf).any():
             shift, factor = np.where(singular, 0.0, shift), np.where(singular, np.inf, factor)
         return shift, factor
@@ -108,7 +126,7 @@ class Hellinger(Power):
 class Renyi(Power):
     """`weight` times log ∫ pᵅq¹⁻ᵅ / (α − 1)."""
 
-    exponential = False
+    logarithmic = True
 
     def finish(self, scale: Any, total: Array) -> Array:
         """See `FDivergence.finish`. Far below an affinity of 1 this loses digits: see `Affinity`."""
@@ -123,11 +141,13 @@ class Renyi(Power):
 
     def is_distant(self, value: Array) -> Any:
         """Which values belong to an affinity below one half."""
-        return value * (1 - self.alpha) / self.weight > np.log(2) if self.alpha < 1 else value < 0
+        return value * (1 - self.alpha) / self.weight > np.log(2)
 
 
 class Affinity(FDivergence):
     """A Rényi divergence of order below 1 from ∫ pᵅq¹⁻ᵅ itself, for distant pairs."""
+
+    logarithmic = True
 
     def __init__(self, renyi: Renyi) -> None:
         self.name, self.symmetric, self._renyi = renyi.name, renyi.symmetric, renyi
@@ -135,6 +155,10 @@ class Affinity(FDivergence):
     def terms(self, r: Array) -> tuple[Any, Array]:
         """See `FDivergence.terms`."""
         return np.where(r > 0, self._renyi.alpha - 1, self._renyi.alpha) * r, np.ones(r.shape)
+
+    def rounding(self, total: Array, mass: Array) -> Array:
+        """None to speak of."""
+        return ROUNDED_RATIO * total
 
     def finish(self, scale: Any, total: Array) -> Array:
         """See `FDivergence.finish`."""
@@ -159,6 +183,10 @@ class TotalVariation(FDivergence):
     def terms(self, r: Array) -> tuple[Any, Array]:
         """See `FDivergence.terms`."""
         return 0.0, saturation(np.abs(r)) / 2
+
+    def rounding(self, total: Array, mass: Array) -> Array:
+        """See `FDivergence.rounding`."""
+        return ROUNDED_RATIO * mass
 
     def finish(self, scale: Any, total: Array) -> Array:
         """See `FDivergence.finish`."""
@@ -185,9 +213,19 @@ class JensenShannon(FDivergence):
         return np.clip(unscaled(scale, total), 0, np.log(2))
 
 
+def measured(
+    kind: FDivergence, attempt: Callable[[FDivergence, Any], tuple[Array, Array]]
+) -> tuple[Array, Array]:
+    """Values and errors from ``attempt(kind, rows)``, run again where an `Affinity` is needed."""
+    value, error = attempt(kind, slice(None))
+    if isinstance(kind, Renyi) and (distant := kind.is_distant(value)).any():
+        value[distant], error[distant] = attempt(Affinity(kind), distant)
+    return value, error
+
+
 def decay(x: Any) -> Any:
-    """exp(x), kept above the range where it underflows slowly."""
-    return np.exp(np.clip(x, -700, np.inf))
+    """exp(x) for x ≤ 0, and 0 in the range where NumPy's underflows slowly."""
+    return np.exp(np.clip(x, -700, 0)) - _FLOOR
 
 
 def saturation(x: Array) -> Array:

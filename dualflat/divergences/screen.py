@@ -58,7 +58,9 @@ class _PerPair:
 
     def __init__(self, p: Points, q: Points, kind: Power) -> None:
         self.p, self.kind = p, kind
-        self.shares = affinity.shares(p, q, kind.alpha, p.middle if affinity.can_shift(p, q) else None)
+        self.shares = affinity.shares(
+            p, q, kind.alpha, p.middle if affinity.can_shift(p, q) else None
+        )
 
     def fill(self, rows: slice, out: Array) -> Any:
         """Write some rows of the result, and say which entries can be trusted."""
@@ -78,16 +80,22 @@ class _PerPoint(_PerPair):
     @np.errstate(all="ignore")
     def __init__(self, p: Points, q: Points, kind: Power) -> None:
         super().__init__(p, q, kind)
-        self.thetas = [[column.copy() for column in np.moveaxis(x.theta, -1, 0)] for x in self.shares]
+        self.thetas = [
+            [column.copy() for column in np.moveaxis(x.theta, -1, 0)] for x in self.shares
+        ]
         self.least, margins = [], []
         for share, weight in zip(self.shares, (kind.alpha, 1 - kind.alpha), strict=True):
-            eta, psi, margin = p.space.trace(share.theta / weight, "theta", ("eta", "psi", "domain"), error=0)
+            eta, psi, margin = p.space.trace(
+                share.theta / weight, "theta", ("eta", "psi", "domain"), error=0
+            )
             error = share.psi_error + abs(weight) * psi.error
             error += np.einsum("...i,...i->...", np.abs(eta.value), share.theta_error)
             self.least.append(error / TOLERANCE)
             margins.append(np.moveaxis(margin.value, -1, 0))
         # The margins of the point that the mixture lies beyond.
-        self.closeness = [1 / np.abs(max(kind.alpha, 1 - kind.alpha) * m) for m in margins[kind.alpha < 0]]
+        self.closeness = [
+            1 / np.abs(max(kind.alpha, 1 - kind.alpha) * m) for m in margins[kind.alpha < 0]
+        ]
         self.worst = np.max(np.nan_to_num(self.least[1], nan=0, posinf=0))
 
     def fill(self, rows: slice, out: Array) -> Any:
@@ -97,7 +105,10 @@ class _PerPoint(_PerPair):
             np.add(_cut(first, rows), _cut(second, rows), out=column)
         between = 0 < self.kind.alpha < 1
         psi, *margins = self.p.space._evaluate(
-            ("psi",) if between else ("psi", "domain"), "theta", Traced(theta.reshape(len(theta), -1)), _LENIENT
+            ("psi",) if between else ("psi", "domain"),
+            "theta",
+            Traced(theta.reshape(len(theta), -1)),
+            _LENIENT,
         )
         value = psi.value.reshape(out.shape)
         for share in self.shares:
@@ -115,7 +126,7 @@ class _PerPoint(_PerPair):
             margin *= _cut(closeness, rows)
             room = np.minimum(room, margin, out=margin) if index else margin
         infinite = room < -_MIXING
-        if self.kind.exponential:
+        if not self.kind.logarithmic:
             certain = room > 1e-9 * (least[0] + self.worst + 1)
             infinite = infinite | ((value > OVERFLOW + 1) & certain)
             slack = np.clip(value, 0, 1)
@@ -126,6 +137,6 @@ class _PerPoint(_PerPair):
             slack = (room - _MIXING / TOLERANCE) * value
             finite = value < np.inf
         finite &= (slack > least[0]) & (slack > least[1]) & (room > 0)
-        np.clip(value, 1e-300, 700 if self.kind.exponential else np.inf, out=value)
+        np.clip(value, 1e-300, np.inf if self.kind.logarithmic else 700, out=value)
         np.divide(self.kind.from_affinity(value, value), finite, out=out)
         return (finite | infinite) & ~np.isnan(out) & (least[0] < np.inf) & (least[1] < np.inf)

@@ -1,0 +1,1 @@
+"""Sums and integrals of q·g(p/q) in log space, for many pairs at once."""
