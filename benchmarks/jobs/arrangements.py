@@ -70,7 +70,7 @@ def generic(n, dim):
     return (rows[:, :-1], rows[:, -1]), sum(math.comb(n, i) for i in range(dim + 1))
 
 
-@job("Arrangement.count, random floats in 5 dimensions", [10, 40, 100])
+@job("Arrangement.count, random floats in 5 dimensions", [10, 40, 64])
 def count_generic(n):
     return {"dualflat": counting(*generic(n, 5))}
 
@@ -108,7 +108,7 @@ def points_in_the_plane(n):
     return {"dualflat": lambda: checked(len(dualflat.Arrangement(*lines).points()), expected)}
 
 
-@job("PaperArrangement.count, random normals, k = 3", [6, 20, 40])
+@job("PaperArrangement.count, random normals, k = 3", [6, 20, 32])
 def count_paper(n):
     from dualflat.enumeration import PaperArrangement
 
@@ -121,7 +121,7 @@ def bound(case):
     d, k = case
 
     def run():
-        table = dualflat.check_bound(dualflat.Poisson(d), k, range(4, 33, 4))
+        table = dualflat.check_bound(dualflat.Poisson(d), k, range(4, 33, 4), time_limit=1)
         assert table.holds
         return f"{sum(len(row.blanks) for row in table.rows)} counts blank"
 

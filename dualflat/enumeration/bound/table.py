@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from dataclasses import asdict, dataclass
 from decimal import Decimal
 from itertools import pairwise
@@ -95,13 +96,7 @@ class BoundTable:
     @property
     def slopes(self) -> dict[str, float | None]:
         """Each column's least-squares slope on log-log axes, or None with under two values."""
-        logs = {
-            c: [tuple(map(math.log, pair)) for pair in self._positive(c)] for c in self.headings
-        }
-        return {
-            column: float(np.polyfit(*np.transpose(pairs), 1)[0]) if len(pairs) > 1 else None
-            for column, pairs in logs.items()
-        }
+        return {column: _slope(self._positive(column)) for column in self.headings}
 
     @property
     def holds(self) -> bool:
@@ -162,6 +157,11 @@ class BoundTable:
         if any(row.voronoi != row.voronoi_high for row in self.rows):
             notes.append("A range runs from the partitions proved to those not ruled out.")
         return notes
+
+
+def _slope(pairs: list[tuple[int, int]]) -> float | None:
+    sizes, values = [math.log(n) for n, _ in pairs], [math.log(value) for _, value in pairs]
+    return statistics.linear_regression(sizes, values).slope if len(pairs) > 1 else None
 
 
 def _entry(row: BoundRow, column: str) -> str:
