@@ -82,9 +82,8 @@ class Lift(NamedTuple):
 
 
 def lifts(p: Points, q: Points) -> tuple[Lift, Lift]:
-    """(θ, ψ) of p and (η, φ) of q, in a frame centred on the data where the space has one."""
-    centred = p.space.location and p.coords == q.coords == "params"
-    offset = -p.middle if centred else None
+    """(θ, ψ) of p and (η, φ) of q, in the frame where the space's formulas do best."""
+    offset = -p.middle if p.coords == q.coords == "params" else None
     return _lift(p, ("theta", "psi"), offset), _lift(q, ("eta", "phi"), offset)
 
 
@@ -92,9 +91,10 @@ def lifts(p: Points, q: Points) -> tuple[Lift, Lift]:
 def _lift(points: Points, quantities: tuple[str, str], offset: Any) -> Lift:
     error: Any = 0
     if offset is not None:
-        points, columns = points.shifted(offset), list(points.space.location)
-        error = np.zeros(points.values.shape)
-        error[..., columns] = ROUNDING * np.abs(points.values[..., columns])
+        space, points = points.space, points.space._embedded(points).shifted(offset)
+        roundings = np.full(points.values.shape[-1], 0 if points.space == space else space.dim + 2)
+        roundings[list(space.location)] += 1
+        error = ROUNDING * roundings * np.abs(points.values)
     vector, height = points.space.trace(points.values, points.coords, quantities, error=error)
     summing = (points.space.dim + 2) * ROUNDING
     return Lift(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
@@ -26,9 +27,10 @@ _PLAIN: dict[Any, Any] = {
     BesselRatio: lambda n, s: (
         sympy.besseli(n, sympy.sqrt(s)) / (sympy.sqrt(s) ** n * sympy.besseli(0, sympy.sqrt(s)))
     ),
-    # SymPy would work out the factorial of a million trials.
-    sympy.loggamma: lambda x: sympy.loggamma(x, evaluate=False),
 }
+# SymPy would work out the factorial of a million trials, and turn x > 0 for a positive x to True.
+for _kept in (sympy.loggamma, sympy.Gt, sympy.Ge, sympy.Lt, sympy.Le):
+    _PLAIN[_kept] = functools.partial(_kept, evaluate=False)
 
 
 class Variable(sympy.Dummy):

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from dualflat.spaces.space import Space
 
 # Past this dimension the formulas no longer fit on a page.
-MOST_DIMENSIONS = 9
+MOST_DIMENSIONS = 8
 
 
 def formulas(space: Space) -> list[tuple[str, str, Any]]:

@@ -9,6 +9,7 @@ from typing import Any
 from dualflat.spaces.chart import SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.traced import Traced
+from dualflat.spaces.points import Points
 from dualflat.spaces.space import Space
 
 
@@ -41,6 +42,9 @@ class Dual(Space):
         self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
     ) -> list[Traced]:
         return self.base._evaluate(tuple(map(_swap, quantities)), _swap(coords), x, arithmetic)
+
+    def _embedded(self, points: Points) -> Points:
+        return self.base._embedded(points.dual).dual
 
     def _iterates(self, coords: str) -> bool:
         return self.base._iterates(_swap(coords))

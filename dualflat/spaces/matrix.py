@@ -40,7 +40,9 @@ def divergence_matrix(p: Points, q: Points) -> Array:
     if len(p) * len(q) * space.dim <= BLOCK // 4:
         return divergence(p[:, None], q)
 
-    left, right, left_bound, right_bound = _factors(*lifts(p, q))
+    a, b = lifts(p, q)
+    clashes = _take_out_zeros(a, b, p, q)
+    left, right, left_bound, right_bound = _factors(a, b)
     result = np.empty((len(p), len(q)))
     with np.errstate(all="ignore"):
         if space.dim > _NARROW:
@@ -52,6 +54,8 @@ def divergence_matrix(p: Points, q: Points) -> Array:
         """Fill some rows, and give the flat indices of the entries that cannot be trusted."""
         if space.dim <= _NARROW:
             np.matmul(left[rows], right, out=result[rows])
+        if clashes:
+            result[rows][clashes[0][rows] @ clashes[1] > 0] = np.inf
         # One number clears most of a tile. Failing that, each entry gets its own bound.
         found = np.flatnonzero(~(result[rows] > enough[rows].max()))
         if len(found) > result[rows].size // 64:
@@ -71,6 +75,21 @@ def divergence_matrix(p: Points, q: Points) -> Array:
     tiles = blocks(len(p), tile)
     parallel_for(fill, [tiles[part] for part in blocks(len(tiles), _TILES)])
     return result
+
+
+def _take_out_zeros(a: Lift, b: Lift, p: Points, q: Points) -> tuple[Any, Any] | None:
+    """Replace each log 0 in the lifts by 0, and give two factors that find where D is infinite.
+
+    That is wherever a log 0 meets a coordinate that is not 0 itself.
+    """
+    for logs, other, points, order in ((a, b, p, 1), (b, a, q, -1)):
+        zeros = np.isneginf(logs.vector)
+        if zeros.any() and p.coords == q.coords == "params" and (other.vector >= 0).all():
+            zeros &= (np.isfinite(logs.height) & ~points.interior)[:, None]
+            logs.vector[zeros] = logs.vector_error[zeros] = 0
+            left, right = (zeros, other.vector > 0)[::order]
+            return left.astype(np.float32), right.T.astype(np.float32)
+    return None
 
 
 @np.errstate(all="ignore")

@@ -44,11 +44,10 @@ def table(space: Space, values: Any, coords: str) -> tuple[NDArray[np.float64], 
 def arguments(space: Space, args: Any, kwargs: Any) -> tuple[NDArray[np.float64], Given]:
     """The same from a call, in which numbered parameters share one argument."""
     names = space.names()
-    groups = [
-        list(group) for _, group in groupby(names, lambda name: re.sub(r"(_\d+)+$", "", name))
-    ]
-    if len({_stem(group) for group in groups}) < len(groups) or kwargs.keys() & names:
-        groups = [[name] for name in names] if kwargs.keys() <= set(names) else groups
+    groups = [list(group) for _, group in groupby(names, _unnumbered)]
+    one_each = len(args) + len(kwargs) == len(names)
+    if one_each or len(set(map(_stem, groups))) < len(groups):
+        groups = [[name] for name in names]
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     signature = inspect.Signature([inspect.Parameter(_stem(group), kind) for group in groups])
     try:
@@ -124,8 +123,12 @@ def _says_more(array: NDArray[Any]) -> bool:
     return array.dtype.kind == "f" and array.dtype != np.float64
 
 
+def _unnumbered(name: str) -> str:
+    return re.sub(r"(_\d+)+$", "", name)
+
+
 def _stem(group: list[str]) -> str:
-    return group[0] if len(group) == 1 else re.sub(r"(_\d+)+$", "", group[0])
+    return group[0] if len(group) == 1 else _unnumbered(group[0])
 
 
 def _index(row: Any) -> Any:

@@ -17,7 +17,7 @@ from dualflat.spaces.chart import COORDS, POTENTIAL_OF, POTENTIALS, SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.newton import Convex
 from dualflat.spaces.numeric.traced import Traced
-from dualflat.spaces.points import Points
+from dualflat.spaces.points import Points, common_space
 from dualflat.spaces.tracing import BLOCK as BLOCK
 
 if TYPE_CHECKING:
@@ -85,6 +85,10 @@ class Space(ABC):
     def complete(self, values: Any) -> NDArray[np.float64]:
         """All the parameters, from an array (..., d) of the `free` ones."""
         return np.asarray(values, dtype=float)
+
+    def _embedded(self, points: Points) -> Points:
+        """The same divergences, up to rounding, in a space whose edges have finite potentials."""
+        return points
 
     def _iterates(self, coords: str) -> bool:
         """Whether it takes Newton's iteration to leave these coordinates."""
@@ -258,6 +262,9 @@ class Space(ABC):
         [[0.0, 1.0], [1.0, 5.0]]
         """
         one_of(coords, COORDS, "coords")
+        if isinstance(values, Points):
+            common_space(space=self.anchor, values=values)
+            return values
         return reading.checked(self, *reading.table(self, values, coords), coords)
 
     def __call__(self, *args: ArrayLike, **kwargs: ArrayLike) -> Points:

@@ -77,6 +77,7 @@ def test_points_index_and_broadcast_like_an_array():
         (lambda: die.points([[0.31234, 0.31234, 0.37]]), "sum to"),
         (lambda: die.points([[0.6, 0.6, -0.2]]), "p_3"),
         (lambda: dualflat.MultivariateNormal(2)([0, 0], [[1, 2], [2, 1]]), "positive definite"),
+        (lambda: normal.points(dualflat.Poisson(2)([1, 1])), "different space"),
         (lambda: dualflat.Euclidean(0), "d: must be a whole number"),
         (lambda: kl(normal(0, 1), dualflat.Poisson(2)([1, 1])), "q: .* different space"),
         (lambda: kl(normal(0, 1), [0, 1]), "q: must be Points"),
@@ -147,7 +148,9 @@ def test_the_matrix_handles_zeros_and_groups_far_apart():
     random = np.random.default_rng(0)
     counts = dualflat.Poisson(6).points(random.poisson(1.5, (90, 6)))
     groups = normal(random.normal(size=200) + 1e6 * (np.arange(200) % 2), random.uniform(1, 2, 200))
-    for points in (counts, groups):
+    histograms = random.multinomial(12, [0.2] * 5, 90) / 12
+    shares = dualflat.Categorical(5).points(histograms)
+    for points in (counts, counts.dual, shares, shares.dual, groups):
         expected = dualflat.divergence(points[:, None], points)
         assert_allclose(divergence_matrix(points, points), expected, rtol=1e-10, atol=0)
 

@@ -35,7 +35,7 @@ def test_softplus_has_the_entropy_as_its_dual_and_does_not_overflow():
         (-sympy.sqrt(x), [-1e-6, -1e6], [1]),
         (log(1 + exp(x)), [1e-9, 0.5, 1 - 1e-6], [-0.1, 1.1]),
         (sympy.cosh(x), [-1e8, 0, 1e8], []),
-        (x**4, [-1e9, 1e-9, 3], []),
+        (x**4, [-1e9, 0, 1e-9, 3], []),
         (-log(x - 1000) - log(1001 - x), [-50, 0, 50], []),
     ],
     ids=str,
@@ -101,3 +101,9 @@ def test_the_search_for_a_closed_form_is_abandoned_at_the_time_limit(monkeypatch
 def test_a_bad_definition_names_its_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         from_potential(**arguments)
+
+
+def test_a_root_with_a_coordinate_at_zero_is_found():
+    space = from_potential(psi=x**4 + sympy.cosh(y) + y**4, theta=[x, y], time_limit=0)
+    assert space.points([[0, 0], [4, 0]], "eta").theta.tolist() == [[0, 0], [1, 0]]
+    assert space.points([0, 3], "eta").theta[0] == 0

@@ -14,6 +14,7 @@ from dualflat.runtime.errors import InputError, first_row, whole_number
 from dualflat.spaces.chart import Chart, vector
 from dualflat.spaces.density import Groups
 from dualflat.spaces.families.binomial import Binomial
+from dualflat.spaces.families.poisson import Poisson
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric import stable
 from dualflat.spaces.numeric.functions import Ramp, Total
@@ -111,6 +112,10 @@ class Multinomial(Family):
             cause = f"the probabilities sum to {mass[bad][0]:.6g}, not 1. Counts go through fit"
             raise InputError("params", cause, first_row(bad))
         return values / np.where(off, mass, 1)[..., None]
+
+    def _embedded(self, points: Points) -> Points:
+        shares = points.values / points.values.sum(axis=-1, keepdims=True)
+        return Points(Poisson(self.m), self.n * shares)
 
     def _stable_kl(self, p: Array, q: Array) -> Array:
         # Taking out the difference in mass rescales both sides without rounding them.

@@ -113,6 +113,10 @@ class MultivariateNormal(Family):
         """The means."""
         return tuple(range(self.d))
 
+    def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
+        entries = super()._formula(quantity, coords)
+        return tuple(map(_tidied, entries)) if self.d <= 2 else entries
+
     def _condition(self, coords: str, row: int) -> Any:
         return "a positive definite covariance"
 
@@ -140,6 +144,16 @@ def symmetric(cov: Any, d: int) -> Array:
     if (lopsided := np.abs(cov - cov.mT) > 1e-7 * scale).any():
         raise InputError("cov", "must be symmetric", first_row(lopsided.any(axis=(-2, -1))))
     return cov
+
+
+def _tidied(formula: Any) -> Any:
+    """Cancel the nested fractions that the sweeps leave, and join the pivots into a determinant."""
+    if formula.is_Relational:
+        return formula.func(sympy.factor(formula.lhs), 0, evaluate=False)
+    rational, logs = formula.as_independent(sympy.log, as_Add=True)
+    constant, rational = rational.as_coeff_Add()
+    joined = sympy.logcombine(2 * logs, force=True).replace(log, lambda x: log(sympy.factor(x)))
+    return constant + sympy.factor(rational) + joined / 2
 
 
 def _numbered(stem: str, count: int) -> list[Any]:

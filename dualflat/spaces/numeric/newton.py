@@ -16,6 +16,7 @@ Convex = Callable[[tuple[str, ...], Traced, Arithmetic], list[Traced]]
 
 MOST_STEPS = 200
 _PLAIN_STEPS = 4
+_TRY_ZERO = (4, 16, 64)
 _SHORTEST = -2200
 
 
@@ -64,6 +65,9 @@ def minimise(convex: Convex, target: Any, start: Any, directions: Any = None) ->
     for count in range(MOST_STEPS):
         (gradient,) = convex(("gradient",), with_unit_tangent(x, 0.0), FLOATS)
         residual = target - gradient.value
+        # Curvature may vanish at 0 itself, as for x⁴. Anywhere else it has underflowed.
+        diagonal = np.einsum("iin->in", gradient.tangent)
+        diagonal[(diagonal == 0) & (x == 0)] = 1
         noise = gradient.error + 2 * ROUNDING * (np.abs(gradient.tangent) * np.abs(x)).sum(axis=1)
         if directions is None:
             step = solve(gradient.tangent, residual)
@@ -73,7 +77,7 @@ def minimise(convex: Convex, target: Any, start: Any, directions: Any = None) ->
             curvature = np.einsum("ai,ijn,bj->abn", directions, gradient.tangent, directions)
             step = directions.T @ solve(curvature, residual)
         usable = np.isfinite(step).all(axis=0)
-        done = (np.abs(residual) <= 2 * noise).all(axis=0) & (usable | ~x.any(axis=0))
+        done = (np.abs(residual) <= 2 * noise).all(axis=0) & usable
         polish = np.where(np.abs(step) <= 1e-8 * np.abs(x), step, 0)
         found[:, active[done]] = (x + polish)[:, done]
 
@@ -85,6 +89,12 @@ def minimise(convex: Convex, target: Any, start: Any, directions: Any = None) ->
         if not active.size:
             break
         x, objective = _line_search(convex, x, step, target, objective, count >= _PLAIN_STEPS)
+        if count in _TRY_ZERO and directions is None and not target.all():
+            # A root at 0 has no last digit for the steps to settle on, so try it outright.
+            zeroed = np.where(target == 0, 0, x)
+            value = _objective(convex, zeroed, target)
+            better = value[0] <= objective[1]
+            x[:, better], objective[:, better] = zeroed[:, better], value[:, better]
     return found
 
 
