@@ -113,7 +113,7 @@ class Diagram:
     @cached_property
     def neighbors(self) -> Indices:
         """(m, 2): the pairs i < j whose cells share a (d − 1)-face inside the domain, in order."""
-        return frozen(self.interior.pairs())
+        return frozen(self.interior.pairs)
 
     @cached_property
     def vertices(self) -> Points:
@@ -127,10 +127,10 @@ class Diagram:
     def hidden(self) -> Indices:
         """The sites that have no cell. Without weights, these are the repeats of earlier sites."""
         lift, absent = self.lift, np.ones(len(self.sites), bool)
-        if self.additive is None and not self.farthest:
+        if self.is_plain:
             absent[lift.first_equal[lift.distinct]] = False
         else:
-            absent[self._occupied] = False
+            absent[self.interior.cells] = False
         return frozen(np.flatnonzero(absent))
 
     def faces(self, dim: int) -> list[tuple[int, ...]]:
@@ -156,7 +156,7 @@ class Diagram:
     def f_vector(self) -> tuple[int, ...]:
         """The number of faces of each dimension inside the domain, from vertices to cells."""
         dim, rank = self.envelope.dim, self.envelope.rank
-        known = {0: lambda: self._occupied, 1: lambda: self.neighbors}
+        known = {0: lambda: self.interior.cells, 1: lambda: self.neighbors}
         counts = [
             len(known[k]()) if k in known else self.interior.faces(k).rows.shape[0]
             for k in range(rank, -1, -1)
@@ -179,8 +179,11 @@ class Diagram:
         """The dual triangulation, with its circumscribed balls."""
         return Delaunay.of(self.interior, self._shifts)
 
-    def check(self) -> None:
+    def check(self, window: Any = None, coords: str = "params") -> None:
         """Test the diagram's invariants, and raise `InvariantError` at the first that fails.
+
+        Every distinct site has a cell and lies in it, neighbours are mutual, no ball holds a site,
+        and the faces obey Euler's relation. In the plane, ``cells(window, coords)`` tile the window.
 
         Examples
         --------
@@ -188,7 +191,7 @@ class Diagram:
         """
         from dualflat.diagrams.checks import check
 
-        check(self)
+        check(self, window, coords)
 
     # Cells.
 
@@ -205,7 +208,7 @@ class Diagram:
         if self.sites.space.dim != 1:
             raise ValueError(f"only a line has intervals, and {self.sites.space!r} is not one")
         cells, corners = self.envelope.along_line(self.interior.vertices)
-        cells = cells if len(corners) else self._occupied
+        cells = cells if len(corners) else self.interior.cells
         return line_intervals(self.frame, cells, self.interior.points(corners), coords)
 
     def cells(self, window: Any = None, coords: str = "params", *, tolerance: float = 1e-5) -> Any:
@@ -296,6 +299,11 @@ class Diagram:
 
     # The machinery, which other kinds of diagram replace.
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is the nearest-site diagram of order 1 with no additive weights."""
+        return self.additive is None and not self.farthest and self.order == 1
+
     @cached_property
     def lift(self) -> Lift:
         """One affine function for each cell, over the coordinates of `frame`."""
@@ -309,7 +317,7 @@ class Diagram:
     @cached_property
     def interior(self) -> Interior:
         """Its part inside the domain."""
-        return Interior(self.envelope, self.frame)
+        return Interior(self.envelope, self.frame, plain=self.is_plain)
 
     def _queries(self, points: Points) -> Lift:
         return self.frame.queries(points)
@@ -325,13 +333,6 @@ class Diagram:
         if self.additive is None or self.multiplicative is None:
             return self.additive
         return self.additive / self.multiplicative
-
-    @cached_property
-    def _occupied(self) -> Indices:
-        """The cells that meet the domain: those with a wall in it, or else the one that holds it."""
-        if len(self.neighbors):
-            return np.flatnonzero(np.bincount(self.neighbors.ravel()))
-        return np.atleast_1d(self.locate(self.sites.space.anchor))
 
 
 def frozen(array: Any) -> Any:

@@ -108,6 +108,14 @@ class Frame:
             back = user * local.inv()
             return np.array(back.inv().tolist()), np.array(back.tolist())
 
+    def user_functions(self, rows: Any, bits: int) -> Any:
+        """Rows of a lift, as balls, over the user's straight coordinates in place of x."""
+        if self.offset is None:
+            return rows
+        signs = np.append(np.ones(self.space.dim, int), -1)
+        with precision(bits):
+            return (rows * signs) @ self.homogeneous(bits)[0] * signs
+
     def points(self, x: Floats, errors: Floats, balls: Callable[[int], Any], bits: int) -> Points:
         """Constructed points (k, d) as `Points`; ``balls(i)`` gives row i where floats won't do.
 

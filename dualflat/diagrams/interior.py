@@ -13,7 +13,9 @@ from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull import INFINITE, Envelope, Faces, Polyhedron
 from dualflat.polyhedral.hull.faces import incidence, label_rows
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.polyhedral.location import highest
 from dualflat.runtime.rationals import precision
+from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
 
 _MOST_CUTS = 40  # A face that is still undecided after these only touches the domain.
@@ -23,11 +25,19 @@ _MOST_WAVES = 24
 class Interior:
     """Which corners and faces of an envelope meet the open domain.
 
-    `site_of` gives a site near each row's cell.
+    `site_of` gives a site near each row's cell, and `plain` says that each site lies in its cell.
     """
 
-    def __init__(self, envelope: Envelope, frame: Frame, site_of: Indices | None = None) -> None:
+    def __init__(
+        self,
+        envelope: Envelope,
+        frame: Frame,
+        site_of: Indices | None = None,
+        *,
+        plain: bool = False,
+    ) -> None:
         self.envelope, self.frame, self.site_of = envelope, frame, site_of
+        self.plain = plain
         self.everywhere = (
             frame.space.convert(np.empty((0, envelope.dim)), "eta", "domain").shape[1] == 0
         )
@@ -47,12 +57,23 @@ class Interior:
             x, errors, lambda row: envelope.corner_balls(corners[row])[:-1], envelope.lift.bits
         )
 
+    @cached_property
     def pairs(self) -> Indices:
         """The rows i < j whose cells share a wall inside the domain."""
-        if self.everywhere or self.envelope.rank == 0:
+        # Strips that each hold their own site all reach into the domain.
+        if self.everywhere or self.envelope.rank <= self.plain:
             return self.envelope.pairs()
         pairs, corners = self._outer_walls()
         return self.envelope.pairs(without=pairs[~self._meet(corners, pairs[:, 0])])
+
+    @cached_property
+    def cells(self) -> Indices:
+        """The cells that meet the domain: those with a wall in it, or else the one around it."""
+        if len(self.pairs):
+            return np.flatnonzero(np.bincount(self.pairs.ravel()))
+        return highest(
+            self.envelope.lift, self.frame.queries(self.frame.sites.space.anchor.reshape(1))
+        )
 
     def faces(self, codimension: int) -> Faces:
         """The faces of the envelope that meet the domain."""
@@ -137,11 +158,11 @@ class Interior:
             )
         homes = self.frame.queries(sites)
         rest = np.flatnonzero(~self._cut_off(corners, homes.values))
-        if len(rest):
-            ids = np.split(corners.indices, corners.indptr[1:-1])
-            polyhedra = self.envelope.polyhedra(ids[face] for face in rest)
-            bits = self.envelope.lift.bits
-            meets[rest] = self._search(polyhedra, homes.balls(rest, bits), bits)
+        bits, ids, starts = self.envelope.lift.bits, corners.indices, corners.indptr
+        for block in blocks(len(rest), 2048):
+            faces = rest[block]
+            polyhedra = self.envelope.polyhedra(ids[starts[f] : starts[f + 1]] for f in faces)
+            meets[faces] = self._search(polyhedra, homes.balls(faces, bits), bits)
         return meets
 
     def _cut_off(self, corners: Any, homes: Floats) -> Mask:

@@ -78,13 +78,8 @@ class Slice:
         return planar.cells(self, window, "eta", tolerance)
 
     def _balls(self, rows: Indices, bits: int) -> Any:
-        plane, frame = self.frame, self.diagram.frame
-        functions = self.diagram.lift.balls(rows, bits)
+        functions = self.diagram.frame.user_functions(self.diagram.lift.balls(rows, bits), bits)
         with precision(bits):
-            embedding = np.zeros((plane.space.dim + 1, 3), object)
-            embedding[:-1], embedding[-1, -1] = to_balls(np.vstack([plane.axes, plane.origin]).T), 1
-            # With a last sign turned, a row is a linear function of (x, 1).
-            functions[:, -1] *= -1
-            restricted = functions @ (frame.homogeneous(bits)[0] @ embedding)
-            restricted[:, -1] *= -1
-        return restricted
+            slopes, heights = functions[:, :-1], functions[:, -1]
+            heights = heights - slopes @ to_balls(self.frame.origin)
+            return np.column_stack([slopes @ to_balls(self.frame.axes).T, heights])

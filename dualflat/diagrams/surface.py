@@ -7,7 +7,7 @@ of its sites. Where floats still cancel, its coefficients are rounded from balls
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,6 @@ from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift, Mask
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.arithmetic import to_balls
-from dualflat.spaces.numeric.traced import Traced
 
 if TYPE_CHECKING:
     from dualflat.diagrams.diagram import Diagram
@@ -43,19 +42,19 @@ class Surface:
 
     def __init__(self, diagram: Diagram) -> None:
         self.diagram, self.lift, self.space = diagram, diagram.lift, diagram.frame.space
-        self.has_phi = self.lift.values.shape[1] > self.space.dim + 1
 
-    def trace(self, x: Floats, quantities: tuple[str, ...], **options: Any) -> list[Traced]:
-        """`Space.trace` at an array (k, d) of x."""
-        return self.space.trace(x, "eta", quantities, **options)
+    def embed(self, x: Floats, errors: Any) -> tuple[Floats, Any]:
+        """An array (k, 2) of x and its errors, as η of `space`."""
+        return x, errors
 
-    def balls(self, x: Any, quantity: str, bits: int) -> Any:
-        """A quantity at an array of balls."""
-        return self.diagram.frame.evaluate(x, quantity, bits)
+    def margins(self, x: Floats) -> Floats:
+        """(k, inequalities): positive inside the domain."""
+        return self.space.convert(self.embed(x, 0.0)[0], "eta", "domain")
 
     def clear(self, x: Floats, errors: Floats) -> Mask:
         """Which points lie so far inside the domain that their other coordinates can be trusted."""
-        margins, doubts, _ = self.trace(x, ("domain",), error=errors)[0]
+        x, errors = self.embed(x, errors)
+        margins, doubts, _ = self.space.trace(x, "eta", ("domain",), error=errors)[0]
         return np.logical_and.reduce([*(margins > _CLEARANCE * doubts).T, *np.isfinite(x.T)])
 
     def origins(self, cells: Indices) -> Floats | None:
@@ -84,8 +83,8 @@ class Surface:
     def spots(self, cells: Indices, origins: Floats | None) -> Floats:
         """(2, m, k): the x of the sites of `cells` (m, k), which can be infinite."""
         if origins is None:
-            return self._table[2][:2].take(cells, axis=1)
-        return self._rows(cells, origins)[2][:2]
+            return self._table[2].take(cells, axis=1)
+        return self._rows(cells, origins)[2]
 
     def _judge(self, values: Floats, errors: Floats, spots: Floats, following: Indices) -> Any:
         with np.errstate(all="ignore"):
@@ -138,17 +137,12 @@ class Surface:
     def _functions(self, frame: Frame, sites: Indices) -> Lift:
         diagram = self.diagram
         a, w = (None if x is None else x[sites] for x in (diagram.additive, diagram.multiplicative))
-        if self.has_phi:
-            return weighted_functions(frame, a, w)
         lift = frame.functions(a, 1.0 if w is None else w[0])
         return lift.negated() if diagram.farthest else lift
 
     def _spots(self, frame: Frame) -> Floats:
         sites = frame.sites
-        x = frame.position(sites.values, sites.coords)
-        if not self.has_phi:
-            return x
-        return np.column_stack([x, self.space.convert(x, "eta", "phi")])
+        return frame.position(sites.values, sites.coords)
 
     @cached_property
     def _table(self) -> list[Floats]:
@@ -159,34 +153,28 @@ class Surface:
 
 
 class SliceSurface(Surface):
-    """A plane through a manifold of more dimensions. Its x is (s, t), and it has one frame."""
+    """A plane through a manifold of more dimensions. Its x is (s, t), and it has one frame.
+
+    Attributes
+    ----------
+    origin, axes : (d,) and (2, d) arrays
+        The plane in the frame of the whole diagram.
+    """
 
     def __init__(self, section: Slice) -> None:
-        self.plane, self.lift = section.frame, section.envelope.lift
-        self.diagram, self.space = section.diagram, section.diagram.frame.space
-        self.has_phi = self.lift.values.shape[1] > 3
+        self.diagram, self.lift = section.diagram, section.envelope.lift
+        self.space = self.diagram.frame.space
+        *axes, self.origin = embedding(section, self.lift.bits)[:-1].T.astype(float)
+        self.axes = np.array(axes)
 
-    def trace(self, x: Floats, quantities: tuple[str, ...], **options: Any) -> list[Traced]:
-        """`Space.trace` on the plane, with θ as the gradient of φ in (s, t)."""
-        axes = self.plane.axes
-        if options.get("error") is not None:
-            error = (options["error"] + ROUNDING * np.abs(x)) @ np.abs(axes)
-            options["error"] = error + ROUNDING * np.abs(self.plane.origin)
-        parts = self.space.trace(self.plane.embed(x), "eta", quantities, **options)
-        for index, (value, error, tangent) in enumerate(parts):
-            tangent = None if tangent is None else tangent @ axes.T
-            if quantities[index] == "theta":
-                value, error = value @ axes.T, None if error is None else error @ np.abs(axes.T)
-                tangent = None if tangent is None else axes @ tangent
-            parts[index] = Traced(value, error, tangent)
-        return parts
+    def embed(self, x: Floats, errors: Any) -> tuple[Floats, Any]:
+        """An array (k, 2) of x and its errors, as η of `space`."""
+        errors = (errors + ROUNDING * np.abs(x)) @ np.abs(self.axes) + ROUNDING * abs(self.origin)
+        return self.origin + x @ self.axes, errors
 
-    def balls(self, x: Any, quantity: str, bits: int) -> Any:
-        """A quantity at an array of balls."""
-        with precision(bits):
-            axes = to_balls(self.plane.axes)
-            found = super().balls(to_balls(self.plane.origin) + x @ axes, quantity, bits)
-            return found @ axes.T if quantity == "theta" else found
+    def project(self, eta: Floats) -> Floats:
+        """The x of an array (k, d) on the plane, or of the plane's nearest points."""
+        return (eta - self.origin) @ np.linalg.pinv(self.axes)
 
     def origins(self, cells: Indices) -> None:
         """A plane has one frame."""
@@ -194,30 +182,13 @@ class SliceSurface(Surface):
     def _judge(self, values: Floats, errors: Floats, spots: Floats, following: Indices) -> Any:
         return np.abs(values[:2]).sum(axis=0), (errors > 2.0**-40 * np.abs(values)).any(axis=0)
 
-    @cached_property
-    def _table(self) -> list[Floats]:
-        spots = np.zeros((2, len(self.lift)))  # Its sites are elsewhere.
-        return [np.ascontiguousarray(self.lift.values.T), self.lift.errors.T.copy(), spots]
+    def _spots(self, frame: Frame) -> Floats:
+        return self.project(super()._spots(frame))
 
 
-def weighted_functions(frame: Frame, additive: Floats | None, weights: Any) -> Lift:
-    """The sites as rows (wθ, −w, wψ + a): affine functions of (x, z), to be read at z = φ(x)."""
-    plain = frame.functions()
-    shifts = np.zeros(len(plain)) if additive is None else additive
-    values = _weighted(plain.values, weights, shifts)
-    errors = _weighted(plain.errors + ROUNDING * np.abs(plain.values), weights, 0)
-    errors[:, -2], errors[:, -1] = 0, errors[:, -1] + ROUNDING * np.abs(values[:, -1])
-    keys = np.column_stack([frame.sites.values, weights, shifts])
-    return Lift(values, errors, partial(_weighted_balls, plain, weights, shifts), keys)
-
-
-def _weighted(rows: Any, weights: Any, shifts: Any) -> Any:
-    return np.column_stack(
-        [rows[:, :-1] * weights[:, None], -weights, rows[:, -1] * weights + shifts]
-    )
-
-
-def _weighted_balls(plain: Lift, weights: Floats, shifts: Floats, rows: Indices, bits: int) -> Any:
-    table = plain.balls(rows, bits)
+def embedding(section: Slice, bits: int) -> Any:
+    """(d + 1, 3): the balls that take (s, t, 1) to (x, 1) in the frame of the whole diagram."""
+    plane = section.frame
+    columns = np.column_stack([np.vstack([plane.axes, plane.origin]), [0, 0, 1]]).T
     with precision(bits):
-        return _weighted(table, to_balls(weights[rows]), to_balls(shifts[rows]))
+        return section.diagram.frame.homogeneous(bits)[0] @ to_balls(columns)

@@ -13,7 +13,7 @@ from flint import arb
 from dualflat.polyhedral.hull import corners, faces
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import Floats, Indices, Lift, Mask
-from dualflat.polyhedral.hull.mesh import Mesh
+from dualflat.polyhedral.hull.mesh import Mesh, bends
 from dualflat.polyhedral.hull.polytope import Polyhedron
 from dualflat.polyhedral.hull.predicates import INFINITE, Table, affine_basis
 from dualflat.polyhedral.hull.triangulation import Triangulation, triangulate
@@ -119,6 +119,20 @@ class Envelope:
     def faces(self, codimension: int) -> faces.Faces:
         """The faces on which ``codimension + 1`` independent functions tie; 0 gives the cells."""
         return faces.true_faces(self.simplices, self.corner_of, codimension + 1, len(self.lift))
+
+    @cached_property
+    def cells(self) -> tuple[Indices, Any]:
+        """The rows that have a cell, in order, and the cells' corners as in `Faces`."""
+        rows, generators = self.faces(0)
+        return rows.indices, generators
+
+    def is_convex(self) -> bool:
+        """Test again, exactly, that the hull is upright and convex at every ridge."""
+        mesh, upright = self._hull.mesh, (self.simplices != INFINITE).all(axis=1)
+        bent = bends(self._table, mesh, np.arange(len(upright)))
+        flat = False if self._hull.flat is None else self._hull.flat
+        volumes = self._table.signs(mesh.simplices[upright])
+        return bool((bent == np.where(flat, 0, 1)).all() and (volumes > 0).all())
 
     @cached_property
     def edges(self) -> tuple[Indices, Indices]:

@@ -7,6 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from flint import arb
+
+from dualflat.polyhedral.hull.predicates import INFINITE
+
 Vector = Sequence[Any]
 
 
@@ -19,7 +23,8 @@ class Polyhedron:
     generators : list of vectors
         (x, 1) for a vertex and (direction, 0) for a ray.
     tight : list of sets
-        For each generator, the names of the inequalities that it meets with equality.
+        For each generator, the names of the inequalities that it meets with equality; a ray
+        also has INFINITE.
     lines : list of vectors
         Directions along which the polyhedron runs both ways.
     """
@@ -27,6 +32,12 @@ class Polyhedron:
     generators: list[Vector]
     tight: list[frozenset[Any]]
     lines: list[Vector]
+
+    @classmethod
+    def whole(cls, dim: int) -> Polyhedron:
+        """All of the space."""
+        *lines, origin = ([arb(int(i == j)) for j in range(dim + 1)] for i in range(dim + 1))
+        return cls([origin], [frozenset()], [*lines])
 
     def clip(self, cut: Vector) -> Polyhedron | None:
         """The part where ``cut @ (x, 1) >= 0``, or None if the value is nowhere positive."""
@@ -57,7 +68,7 @@ class Polyhedron:
         point = [sum(column) / len(vertices) for column in zip(*vertices, strict=True)]
         reach = _size(point)
         for ray in self.generators:
-            if not ray[-1] != 0:
+            if ray[-1] == 0:
                 point = _mix(point, ray, reach / _size(ray))
         return point[:-1]
 
@@ -71,7 +82,7 @@ class Polyhedron:
             [_mix(vector, line, -dot(cut, vector) / slope) for vector in vectors]
             for vectors in (self.generators, others)
         )
-        everything = frozenset().union(*self.tight)
+        everything = frozenset([INFINITE]).union(*self.tight)
         return Polyhedron(
             [*generators, [entry if slope > 0 else -entry for entry in line]],
             [*(tight | name for tight in self.tight), everything],

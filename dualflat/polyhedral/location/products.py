@@ -21,29 +21,26 @@ class Problem(NamedTuple):
         """The same functions at some of the points."""
         return self._replace(points=self.points[chosen], point_errors=self.point_errors[chosen])
 
-    def doubts(self) -> Floats:
-        """Each coefficient's error, with its share in the rounding of a function's value."""
-        return self.function_errors + self.functions.shape[1] * ROUNDING * np.abs(self.functions)
+    def slack(self, *, each: bool = False) -> Floats:
+        """A bound on the error of every value at each point, (q,), or of `each` value, (q, n)."""
+        sizes = np.abs(self.functions)
+        doubts = self.function_errors + sizes.shape[1] * ROUNDING * sizes
+        sizes += self.function_errors
+        if each:
+            doubts, sizes = doubts.T, sizes.T
+        else:
+            doubts, sizes = doubts.max(axis=0), sizes.max(axis=0)
+        moved = np.abs(self.points) @ doubts[:-1] + self.point_errors @ sizes[:-1]
+        return moved + (doubts[-1] + UNDERFLOW)
 
 
-class Ranking(NamedTuple):
-    """The (q, count) best functions, and (point, function) contenders where floats cannot tell."""
-
-    best: Indices
-    contenders: Indices
-
-
-def rank_by_products(problem: Problem, count: int) -> Ranking:
-    """Try one error bound for all the functions, and then a bound for each where that fails."""
-    functions, _, points, point_errors = problem
-    lifted = np.full((len(points), functions.shape[1]), -1.0)
-    lifted[:, :-1] = points
-    doubts, sizes = problem.doubts(), np.abs(functions[:, :-1]) + problem.function_errors[:, :-1]
-    rows = np.arange(len(points))
-    best = np.empty((len(points), count), np.intp)
+def rank_by_products(problem: Problem, best: Indices, slack: Floats) -> Indices:
+    """Fill `best`, (q, count), and list (point, function) for the contenders where in doubt."""
+    lifted = np.full((len(best), problem.functions.shape[1]), -1.0)
+    lifted[:, :-1] = problem.points
+    count, rows = best.shape[1], np.arange(len(best))
     with np.errstate(all="ignore"):
-        slack = np.abs(lifted) @ doubts.max(axis=0) + point_errors @ sizes.max(axis=0) + UNDERFLOW
-        scores, clear, previous = lifted @ functions.T, slack < np.inf, np.inf
+        scores, clear, previous = lifted @ problem.functions.T, slack < 1e290, np.inf
         for place in range(count + 1):
             top = scores.argmax(axis=1)
             value = scores[rows, top]
@@ -51,9 +48,8 @@ def rank_by_products(problem: Problem, count: int) -> Ranking:
             if place < count:
                 best[:, place], scores[rows, top], previous = top, -np.inf, value
         if not len(unclear := np.flatnonzero(~clear)):
-            return Ranking(best, np.empty((0, 2), np.intp))
-        scores = lifted[unclear] @ functions.T
-        slack = np.abs(lifted[unclear]) @ doubts.T + point_errors[unclear] @ sizes.T + UNDERFLOW
-        floor = np.partition(np.nan_to_num(scores - slack, nan=-np.inf), -count)[:, -count, None]
-        which, rivals = np.nonzero(~(scores + slack < floor))
-    return Ranking(best, np.column_stack([unclear[which], rivals]))
+            return unclear
+        scores, slack = lifted[unclear] @ problem.functions.T, problem.at(unclear).slack(each=True)
+        lows = np.where(np.isfinite(scores - slack), scores - slack, -np.inf)
+        which, rivals = np.nonzero(~(scores + slack < np.partition(lows, -count)[:, -count, None]))
+    return np.column_stack([unclear[which], rivals])

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import functools
 import heapq
+import itertools
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import Indices, Lift
 from dualflat.polyhedral.location.products import Problem, rank_by_products
+from dualflat.polyhedral.location.pruning import Room, rank_by_pruning, splitting_helps
+from dualflat.runtime.compiler import choose
+from dualflat.runtime.progress import progress
 from dualflat.runtime.rationals import precision
-from dualflat.runtime.threads import blocks
+from dualflat.runtime.threads import blocks, parallel_map
+
+_FEW_POINTS = 32
+_MOST_POINTS = 1 << 17
 
 
 def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
@@ -32,15 +41,47 @@ def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
     """
     rows = lift.distinct if count == 1 else np.arange(len(lift))
     chosen = slice(None) if len(rows) == len(lift) else rows
-    problem = Problem(lift.values[chosen], lift.errors[chosen], queries.values, queries.errors)
-    best = np.empty((len(queries), count), np.intp)
-    for block in blocks(len(queries), (1 << 17) // len(rows)):
-        ranking = rank_by_products(problem.at(block), count)
-        best[block] = rows[ranking.best]
-        if len(ranking.contenders):
-            points, rivals = ranking.contenders.T
-            _settle(lift, queries, points + block.start, rows[rivals], best)
+    parts = lift.values[chosen], lift.errors[chosen], queries.values, queries.errors
+    problem = Problem(*(np.require(part, float, "CW") for part in parts))
+    best = np.zeros((len(queries), count), np.int64)
+    search, size = _search(problem, best)
+    spans = blocks(len(queries), size)
+    with (
+        progress("Locating", len(queries), unit=" points")
+        if len(spans) > 8
+        else nullcontext() as bar
+    ):
+        for span, found in zip(spans, parallel_map(search, spans), strict=True):
+            if len(rows) < len(lift):
+                best[span] = rows[best[span]]
+            if len(found):
+                points, rivals = np.reshape(found, (-1, 2)).T
+                _settle(lift, queries, points + span.start, rows[rivals], best)
+            if bar is not None:
+                bar.update(span.stop - span.start)
     return best[:, 0] if count == 1 else best
+
+
+def _search(problem: Problem, best: Indices) -> tuple[Callable[[slice], Any], int]:
+    """The quickest search of a block of the points, and how many points a block should have."""
+    (size, dim), rows, count = problem.points.shape, len(problem.functions), best.shape[1]
+    seconds = 4e-10 * size * (rows * (1 + dim / 30) + 50) * (1 + count)  # By products.
+    splits = splitting_helps(dim, rows)
+    if size >= _FEW_POINTS and (splits or count == 1):
+        prune = choose(rank_by_pruning, seconds)
+        if prune is not rank_by_pruning:
+            most = _MOST_POINTS if splits else min(_MOST_POINTS, 2048 + 2**33 // (rows * dim))
+            parts = 2 * -(-size // (2 * most)) if seconds > 2e-3 and size > 1024 else 1
+
+            def search(span: slice) -> Any:
+                return prune(part := problem.at(span), best[span], Room.of(part, count))
+
+            return search, -(-size // parts)
+    with np.errstate(all="ignore"):
+        slack = problem.slack()
+    # Products this small stay in the cache, and the BLAS library starts no threads for them.
+    share = max(4, 2**18 // (rows * (dim + 1)))
+    return lambda span: rank_by_products(problem.at(span), best[span], slack[span]), share
 
 
 def _settle(lift: Lift, queries: Lift, points: Indices, rivals: Indices, best: Indices) -> None:
@@ -60,7 +101,9 @@ def _settle(lift: Lift, queries: Lift, points: Indices, rivals: Indices, best: I
     # Balls compare as greater or less only for certain, and the sort is stable.
     key = functools.cmp_to_key(lambda i, j: (values[i] > values[j]) - (values[i] < values[j]))
     ends = np.cumsum(sizes[~alone]).tolist()
-    places = [heapq.nlargest(best.shape[1], range(*span), key) for span in zip([0, *ends], ends)]
+    places = [
+        heapq.nlargest(best.shape[1], range(*span), key) for span in itertools.pairwise([0, *ends])
+    ]
     best[distinct[~alone]] = rivals[places]
 
 

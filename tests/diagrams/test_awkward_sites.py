@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+import dualflat
+from tests.diagrams.exact_diagrams import PLANES, planar_neighbours, positive_points
+
+EUCLIDEAN, NORMAL, POISSON, EXPONENTIAL, CATEGORICAL = PLANES
+RANDOM = np.random.default_rng(0)
+UNIT = RANDOM.integers(2**20, size=(300, 2)) / 2**20  # Few bits, so that a shift is exact.
+NEAR_ZERO = UNIT * [20, 2.5] + [-10, 0.5]
+HALF = np.arange(300)[:, None] % 2
+HARD = {
+    "means near 1,000": NORMAL.points(NEAR_ZERO + np.array([1e3, 0])),
+    "timestamps": NORMAL.points(NEAR_ZERO + np.array([1.7e9, 0])),
+    "two groups": NORMAL.points(NEAR_ZERO + HALF * [1e6, 0]),
+    "zero and timestamps": NORMAL.points(NEAR_ZERO + HALF * [1.7e9, 0]),
+    "wide sigmas": NORMAL(UNIT[:, 0], 10 ** (8 * UNIT[:, 1] - 4)),
+    "map": EUCLIDEAN.points(10 * UNIT + [5e5, 4.6e6]),
+    "large rates": POISSON.points(1e9 + 1e5 * UNIT),
+    "tiny probabilities": positive_points(CATEGORICAL, 10 ** (-12 * UNIT)),
+    "close means": EXPONENTIAL.points(1e9 + UNIT),
+    "halving": EUCLIDEAN.points(UNIT * 2.0 ** -np.arange(300)[:, None]),
+}
+
+pytestmark = pytest.mark.parametrize("kind", ["dual", "primal"])
+
+
+@pytest.mark.parametrize("name", HARD)
+def test_no_site_is_lost(name, kind):
+    diagram, everyone = dualflat.voronoi(HARD[name], kind), list(range(300))
+    assert np.unique(diagram.neighbors).tolist() == diagram.locate(HARD[name]).tolist() == everyone
+    assert diagram.envelope.is_convex()
+    assert len(diagram.vertices) - len(diagram.neighbors) + 300 == 1
+    few = HARD[name][:14]
+    assert dualflat.voronoi(few, kind).neighbors.tolist() == planar_neighbours(few, kind)
+
+
+@pytest.mark.parametrize("offset", [1e3, 1e5, 1.7e9])
+def test_a_shift_of_the_means_moves_the_vertices_and_nothing_else(offset, kind):
+    shift = np.array([offset, 0])
+    home, away = (dualflat.voronoi(NORMAL.points(NEAR_ZERO + k * shift), kind) for k in (0, 1))
+    assert np.array_equal(home.neighbors, away.neighbors)
+    here, there = (
+        d.vertices.params[sorted(range(d.f_vector[0]), key=d.faces(0).__getitem__)]
+        for d in (home, away)
+    )
+    assert np.allclose(here[:, 1], there[:, 1], rtol=1e-8, atol=0)
+    assert np.allclose(here[:, 0], there[:, 0] - offset, rtol=1e-8, atol=3e-7)
+
+
+@pytest.mark.parametrize("space", PLANES[:4], ids=repr)
+def test_scaling_keeps_the_neighbours(space, kind):
+    found = [dualflat.voronoi(space.points((UNIT[:60] + 0.1) * k), kind) for k in (1, 1e-9, 1e9)]
+    assert found[0].neighbors.tolist() == found[1].neighbors.tolist() == found[2].neighbors.tolist()
+
+
+@pytest.mark.parametrize("space", [EUCLIDEAN, POISSON, EXPONENTIAL], ids=repr)
+def test_four_cells_of_a_grid_meet_at_one_vertex(space, kind):
+    diagram = dualflat.voronoi(space.points(np.indices((6, 5)).reshape(2, -1).T * 0.1 + 0.3), kind)
+    assert diagram.f_vector == (20, 49, 30)
+    assert {len(face) for face in diagram.faces(0)} == {4}
+
+
+def test_twelve_sites_on_a_circle_share_one_vertex(kind):
+    ring = [(x, y) for x in range(-5, 6) for y in range(-5, 6) if x * x + y * y == 25]
+    diagram = dualflat.voronoi(EUCLIDEAN.points(ring), kind)
+    assert (diagram.vertices.params.tolist(), diagram.f_vector) == ([[0, 0]], (1, 12, 12))
+    assert len(diagram.delaunay.simplices) == 10
+
+
+@pytest.mark.parametrize("dim", [1, 2, 3, 40])
+def test_a_few_sites_are_all_neighbours(dim, kind):
+    for count in {1, 2, min(dim + 1, 5)}:
+        sites = dualflat.Euclidean(dim).points(np.random.default_rng(count).random((count, dim)))
+        diagram = dualflat.voronoi(sites, kind)
+        assert len(diagram.neighbors) == count * (count - 1) // 2
+        assert len(diagram.vertices) == len(diagram.delaunay.simplices) == (count == dim + 1)
+
+
+def test_the_first_copy_of_a_site_has_the_cell(kind):
+    diagram = dualflat.voronoi(NORMAL(mu=[1, 0.0, 1, 2, -0.0, 1], sigma=[1, 2, 1, 1, 2, 1]), kind)
+    assert diagram.hidden.tolist() == [2, 4, 5]
+    assert diagram.locate(diagram.sites).tolist() == [0, 1, 0, 3, 1, 0]
+    assert set(diagram.neighbors.ravel()) == {0, 1, 3}
+
+
+def test_a_site_on_the_edge_has_a_cell_or_an_error_with_the_way_out(kind):
+    sites = CATEGORICAL([[0.2, 0.3, 0.5], [0.5, 0.5, 0], [0, 0, 1], [0.6, 0.2, 0.2]])
+    if kind == "dual":
+        with pytest.raises(ValueError, match=r'sites, row 1: .*p_3 = 0.0 .*kind="primal"'):
+            dualflat.voronoi(sites, kind)
+    else:
+        diagram = dualflat.voronoi(sites, kind)
+        assert (
+            np.unique(diagram.neighbors).tolist() == diagram.locate(sites).tolist() == [0, 1, 2, 3]
+        )
+    with pytest.raises(ValueError, match=r"sites, row 1: mu = 3.0, sigma = 0.0 .*Move it inside"):
+        dualflat.voronoi(NORMAL(mu=[0, 3], sigma=[1, 0]), kind)
+
+
+@pytest.mark.parametrize("coords", ["theta", "eta"])
+@pytest.mark.parametrize("mean", [0, 500])
+def test_sites_may_come_in_any_coordinates(coords, mean, kind):
+    sites = NORMAL.points(NEAR_ZERO[:40] + np.array([mean, 0]))
+    first, second = dualflat.voronoi(sites, kind), dualflat.voronoi(sites.to(coords), kind)
+    assert np.array_equal(first.neighbors, second.neighbors)
+    assert second.locate(sites.get(coords), coords=coords).tolist() == list(range(40))

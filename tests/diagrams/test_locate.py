@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import dualflat
+from tests.diagrams.exact_diagrams import PLANES, positive_points, ranking
+
+NORMAL = dualflat.Normal()
+
+
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("space", [*PLANES, dualflat.Poisson(5)], ids=repr)
+def test_the_nearest_sites_match_brute_force_with_its_ties(space, offset, kind):
+    random = np.random.default_rng(0)
+    table = random.integers(1, 7, (60, space.dim)) / 2
+    table[::2, 0] += offset
+    sites, points = positive_points(space, table[:15]), positive_points(space, table[15:])
+    diagram, expected = dualflat.voronoi(sites, kind), ranking(sites, points, kind)
+    assert diagram.locate(points).tolist() == expected[:, 0].tolist()
+    assert diagram.nearest(points, 15).tolist() == expected.tolist()
+    farthest = dualflat.voronoi(sites, kind, farthest=True).nearest(points, 3)
+    assert farthest.tolist() == ranking(sites, points, kind, sign=-1)[:, :3].tolist()
+
+
+def test_one_ulp_decides():
+    diagram = dualflat.voronoi(dualflat.Euclidean(2).points([[1e9 + 2, 7], [1e9, 7], [0, 0]]))
+    middle = 1e9 + 1
+    x = [np.nextafter(middle, 0), middle, np.nextafter(middle, np.inf)]
+    assert diagram.locate(np.c_[x, [1e12] * 3]).tolist() == [1, 0, 0]
+
+
+def test_a_single_observation_goes_to_the_likeliest_site():
+    mu, sigma, x = np.array([0, 1, 3]), np.array([1, 2, 0.5]), np.linspace(-5, 8, 40)
+    expected = stats.norm(mu, sigma).logpdf(x[:, None]).argmax(axis=1)
+    for shift in (0, 1e6):
+        found = dualflat.voronoi(NORMAL(mu + shift, sigma)).locate(NORMAL(x + shift, 0))
+        assert found.tolist() == expected.tolist()
+
+
+def test_an_order_m_cell_holds_the_points_with_its_nearest_sites():
+    random = np.random.default_rng(1)
+    sites, points = (NORMAL.points(random.uniform(0.2, 3, (n, 2))) for n in (25, 60))
+    diagram = dualflat.voronoi(sites, order=3)
+    expected = np.sort(ranking(sites, points, "dual")[:, :3])
+    assert np.array_equal(diagram.subsets[diagram.locate(points)], expected)
+    assert np.array_equal(np.sort(diagram.nearest(points, 3)), expected)
+    diagram.check()
+
+
+def test_equal_multiplicative_weights_only_rescale_the_additive_ones():
+    sites, points = dualflat.Euclidean(1)([0, 3]), [1.5, 2, 2.01]
+    assert dualflat.voronoi(sites, multiplicative=[3, 3]).locate(points).tolist() == [0, 1, 1]
+    assert dualflat.voronoi(sites, "dual", [0, 4.5], [3, 3]).locate(points).tolist() == [0, 0, 1]
+
+
+def test_the_answer_has_the_shape_of_the_points():
+    diagram = dualflat.voronoi(NORMAL(mu=[0, 5], sigma=1))
+    assert diagram.locate(NORMAL(4, 1)) == diagram.locate([4, 1]) == 1
+    assert diagram.locate(np.ones((3, 4, 2), np.float32)).shape == (3, 4)
+    assert diagram.nearest(np.ones((3, 4, 2)), 2).shape == (3, 4, 2)
+    assert diagram.locate(np.empty((0, 2))).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda sites: dualflat.voronoi(sites.params), "sites: must be Points"),
+        (lambda sites: dualflat.voronoi(sites[:0]), "sites: must be a list of one or more"),
+        (lambda sites: dualflat.voronoi(sites, "left"), "kind: must be one of"),
+        (lambda sites: dualflat.voronoi(sites, additive=[0, np.nan]), "additive, row 1"),
+        (lambda sites: dualflat.voronoi(sites, multiplicative=[0, 1]), "multiplicative, row 0"),
+        (lambda sites: dualflat.voronoi(sites, order=3), "order: must be at most the 2"),
+        (lambda sites: dualflat.voronoi(sites).locate([[0, 1], [0, -1]]), "points, row 1, sigma"),
+        (lambda sites: dualflat.voronoi(sites).locate(PLANES[0]([0, 1])), "points: is in Euclid"),
+        (lambda sites: dualflat.voronoi(sites).nearest(sites, 3), "m: must be at most the 2"),
+        (lambda sites: dualflat.voronoi(sites).intervals(), "only a line has intervals"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(NORMAL(mu=[0, 5], sigma=1))

@@ -1,0 +1,210 @@
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+import dualflat
+from dualflat.diagrams import InvariantError, OutOfReachError
+from tests.diagrams.exact_diagrams import (
+    PLANES,
+    functions,
+    planar_neighbours,
+    positive_points,
+    ranking,
+)
+
+KINDS = ["dual", "primal"]
+EUCLIDEAN, NORMAL = PLANES[:2]
+
+
+@st.composite
+def planar_sites(draw):
+    random = np.random.default_rng(draw(st.integers(0, 2**32)))
+    count = draw(st.integers(1, 11))
+    steps, turns = np.arange(1.0, count + 1), np.arange(count) * 2 * np.pi / count
+    layouts = {
+        "random": random.uniform(0.1, 3, (count, 2)),
+        "spread": 10 ** random.uniform(-3, 3, (count, 2)),
+        "lattice": random.integers(1, 5, (count, 2)) * 1.0,
+        "powers": 2.0 ** random.integers(-2, 2, (count, 2)),
+        "row": np.c_[steps, np.ones(count)],
+        "diagonal": np.c_[steps, steps] / 10,
+        "circle": 2 + np.c_[np.cos(turns), np.sin(turns)],
+    }
+    table = layouts[draw(st.sampled_from(sorted(layouts)))]
+    table[draw(st.sampled_from([slice(None), slice(1, None, 2)])), 0] += draw(
+        st.sampled_from([0, 0, 1e3, 1e6])
+    )
+    return positive_points(
+        draw(st.sampled_from(PLANES)), table * draw(st.sampled_from([1, 1, 1e-6, 1e6]))
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(sites=planar_sites())
+def test_a_planar_diagram_matches_brute_force_and_keeps_its_invariants(sites, kind):
+    diagram = dualflat.voronoi(sites, kind)
+    assert diagram.neighbors.tolist() == planar_neighbours(sites, kind)
+    assert len(diagram.vertices) == diagram.f_vector[0] == len(diagram.faces(0))
+    diagram.check()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(sites=planar_sites(), farthest=st.booleans(), seed=st.integers(0, 9))
+def test_additive_and_farthest_diagrams_match_brute_force(sites, kind, farthest, seed):
+    additive = np.random.default_rng(seed).integers(0, 1 + seed % 3, len(sites)) / 2
+    diagram = dualflat.voronoi(sites, kind, additive, farthest=farthest)
+    expected = planar_neighbours(sites, kind, additive, -1 if farthest else 1)
+    assert diagram.neighbors.tolist() == expected
+    owners = ranking(sites, sites, kind, additive, -1 if farthest else 1)[:, 0]
+    assert diagram.locate(sites).tolist() == owners.tolist()
+    if expected:
+        assert diagram.hidden.tolist() == sorted(set(range(len(sites))) - set(np.ravel(expected)))
+    assert np.dot(diagram.f_vector, [1, -1, 1]) == 1
+
+
+@given(
+    sites=planar_sites(),
+    kind=st.sampled_from(KINDS),
+    order=st.integers(2, 5),
+    weighted=st.booleans(),
+)
+def test_an_order_m_diagram_has_the_cells_of_all_subsets_that_win_somewhere(
+    sites, kind, order, weighted
+):
+    sites = sites[:6]
+    order, additive = min(order, len(sites)), np.arange(len(sites)) % 3 * float(weighted)
+    if order > 1:
+        diagram = dualflat.voronoi(sites, kind, additive, order=order)
+        subsets = np.array([*itertools.combinations(range(len(sites)), order)])
+        expected = planar_neighbours(sites, kind, additive, subsets=subsets)
+        assert (
+            diagram.subsets[diagram.neighbors].tolist()
+            == subsets[np.array(expected, int).reshape(-1, 2)].tolist()
+        )
+        assert len(diagram.subsets) == max(1, len(np.unique(expected)))
+
+
+@pytest.mark.parametrize("space", [dualflat.Poisson(3), dualflat.Categorical(4)], ids=repr)
+@pytest.mark.parametrize("flat", [False, True])
+def test_walls_in_three_dimensions_are_those_that_a_linear_program_finds(space, flat):
+    table = 10 ** np.random.default_rng(1).uniform(-1, 1, (12, 3))
+    table[:, 2] = 1 if flat else table[:, 2]
+    sites = positive_points(space, table)
+    rows = functions(sites, "dual").astype(float)
+    sides = np.c_[-np.eye(3), np.zeros(3)]
+    sides = np.r_[sides, [[1, 1, 1, 1]]] if isinstance(space, dualflat.Categorical) else sides
+    expected = []
+    for i, j in itertools.combinations(range(len(rows)), 2):
+        limits, wall = np.r_[np.delete(rows, [i, j], 0) - rows[i], sides], rows[j] - rows[i]
+        room = np.c_[limits[:, :3], np.ones(len(limits))]
+        bounds = [(None, None)] * 3 + [(None, 1)]
+        best = linprog([0, 0, 0, -1], room, limits[:, 3], [[*wall[:3], 0]], wall[3:], bounds)
+        expected += [[i, j]] * (best.status == 0 and -best.fun > 1e-9)
+    diagram = dualflat.voronoi(sites)
+    assert diagram.neighbors.tolist() == expected
+    assert diagram.faces(2) == list(map(tuple, expected))
+    diagram.check()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "space",
+    [
+        dualflat.Gamma(),
+        dualflat.Beta(),
+        dualflat.InverseGaussian(),
+        dualflat.VonMises(),
+        dualflat.DiagonalNormal(2),
+        dualflat.Poisson() * dualflat.Normal(),
+    ],
+    ids=repr,
+)
+def test_other_families_keep_the_invariants(space, kind):
+    table = np.exp(np.random.default_rng(2).uniform(-1.5, 1, (12, space.dim)))
+    dualflat.voronoi(space.points(table), kind).check()
+
+
+def test_a_potential_with_no_closed_inverse_still_has_its_domain():
+    s, t = sympy.symbols("s t")
+    psi = sympy.log(1 + sympy.exp(s) + sympy.exp(t))
+    space = dualflat.Space.from_potential(psi=psi, theta=[s, t], time_limit=0)
+    theta = np.random.default_rng(3).normal(0, 1.5, (12, 2))
+    diagram = dualflat.voronoi(space.points(theta))
+    expected = planar_neighbours(PLANES[4].points(theta, "theta").to("params"), "dual")
+    assert diagram.neighbors.tolist() == expected != diagram.envelope.pairs().tolist()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_delaunay_ball_passes_through_its_sites_and_holds_no_other(kind):
+    sites = NORMAL.points(np.random.default_rng(4).uniform([0, 0.2], [20, 2], (40, 2)))
+    diagram = dualflat.voronoi(sites, kind)
+    delaunay = diagram.delaunay
+    assert 0 < delaunay.inside.sum() == len(diagram.vertices) < len(delaunay.simplices)
+    pair = sites, delaunay.centres[:, None]
+    table = dualflat.divergence(*(pair if kind == "dual" else pair[::-1]))
+    touching = np.isclose(table, delaunay.radii[:, None], rtol=1e-8)
+    assert np.array_equal(
+        np.nonzero(touching)[1], np.sort(delaunay.simplices[delaunay.inside]).ravel()
+    )
+    assert (table > delaunay.radii[:, None])[~touching].all()
+    assert diagram.faces(0) == [tuple(np.flatnonzero(row)) for row in touching]
+    assert all(np.less_equal(diagram.f_vector, diagram.upper_bound))
+
+
+def test_sites_on_the_moment_curve_reach_the_upper_bound():
+    t = np.arange(1.0, 13)
+    diagram = dualflat.voronoi(dualflat.Euclidean(3).points(np.c_[t, t**2, t**3]))
+    assert diagram.f_vector[2:] == diagram.upper_bound[2:] == (66, 12)
+
+
+def test_a_hull_out_of_reach_is_refused_and_points_are_still_located():
+    sites = dualflat.Euclidean(12).points(np.random.default_rng(5).random((3000, 12)))
+    diagram = dualflat.voronoi(sites)
+    with pytest.raises(OutOfReachError, match="Locating points"):
+        _ = diagram.neighbors
+    assert diagram.locate(sites[:50]).tolist() == list(range(50))
+    assert diagram.hidden.size == 0
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"additive": [0, 1, 0, 2]}, {"farthest": True, "order": 2}]
+)
+def test_a_diagram_pickles_with_what_it_has_built(options):
+    diagram = dualflat.voronoi(
+        NORMAL(mu=[1e6, 1e6 + 1, 1e6 + 3, 1e6], sigma=[1, 2, 1, 3]), **options
+    )
+    pairs = diagram.neighbors.tolist()
+    copy = pickle.loads(pickle.dumps(diagram))
+    assert (repr(copy), copy.neighbors.tolist()) == (repr(diagram), pairs)
+    assert np.array_equal(copy.vertices.params, diagram.vertices.params)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "message"),
+    [
+        ("neighbors", lambda pairs: pairs[1:], "Euler"),
+        ("neighbors", lambda pairs: pairs[::-1], "out of order"),
+        ("hidden", lambda hidden: np.array([3]), "hidden site"),
+        ("cells", lambda cells: lambda *arguments: cells(*arguments)[1:], "do not fill"),
+    ],
+)
+def test_the_checker_notices_a_spoilt_diagram(name, spoil, message):
+    diagram = dualflat.voronoi(EUCLIDEAN.points(np.random.default_rng(6).random((9, 2))))
+    setattr(diagram, name, spoil(getattr(diagram, name)))
+    with pytest.raises(InvariantError, match=message):
+        diagram.check((0, 0, 1, 1))
+
+
+def test_the_checker_notices_the_triangulation_of_other_sites():
+    first, second = (
+        dualflat.voronoi(EUCLIDEAN.points(np.random.default_rng(k).random((9, 2)))) for k in (0, 1)
+    )
+    first.envelope._hull = second.envelope._hull
+    with pytest.raises(InvariantError, match="not convex"):
+        first.check()
