@@ -11,7 +11,7 @@ from matplotlib.collections import PolyCollection
 from dualflat.plot.drawing import Drawing, Target, axes_for, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import FILLS, INK
-from dualflat.plot.view import corners, show_window
+from dualflat.plot.view import box_corners, corners, show_window
 from dualflat.spaces.points import Array
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def arrangement(
     lines = _unit_lines(arrangement)
     distinct = _distinct(lines)
     box = _around_crossings(distinct) if window is None else corners(window)
-    polygons = list(_split(box[[[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]], distinct))
+    polygons = list(_split(box_corners(box), distinct))
     middles = np.array([_centroid(polygon) for polygon in polygons])
 
     (axes,) = axes_for(ax, (5.6, 5.0))
@@ -78,6 +78,8 @@ def arrangement(
     if len(lines) <= _MOST_SIGNS if signs is None else signs:
         texts = ["".join(row) for row in np.where(_heights(middles, lines) > 0, "+", "−")]
     labels = add_labels(axes, middles, texts, cells.get_paths(), dotted=False)
+    for label in labels:  # There, minus signs in a row stay apart.
+        label.set_family("monospace")
     return titled(Drawing(ax=axes, cells=cells, labels=labels), title)
 
 

@@ -1,8 +1,7 @@
-"""Cells as Matplotlib paths, and the shading of what lies outside the domain."""
+"""Cells as Matplotlib paths."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -11,30 +10,54 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 
-from dualflat.diagrams import Diagram, voronoi
-from dualflat.plot.palette import INK
+from dualflat.diagrams import Diagram, planar
+from dualflat.plot.palette import color_numbers, fills, given_colors
 from dualflat.plot.view import BAND, View, corners
-from dualflat.spaces import Points
 from dualflat.spaces.points import Array
 
 # How far a drawn curve may stray, as a share of the window: half a dot on a 2,500-dot figure.
 TOLERANCE = 2e-4
+# More cells than this are a few dots wide, and go without outlines or close sampling.
+MANY_CELLS, _MANY_TOLERANCE = 2000, 5e-4
 
 _EMPTY = Path(np.empty((0, 2)))
 
 
+def cell_count(diagram: Any) -> int:
+    """The number of cells, empty ones included."""
+    return len(diagram.sites if diagram.order == 1 else diagram.subsets)
+
+
+def cell_colors(diagram: Diagram, colors: Any = None) -> Array:
+    """The user's colours for the cells, or ones that depend on the diagram alone."""
+    count = cell_count(diagram)
+    if colors is None:
+        return fills(color_numbers(diagram.neighbors, count))
+    return given_colors(colors, count)
+
+
 def cell_paths(
-    diagram: Any, view: View, window: Any, count: int, tolerance: float = TOLERANCE
+    diagram: Diagram, view: View, window: Any, tolerance: float = TOLERANCE
 ) -> list[Path]:
-    """One path on the page for each of the `count` cells of a diagram or a slice."""
+    """One path on the page for each cell."""
+    count = cell_count(diagram)
     if view.space.dim == 1:
         intervals = diagram.intervals(view.coords)
         bounds = np.clip(intervals.bounds, *corners(window, 1))
         return band_paths(bounds, intervals.cells, count, BAND)
-    from dualflat.diagrams.planar import outlines
-
-    xy, offsets, owners = outlines(diagram, window, view.coords, tolerance)
+    xy, offsets, owners = planar.outlines(diagram, window, view.coords, tolerance)
     return ring_paths(view.page(xy), offsets, owners, count)
+
+
+def merged_paths(diagram: Diagram, view: View, window: Any, numbers: Any) -> list[Path]:
+    """One path for all the planar cells of each colour number, which is much quicker to draw."""
+    xy, offsets, owners = planar.outlines(diagram, window, view.coords, _MANY_TOLERANCE)
+    order = np.argsort(numbers[owners], kind="stable")
+    sizes = np.diff(offsets)[order]
+    starts = np.r_[0, sizes.cumsum()]
+    moved = np.arange(len(xy)) + np.repeat(offsets[order] - starts[:-1], sizes)
+    xy = view.page(xy.take(moved, axis=0))
+    return ring_paths(xy, starts, numbers[owners[order]], numbers.max() + 1)
 
 
 def band_paths(bounds: Array, owners: Any, count: int, band: tuple[float, float]) -> list[Path]:
@@ -62,63 +85,20 @@ def ring_paths(xy: Array, offsets: Any, owners: Any, count: int) -> list[Path]:
 
 
 def add_cells(ax: Axes, paths: list[Path], colors: Array, **style: Any) -> PathCollection:
-    """Draw cells, with outlines that thin out as the cells grow many."""
+    """Draw cells, with outlines that cross out no label, and thin as the cells grow many."""
     shown = sum(path is not _EMPTY for path in paths)
-    width = min(0.8, 5 / np.sqrt(shown + 1)) if shown <= 2000 else 0
-    cells = PathCollection(paths, facecolors=colors, edgecolors=INK, linewidths=width)
+    width = min(1.3, 7 / np.sqrt(shown + 1)) if shown <= MANY_CELLS else 0
+    cells = PathCollection(paths, facecolors=colors, edgecolors="white", linewidths=width)
     cells.set(**{"joinstyle": "round"} | style)
     ax.add_collection(cells, autolim=False)
     return cells
 
 
-class Outside(PathCollection):
-    """Hatching over what is no part of the domain. Its outline is the domain's edge.
-
-    It is worked out when it is drawn, so it follows the limits of the axes.
-    """
-
-    def __init__(self, whole: Any, view: View) -> None:
-        super().__init__([], facecolors="#f4f4f5", edgecolors=INK, linewidths=1.2, zorder=1.5)
-        self.set(hatch="////", hatchcolor="#c4c7cd", hatch_linewidth=0.6)
-        self._whole, self._view = whole, view
-        self._shown: list[float] = []
-
-    def draw(self, renderer: Any) -> None:
-        """Find the domain within the present limits, and hatch the rest."""
-        ax: Any = self.axes
-        limits = np.sort(ax.viewLim.get_points(), axis=0)
-        if limits.tolist() != self._shown:
-            self._shown = limits.tolist()
-            self.set_paths([])
-            with suppress(ValueError):  # A zoom may pass what floats can tell apart.
-                self.set_paths([self._around(limits)])
-        super().draw(renderer)
-
-    def _around(self, limits: Array) -> Path:
-        # The sides of this box are out of sight, and so only the domain's edge is stroked.
-        box = limits + np.outer([-0.02, 0.02], limits[1] - limits[0])
-        dim = self._view.space.dim
-        (inside,) = cell_paths(self._whole, self._view, tuple(box[:, :dim].ravel()), 1)
-        if dim == 1 and len(inside):
-            heights = box[(inside.vertices[:, 1] > 0).astype(int), 1]
-            inside = Path(np.column_stack([inside.vertices[:, 0], heights]), inside.codes)
-        clockwise = Path(box[[[0, 0], [0, 1], [1, 1], [1, 0], [0, 0]], [0, 1]], closed=True)
-        return Path.make_compound_path(clockwise, inside)
-
-
-def one_cell(points: Points) -> Diagram:
-    """A diagram whose only cell is the domain. Its site is near `points`, which keeps digits."""
-    first = points.reshape(-1)[:1]
-    return voronoi(first if first.interior.any() else points.space.anchor.reshape(1))
-
-
-def add_outside(ax: Axes, whole: Any, view: View) -> Outside | None:
-    """Shade what lies outside `whole`, a diagram of one cell, unless that is done or needless."""
-    if view.on_triangle or any(isinstance(artist, Outside) for artist in ax.collections):
-        return None
-    outside = Outside(whole, view)
-    ax.add_collection(outside, autolim=False)
-    return outside
+def domain_rings(subject: Any, window: Any, coords: str) -> list[Array]:
+    """Counter-clockwise rings around the part of a window in a diagram's or a slice's domain."""
+    region = planar.visible_region(subject, window, coords, TOLERANCE)
+    shells = [part.exterior for part in getattr(region, "geoms", [region]) if not part.is_empty]
+    return [np.array(shell.coords)[:: 1 if shell.is_ccw else -1] for shell in shells]
 
 
 def shared_sides(paths: list[Path]) -> tuple[Any, Array]:
@@ -133,3 +113,21 @@ def shared_sides(paths: list[Path]) -> tuple[Any, Array]:
     twice = np.flatnonzero((undirected[order[1:]] == undirected[order[:-1]]).all(axis=1))
     twice = twice[np.argsort(order[twice])]
     return owners[np.column_stack([order[twice], order[twice + 1]])], sides[order[twice]]
+
+
+def rings(path: Path) -> list[Array]:
+    """The closed rings of a cell's path."""
+    return np.split(np.asarray(path.vertices), np.flatnonzero(path.codes == Path.MOVETO))[1:]
+
+
+def middle(path: Path) -> Array:
+    """A point in a cell, also one with holes: the middle of its longest run at half its height."""
+    tallest = max((ring[:, 1] for ring in rings(path)), key=np.ptp)
+    height = (tallest.min() + tallest.max()) / 2
+    start, end = (np.vstack([ring[part] for ring in rings(path)]) for part in np.s_[:-1, 1:])
+    crosses = (start[:, 1] > height) != (end[:, 1] > height)
+    start, step = start[crosses], (end - start)[crosses]
+    runs = np.sort(start[:, 0] + (height - start[:, 1]) / step[:, 1] * step[:, 0]).reshape(-1, 2)
+    if not len(runs):
+        return np.asarray(path.vertices)[0]
+    return np.array([runs[np.ptp(runs, axis=1).argmax()].mean(), height])

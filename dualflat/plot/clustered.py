@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import PathCollection
 
-from dualflat.plot.cells import add_cells, add_outside, cell_paths, one_cell
+from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.drawing import Drawing, Target, axes_for, titled
 from dualflat.plot.labels import add_labels
+from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, MARKERS, color_numbers, fills, inks, paler
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import axes_with_view
@@ -81,10 +82,10 @@ def clusters(
             centres[:, 1], marks[:, 1] = -0.72, _spread(len(marks))
         if (diagram := clustering.diagram) is not None:
             numbers = color_numbers(diagram.neighbors, len(centroids))
-            paths = cell_paths(diagram, view, window, len(centroids))
+            paths = cell_paths(diagram, view, window)
             cells = add_cells(axes, paths, paler(fills(numbers)))
         view.dress(axes, window)
-        add_outside(axes, one_cell(centroids), view)
+        add_outside(axes, centroids, view)
     drawing = Drawing(
         ax=axes,
         cells=cells,

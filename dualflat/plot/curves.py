@@ -22,7 +22,8 @@ from dualflat.spaces.bregman import broadcast_shape
 from dualflat.spaces.points import Array
 
 _MOST_SAMPLES = 500_000
-_MOST_HALVINGS = 40
+_MOST_HALVINGS = 50
+_LONGEST = 0.03  # Of the picture's size.
 
 
 def geodesic(
@@ -117,7 +118,7 @@ def bisector(
         fixed = not (axes.get_autoscalex_on() or view.on_triangle)
         limits = np.sort(axes.viewLim.get_points(), axis=0)[:, : space.dim]
         window = tuple(limits.ravel()) if fixed else view.window(pair)
-    _, sides = shared_sides(cell_paths(halves, view, window, 2))
+    _, sides = shared_sides(cell_paths(halves, view, window))
     lines = _add_lines(axes, _chained(sides), {"color": KIND_INKS[kind], "linewidth": 1.6} | style)
     sites = axes.scatter(*view.place(pair).T, s=20, color=INK, zorder=3)
     view.dress(axes, window)
@@ -204,7 +205,9 @@ def _arcs(p: Points, q: Points, kind: str, view: View) -> Array:
         span = np.ptp(finite, axis=0) + 1e-12 * np.abs(finite).max(axis=0)
         chord, side = ((x - arcs[:, :-1]) / span for x in (arcs[:, 1:], middles))
         area = np.abs(chord[..., 0] * side[..., 1] - chord[..., 1] * side[..., 0])
-        bent = np.flatnonzero((area > TOLERANCE * np.linalg.norm(chord, axis=2)).any(axis=0))
+        # A long step can hide its bend, since half of t may be next to none of the way.
+        length = np.linalg.norm(chord, axis=2)
+        bent = np.flatnonzero(((area > TOLERANCE * length) | (length > _LONGEST)).any(axis=0))
         if not len(bent) or len(p) * len(t) > _MOST_SAMPLES:
             break
         t = np.insert(t, bent + 1, halves[bent])

@@ -10,15 +10,25 @@ from matplotlib.axes import Axes
 
 from dualflat.diagrams import Diagram
 from dualflat.diagrams.slices import Slice
-from dualflat.plot.cells import add_cells, add_outside, cell_paths, one_cell
+from dualflat.plot.cells import (
+    MANY_CELLS,
+    add_cells,
+    cell_colors,
+    cell_count,
+    cell_paths,
+    merged_paths,
+)
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined
 from dualflat.plot.labels import add_labels
+from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, color_numbers, fills, given_colors
 from dualflat.plot.slices import draw_slice
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import TITLES, View, corners, panel_size
 from dualflat.runtime.errors import InputError
 from dualflat.spaces.points import Array
+
+_MOST_DISCS = 500
 
 
 def diagram(
@@ -59,7 +69,8 @@ def diagram(
     Returns
     -------
     Drawing
-        With ``cells`` (path i is cell i), ``sites``, ``hidden``, ``labels`` and ``outside``.
+        With ``cells``, ``sites``, ``hidden``, ``labels`` and ``outside``. Path i of ``cells`` is
+        cell i, but past 2,000 cells with neither `colors` nor `style` each colour is one path.
 
     Examples
     --------
@@ -69,7 +80,7 @@ def diagram(
     [3, 3]
     """
     if isinstance(diagram, Slice):
-        return joined([draw_slice(diagram, ax, window, labels, colors, style)], title)
+        return joined([draw_slice(diagram, ax, window, labels, colors, **style)], title)
     if not isinstance(diagram, Diagram):
         raise InputError("diagram", f"must be a Diagram, but is a {type(diagram).__name__}")
     names = [coords] if isinstance(coords, str) else list(coords)
@@ -77,64 +88,65 @@ def diagram(
         raise InputError("coords", "names no coordinate system")
     windows = window if isinstance(window, Mapping) else {names[0]: window}
     space, texts = diagram.sites.space, plain_labels(labels, len(diagram.sites))
+    if unknown := set(windows) - set(names):
+        raise InputError("window", f"is for {unknown.pop()!r}, which is not among the coords")
     for name in names:  # A refusal should leave no empty figure behind.
         View.of(space, name)
         if windows.get(name) is not None:
             corners(windows[name], space.dim)
-    rgba = cell_colors(diagram, colors)
+    colors = None if colors is None else given_colors(colors, cell_count(diagram))
 
     size = panel_size(space.dim, len(names), len(texts or ()))
     panels = []
     for axes, name in zip(axes_for(ax, size, len(names), space.dim**2), names, strict=True):
         view = View.of(space, name, axes, windows.get(name))
-        panels.append(draw_diagram(diagram, axes, view, windows.get(name), rgba, texts, **style))
+        panels.append(_draw(diagram, axes, view, windows.get(name), texts, colors, style))
         if len(names) > 1:
             axes.set_title(TITLES[name], fontsize="medium")
     return joined(panels, title)
 
 
-def cell_count(diagram: Diagram) -> int:
-    """The number of cells, empty ones included."""
-    return len(diagram.sites if diagram.order == 1 else diagram.subsets)  # type: ignore[attr-defined]
-
-
-def cell_colors(diagram: Diagram, colors: Any = None) -> Array:
-    """The user's colours for the cells, or ones that depend on the diagram alone."""
-    count = cell_count(diagram)
-    if colors is None:
-        return fills(color_numbers(diagram.neighbors, count))
-    return given_colors(colors, count)
-
-
-def draw_diagram(
+def _draw(
     diagram: Diagram,
     ax: Axes,
     view: View,
     window: Any,
-    colors: Array,
-    texts: list[str] | None = None,
-    **style: Any,
+    texts: list[str] | None,
+    colors: Any,
+    style: Any,
 ) -> Drawing:
-    """One view of a diagram, from checked arguments."""
     window = view.window(diagram.sites) if window is None else window
-    paths = cell_paths(diagram, view, window, len(colors))
-    cells = add_cells(ax, paths, colors, **style)
+    count, homes = cell_count(diagram), []
+    if count > MANY_CELLS and view.space.dim == 2 and colors is None and not style:
+        numbers = color_numbers(diagram.neighbors, count)
+        paths, rgba = merged_paths(diagram, view, window, numbers), fills(numbers)
+        cells = add_cells(ax, paths, fills(np.arange(len(paths))), linewidth=0)
+    else:
+        paths, rgba = cell_paths(diagram, view, window), cell_colors(diagram, colors)
+        cells = add_cells(ax, paths, rgba, **style)
+        homes = paths if diagram.order == 1 and not diagram.farthest else []
     view.dress(ax, window)
-
-    marks, absent = view.place(diagram.sites), np.zeros(len(diagram.sites), dtype=bool)
-    absent[diagram.hidden] = True
-    area = float(np.clip(900 / len(marks), 0.8, 16))
-    weighted = diagram.additive is not None or diagram.multiplicative is not None
-    look: dict[str, Any] = {"s": area, "color": INK, "linewidths": 0}
-    if diagram.order == 1 and (weighted or diagram.farthest) and len(marks) <= 500:
-        look = {"s": 2.2 * area, "facecolors": colors[~absent], "edgecolors": INK}
-    crosses = {"s": 1.5 * area, "color": INK, "marker": "x", "linewidths": area / 16}
-    at_home = diagram.order == 1 and not diagram.farthest
+    marks = view.place(diagram.sites)
     return Drawing(
         ax=ax,
         cells=cells,
-        sites=ax.scatter(*marks[~absent].T, zorder=3, **look),
-        hidden=ax.scatter(*marks[absent].T, zorder=2.9, **crosses),
-        labels=add_labels(ax, marks, texts, paths if at_home else ()),
-        outside=add_outside(ax, one_cell(diagram.sites), view),
+        **_add_sites(ax, diagram, marks, rgba),
+        labels=add_labels(ax, marks, texts, homes),
+        outside=add_outside(ax, diagram.sites, view),
     )
+
+
+def _add_sites(ax: Axes, diagram: Diagram, marks: Array, colors: Array) -> dict[str, Any]:
+    absent = np.zeros(len(marks), dtype=bool)
+    absent[diagram.hidden] = True
+    area = float(np.clip(900 / len(marks), min(0.8, 8000 / len(marks)), 16))
+    weighted = diagram.additive is not None or diagram.multiplicative is not None
+    look: dict[str, Any] = {"s": area, "color": INK, "linewidths": 0}
+    if diagram.order == 1 and (weighted or diagram.farthest) and len(marks) <= _MOST_DISCS:
+        look = {"s": 2 * area, "facecolors": colors[~absent], "edgecolors": INK}
+        look["linewidths"] = np.sqrt(area) / 4
+    crosses = {"s": 1.5 * area, "color": INK, "marker": "x", "linewidths": np.sqrt(area) / 4}
+    return {
+        "sites": ax.scatter(*marks[~absent].T, zorder=3, **look),
+        "hidden": ax.scatter(*marks[absent].T, zorder=2.9, **crosses),
+    }

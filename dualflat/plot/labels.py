@@ -13,11 +13,13 @@ from matplotlib.text import Annotation
 from matplotlib.transforms import Affine2D
 
 from dualflat.plot.palette import INK
-from dualflat.plot.placement import Array, candidates, place
+from dualflat.plot.placement import Array, candidates, pierces, place
 from dualflat.plot.text import PLAIN
 
 # No page has room for more, and the search grows with the square of their number.
-MOST_LABELS = 300
+_MOST_LABELS = 300
+_MOST_SEGMENTS = 5000
+_FEW_LABELS = 12
 
 
 class Leaders(LineCollection):
@@ -49,13 +51,13 @@ class Leaders(LineCollection):
         self._placed_for = state
 
         rows = np.flatnonzero(((marks > frame[0] - 1) & (marks < frame[1] + 1)).all(axis=1))
-        rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_LABELS)).astype(int)]
+        rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_LABELS)).astype(int)]
         for label in self._labels:
             label.set_visible(False)
         shown, marks = [self._labels[row] for row in rows], marks[rows]
         sizes = np.reshape([_size(label, renderer) for label in shown], (-1, 2))
-        strays = self._strays(rows, candidates(marks, sizes), sizes, to_points.frozen())
-        places = place(marks, sizes, frame, strays, self._dotted)
+        faults = self._faults(rows, candidates(marks, sizes), sizes, to_points.frozen())
+        places = place(marks, sizes, frame, faults, self._dotted)
         for label, offset, crowded in zip(
             shown, places.centres - marks, places.crowded, strict=True
         ):
@@ -63,14 +65,29 @@ class Leaders(LineCollection):
         ends = np.stack([marks, places.tips], axis=1)[places.far & ~places.crowded]
         self.set_segments([to_points.inverted().transform(pair) for pair in ends])
 
-    def _strays(self, rows: Any, tries: Array, sizes: Array, to_points: Any) -> Any:
-        """Which tries put either end of a label outside its cell."""
-        strays = np.zeros(tries.shape[:2], dtype=bool)
-        for index, row in enumerate(rows if self._cells else []):
-            for end in (-0.45, 0.45):
-                ends = tries[index] + [end * sizes[index, 0], 0]
-                strays[index] |= ~self._cells[row].contains_points(ends, to_points)
-        return strays
+    def _faults(self, rows: Any, tries: Array, sizes: Array, to_points: Any) -> Any:
+        """For each try, 1 if it puts an end of the label outside its cell, and 2 if on a line."""
+        lines = self._lines(to_points)
+        faults = np.zeros(tries.shape[:2], dtype=int)
+        for count, row, centres, size in zip(faults, rows, tries, sizes, strict=True):
+            if self._cells:
+                ends = centres + np.array([[[-0.45, 0]], [[0.45, 0]]]) * size
+                count += ~np.all([self._cells[row].contains_points(x, to_points) for x in ends], 0)
+            count += 2 * pierces(lines[:, 0], lines[:, 1], centres[:, None], size / 2).any(axis=1)
+        return faults
+
+    def _lines(self, to_points: Any) -> Array:
+        """The segments (m, 2, 2) of the curves in the axes, unless there are too many to avoid."""
+        ax: Any = self.axes
+        curves = [line.get_xydata() for line in ax.lines if line.get_linestyle() != "None"]
+        for artist in ax.collections:
+            if type(artist) is LineCollection:
+                curves += [path.vertices for path in artist.get_paths()]
+        if not 0 < sum(map(len, curves)) <= _MOST_SEGMENTS:
+            return np.empty((0, 2, 2))
+        curves = [to_points.transform(curve) for curve in curves]
+        segments = np.vstack([np.stack([curve[:-1], curve[1:]], axis=1) for curve in curves])
+        return segments[np.isfinite(segments).all(axis=(1, 2))]
 
 
 def add_labels(
@@ -85,7 +102,8 @@ def add_labels(
     if not texts:
         return []
     style = {"textcoords": "offset points", "ha": "center", "va": "center", "color": INK}
-    style |= {"fontsize": "small", "zorder": 4, "annotation_clip": False, "in_layout": False}
+    style |= {"fontsize": "medium" if len(texts) <= _FEW_LABELS else "small"}
+    style |= {"zorder": 4, "annotation_clip": False, "in_layout": False}
     labels = [
         ax.annotate(text, tuple(mark), (0, 8), **style, **PLAIN)
         for text, mark in zip(texts, marks, strict=True)

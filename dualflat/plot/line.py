@@ -11,8 +11,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import MaxNLocator
 
 from dualflat.diagrams import Diagram
-from dualflat.plot.cells import add_cells, band_paths
-from dualflat.plot.diagrams import cell_colors
+from dualflat.plot.cells import add_cells, band_paths, cell_colors
 from dualflat.plot.drawing import Drawing, Target, axes_for, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import INK, darker

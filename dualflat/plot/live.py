@@ -10,7 +10,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from dualflat.plot import triangle
-from dualflat.plot.cells import add_cells, add_outside, cell_paths, one_cell
+from dualflat.plot.cells import add_cells, cell_paths
+from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, fills
 from dualflat.plot.scene import Scene
 from dualflat.plot.view import TITLES, View
@@ -34,8 +35,8 @@ class LiveView:
         ax.set_title(TITLES[self._coords], fontsize="medium")
         self._view = View.of(sites.space, self._coords)
         self._view.dress(ax, self._view.window(sites))
-        add_outside(ax, one_cell(sites), self._view)
-        self._cells = add_cells(ax, [], fills([0]), linewidth=0.7)
+        add_outside(ax, sites, self._view)
+        self._cells = add_cells(ax, [], fills([0]), linewidth=1)
         (self._dots,) = ax.plot([], [], "o", color=INK, markersize=4.5, markeredgewidth=0)
         (self._ring,) = ax.plot([], [], "o", color=INK, markersize=11, markerfacecolor="none")
         self._notice = ax.text(0.5, 0.5, "", transform=ax.transAxes, ha="center")
@@ -50,7 +51,7 @@ class LiveView:
         window = triangle.WINDOW if view.on_triangle else tuple(self.ax.viewLim.extents)
         try:
             paths, notice = (
-                cell_paths(scene.diagram, view, window, len(scene.params), _TOLERANCE),
+                cell_paths(scene.diagram, view, window, _TOLERANCE),
                 "",
             )
         except ValueError:

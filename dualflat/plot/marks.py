@@ -13,9 +13,9 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
 from dualflat.geometry import Ball
-from dualflat.plot.cells import add_outside, one_cell
 from dualflat.plot.drawing import Drawing, Target, titled
 from dualflat.plot.labels import add_labels
+from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, KIND_INKS
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import View, axes_with_view
@@ -117,7 +117,7 @@ def ball(
 def set_scene(ax: Axes, view: View, near: Points) -> None:
     """Name the axes and show the domain's edge. Limits that nobody has set follow the data."""
     view.dress(ax)
-    add_outside(ax, one_cell(near), view)
+    add_outside(ax, near, view)
     if ax.get_autoscale_on():
         ax.margins(0.08)
         if view.isotropic:

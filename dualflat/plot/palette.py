@@ -13,12 +13,12 @@ from scipy import sparse
 from dualflat.runtime.errors import InputError
 
 # Light enough for black labels. Any two are at least 15 CIELAB units apart, also under simulated
-# protanopia, deuteranopia and tritanopia. Six colours would serve any planar graph.
-FILLS = to_rgba_array(["#86abe0", "#f4a582", "#f8e89f", "#5bbaa0", "#f6becd", "#c8f7ff", "#c7bb59"])
+# protanopia, deuteranopia and tritanopia. Six colours serve any planar graph.
+FILLS = to_rgba_array(["#8eb0e6", "#f4a581", "#f4e78e", "#6cc5a7", "#e4b7da", "#c8f4e6"])
 # Stronger colours of the same hues, for marks and lines.
-INKS = to_rgba_array(["#2456a6", "#c4451c", "#b58900", "#0b6e54", "#b8447a", "#2a9cc0", "#5f5a10"])
+INKS = to_rgba_array(["#2456a6", "#c4451c", "#b58900", "#0b6e54", "#b8447a", "#2a9cc0"])
 # Shapes tell classes apart in black and white too.
-MARKERS = "os^DvPX"
+MARKERS = "os^DvP"
 INK = "#1f2430"
 KIND_INKS = {"dual": INKS[0], "primal": INKS[1]}
 

@@ -16,8 +16,8 @@ _DIRECTIONS = np.array([np.r_[0, along(_ANGLES).ravel()] for along in (np.cos, n
 _BESIDE = _GAPS[1]
 
 # Costs, in points of distance from the mark.
-_STRAYS = 9.0  # The label lies outside its own cell.
-_NEAR_A_MARK = 8.0
+_AWKWARD = 9.0
+_NEAR_A_MARK = np.where(_GAPS > _BESIDE, 14.0, 30.0)  # Without a leader, whose label is it?
 _CROSSED = 35.0  # A leader runs through a label.
 _TANGLED = 12.0  # Two leaders cross.
 _COVERS_A_MARK = 150.0
@@ -40,22 +40,22 @@ def candidates(marks: Array, sizes: Array) -> Array:
 
 
 def place(
-    marks: Array, sizes: Array, frame: Array, strays: NDArray[np.bool_], dotted: bool
+    marks: Array, sizes: Array, frame: Array, awkward: NDArray[np.int_], dotted: bool
 ) -> Places:
     """Place the labels greedily, and then move each in turn to its best place until none moves.
 
-    `frame` holds the lower and upper corners, and `strays` says which `candidates` leave the cell.
+    `frame` holds the lower and upper corners, and `awkward` counts each candidate's own faults.
     A label lies beside a mark that is `dotted`. Otherwise it lies on the mark, or has a leader.
     """
     centres, tips = candidates(marks, sizes), _tips(marks)
-    halves = sizes / 2 + [1.5, 0.4]
-    fixed = _GAPS + 0.6 * (1 - _DIRECTIONS[:, 1] ** 3) + _STRAYS * strays
-    fixed[:, 0] = np.where(strays[:, 0] | dotted, np.inf, 0)
+    halves = sizes / 2 + [2.5, 0.8]
+    fixed = _GAPS + 0.6 * (1 - _DIRECTIONS[:, 1] ** 3) + _AWKWARD * awkward
+    fixed[:, 0] = np.where((awkward[:, 0] > 0) | dotted, np.inf, 0)
     fixed[:, _GAPS == _BESIDE] += 0 if dotted else np.inf
     for label, (tries, half) in enumerate(zip(centres, halves, strict=True)):
         others = np.delete(marks, label, axis=0)
         fixed[label] += _COVERS_A_MARK * _within(tries, others, half + 1.5).sum(axis=1)
-        fixed[label] += _NEAR_A_MARK * _within(tries, others, half + 5).any(axis=1)
+        fixed[label] += _NEAR_A_MARK * _within(tries, others, half + 6).any(axis=1)
         fixed[label] += _UNREADABLE * ((tries - half < frame[0]) | (tries + half > frame[1])).any(1)
 
     chosen = np.full(len(marks), -1)
@@ -84,10 +84,10 @@ def _clashes(
     boxes, ends = centres[others, chosen[others]], tips[others, chosen[others]]
     tries, half, mark, reach = centres[label], halves[label], marks[label], tips[label][:, None]
     costs = _UNREADABLE * _within(tries, boxes, half + halves[others]).any(axis=1)
-    costs += _CROSSED * _pierces(mark, reach, boxes, halves[others]).sum(axis=1)
+    costs += _CROSSED * pierces(mark, reach, boxes, halves[others]).sum(axis=1)
     led = _GAPS[chosen[others]] > _BESIDE
     starts, ends = marks[others[led]], ends[led]
-    costs += _CROSSED * _pierces(starts, ends, tries[:, None], half).sum(axis=1)
+    costs += _CROSSED * pierces(starts, ends, tries[:, None], half).sum(axis=1)
     tangled = _separates(mark, reach, starts, ends) & _separates(starts, ends, mark, reach)
     return costs + _TANGLED * tangled.sum(axis=1)
 
@@ -98,7 +98,7 @@ def _within(first: Array, second: Array, reach: Array) -> NDArray[np.bool_]:
     return (across < reach[..., 0]) & (up < reach[..., 1])
 
 
-def _pierces(start: Array, end: Array, centre: Array, half: Array) -> NDArray[np.bool_]:
+def pierces(start: Array, end: Array, centre: Array, half: Array) -> NDArray[np.bool_]:
     """Whether segments meet boxes: no axis, nor the segment's normal, separates them."""
     x, y = ((start[..., axis] + end[..., axis]) / 2 - centre[..., axis] for axis in (0, 1))
     u, v = ((end[..., axis] - start[..., axis]) / 2 for axis in (0, 1))

@@ -13,10 +13,11 @@ from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
 from dualflat.plot import triangle
-from dualflat.plot.cells import add_cells, add_outside, cell_paths, one_cell
+from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.clustered import add_classes
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined
 from dualflat.plot.labels import add_labels
+from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, fills, paler
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import View
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from dualflat.enumeration import Partitions
 
 _MOST_PANELS = 400
+_NOTE: dict[str, Any] = {"ha": "center", "va": "top", "fontsize": "small", "style": "italic"}
 
 
 def partitions(
@@ -83,21 +85,30 @@ def partitions(
         size, columns = (1.75, 1.6) if len(chosen) > 4 else (3.2, 3), _columns(len(chosen))
     size = (max(size[0], 6 / columns), size[1])
 
-    marks, whole, panels = view.place(points), one_cell(points), []
+    lift = np.array([0, 0.4 if points.space.dim == 1 else 0])  # On a line, stars go above points.
+    marks, panels = view.place(points) - lift, []
     grid = axes_for(ax, size, len(chosen), columns)
     for index, (axes, row, witness) in enumerate(zip(grid, chosen, witnesses, strict=True)):
         panel = Drawing(ax=axes, row=row, witness=witness, cells=None, generators=None)
         if witness is None:
-            axes.set_title("no witness found", fontsize="small", pad=2)
+            axes.text(0.5, 0.96, "no witness found", transform=axes.transAxes, **_NOTE)
         else:
             count = len(witness.sites)
-            paths = cell_paths(witness, view, window, count, tolerance=1e-3)
+            paths = cell_paths(witness, view, window, tolerance=1e-3)
             panel.cells = add_cells(axes, paths, paler(fills(np.arange(count))), **style)
             stars = {"marker": "*", "s": 60, "lw": 0.5, "facecolors": fills(np.arange(count))}
-            panel.generators = axes.scatter(*view.place(witness.sites).T, edgecolors=INK, **stars)
+            panel.generators = axes.scatter(
+                *(view.place(witness.sites) + lift).T, edgecolors=INK, **stars
+            )
         panel.points, panel.labels = add_classes(axes, marks, row), add_labels(axes, marks, texts)
-        _dress(axes, view, window, index % columns == 0, index + columns >= len(chosen))
-        add_outside(axes, whole, view)
+        _dress(
+            axes,
+            view,
+            window,
+            index % columns == 0,
+            index >= (len(chosen) - 1) // columns * columns,
+        )
+        add_outside(axes, points, view)
         panels.append(panel)
     drawing = joined(panels, heading if title is None else title)
     drawing.panels = tuple(panels)
@@ -125,7 +136,7 @@ def _chosen(found: Partitions, rows: ArrayLike | None, most: int) -> tuple[Any, 
 
 def _columns(count: int) -> int:
     """A wide grid with few blanks in its last row."""
-    least = count if count <= 4 else math.ceil(math.sqrt(1.3 * count))
+    least = count if count <= 4 else math.ceil(math.sqrt(1.15 * count))
     return min(range(least, least + 3), key=lambda columns: -count % columns)
 
 

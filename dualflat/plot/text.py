@@ -54,9 +54,8 @@ def axis_names(space: Space, coords: str) -> tuple[str, ...]:
     spelled = {symbol: _tex(symbol) for symbol in (*space.params, *symbols)}
     if symbols == space.params or None in spelled.values() or not all(map(_is_short, formulas)):
         return names
-    options = {"symbol_names": spelled, "fold_short_frac": True}
     return tuple(
-        f"${spelled[symbol]} = {sympy.latex(formula, **options)}$"
+        f"${spelled[symbol]} = {_inline(formula, spelled)}$"
         for symbol, formula in zip(symbols, formulas, strict=True)
     )
 
@@ -69,6 +68,19 @@ def _tex(symbol: Any) -> str | None:
         stem = rf"\mathrm{{{match[1]}}}"
     numbers = ",".join(re.findall(r"\d+", match[2]))
     return f"{stem}_{{{numbers}}}" if numbers else stem
+
+
+def _inline(formula: Any, spelled: dict[Any, Any]) -> str:
+    """TeX with a slash for a quotient, since stacked fractions come out too small."""
+    if isinstance(formula, sympy.log):
+        inner = _inline(formula.args[0], spelled)
+        return rf"\log\,{inner}" if formula.args[0].is_Atom else rf"\log({inner})"
+    parts = sympy.fraction(formula)
+    top, bottom = (sympy.latex(part, symbol_names=spelled) for part in parts)
+    if parts[1] == 1:
+        return top
+    top = f"({top})" if parts[0].is_Add else top
+    return f"{top}/({bottom})" if parts[1].is_Add or parts[1].is_Mul else f"{top}/{bottom}"
 
 
 def _is_short(formula: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import ScalarFormatter
 
 from dualflat.plot import triangle
 from dualflat.plot.drawing import Target, axes_for
@@ -128,6 +129,9 @@ class View:
         for axis, column in zip((ax.xaxis, ax.yaxis), self.columns, strict=False):
             if not axis.get_label_text():
                 axis.set_label_text(names[column])
+            if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+                formatter.set_powerlimits((-3, 5))
+                formatter.set_useMathText(True)
         if self.space.dim == 1:
             ax.set(yticks=[], ylim=BAND)
             if window is not None:
@@ -156,10 +160,10 @@ def axes_with_view(
 
 def panel_size(dim: int, panels: int, labels: int) -> tuple[float, float]:
     """Inches for one view. Many labels get a larger figure, not smaller type."""
-    growth = float(np.clip(np.sqrt(labels / 20), 1, 1.9))
+    growth = float(np.clip(np.sqrt(labels / 16), 1, 1.9))
     if dim == 1:
         return 7.0 * growth, 1.6 * growth
-    return (6.2 * growth, 4.8 * growth**0.7) if panels == 1 else (4.0 * growth, 3.9 * growth)
+    return (6.2 * growth, 4.8 * growth**0.8) if panels == 1 else (4.0 * growth, 3.9 * growth)
 
 
 def corners(window: Any, dim: int = 2) -> Array:
@@ -172,6 +176,11 @@ def corners(window: Any, dim: int = 2) -> Array:
     if not (np.isfinite(box).all() and (box[0] < box[1]).all()):
         raise InputError("window", f"must be {shape}, finite and not empty, but is {window!r}")
     return box
+
+
+def box_corners(box: Array) -> Array:
+    """The four corners of a box (2, 2), counter-clockwise."""
+    return box[[[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]]
 
 
 def show_window(ax: Axes, window: Any, equal: bool) -> None:

@@ -1,0 +1,168 @@
+"""Pictures: from a finished result to pixels, and the explorer's redraws."""
+
+import itertools
+import os
+import time
+
+import numpy as np
+
+import dualflat
+from benchmarks.harness import Seconds, job
+
+
+def rendered(draw, **subplot):
+    """A contender that makes Matplotlib's default figure, calls ``draw(ax)`` and renders it."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    def run():
+        canvas = FigureCanvasAgg(Figure())
+        draw(canvas.figure.add_subplot(**subplot))
+        canvas.draw()
+
+    return run
+
+
+def random_sites(space, n):
+    return space.points(np.random.default_rng(0).uniform(1, 3, (n, len(space.params))))
+
+
+def beside_scipy(space, n):
+    from scipy.spatial import Voronoi, voronoi_plot_2d
+
+    sites = random_sites(space, n)
+    ours, theirs = dualflat.voronoi(sites), Voronoi(sites.params)
+    return {
+        "dualflat": rendered(ours.plot),
+        "voronoi_plot_2d": rendered(lambda ax: voronoi_plot_2d(theirs, ax)),
+        "voronoi_plot_2d, no vertices": rendered(
+            lambda ax: voronoi_plot_2d(theirs, ax, show_vertices=False, point_size=1)
+        ),
+    }
+
+
+@job("plot Euclidean cells", [50, 10**4, 10**5], target=2, at=10**4)
+def euclidean_cells(n):
+    return beside_scipy(dualflat.Euclidean(2), n)
+
+
+@job("plot curved cells of normals", [50, 10**4, 10**5], target=2, at=10**4)
+def curved_cells(n):
+    return beside_scipy(dualflat.Normal(), n)
+
+
+@job("plot labelled cells", [10, 48, 480])
+def labelled_cells(n):
+    diagram = dualflat.voronoi(random_sites(dualflat.Normal(), n))
+    return {"dualflat": rendered(lambda ax: diagram.plot(ax, labels=True))}
+
+
+def dragging(sites, **weights):
+    """The mean time of a drag's redraw: in a window if there is a display, and else on Agg."""
+    from matplotlib import pyplot
+    from matplotlib.backend_bases import MouseEvent
+
+    explorer = dualflat.plot.explore(sites, **weights)
+    canvas, ax = explorer.figure.canvas, explorer.axes["params"]
+    if os.environ.get("DISPLAY"):
+        pyplot.pause(0.5)
+
+    def send(name, xy):
+        event = MouseEvent(name, canvas, *ax.transData.transform(xy), 1)
+        canvas.callbacks.process(name, event)
+        canvas.flush_events()
+
+    send("button_press_event", sites.params[0])
+    way = itertools.cycle(np.linspace((1.2, 1.3), (2.8, 2.6), 20))
+
+    def redraw():
+        start = time.perf_counter()
+        for xy in itertools.islice(way, 20):
+            send("motion_notify_event", xy)
+        return Seconds((time.perf_counter() - start) / 20)
+
+    return {"dualflat": redraw, "20 redraws a second": lambda: Seconds(1 / 20)}
+
+
+@job("explorer redraw", [7, 50, 500], target=1, at=50)
+def explorer_redraw(n):
+    return dragging(random_sites(dualflat.Normal(), n))
+
+
+@job("explorer redraw, both weights", [7, 50, 500], target=1, at=50)
+def weighted_explorer_redraw(n):
+    rng = np.random.default_rng(1)
+    weights = {"additive": rng.uniform(0, 0.2 / n, n), "multiplicative": rng.uniform(1, 2, n)}
+    return dragging(random_sites(dualflat.Normal(), n), **weights)
+
+
+@job("plot Delaunay geodesics", [10, 200, 2000])
+def delaunay(n):
+    diagram = dualflat.voronoi(random_sites(dualflat.Gamma(), n), "primal")
+    return {"dualflat": rendered(lambda ax: dualflat.plot.delaunay(diagram, ax))}
+
+
+@job("plot points, a geodesic, a ball and a bisector", [2, 1000, 10**4])
+def geometry(n):
+    points = random_sites(dualflat.Normal(), n)
+
+    def draw(ax):
+        dualflat.plot.points(points, ax)
+        dualflat.plot.geodesic(points[0], points[1], ax)
+        dualflat.plot.ball(dualflat.geometry.Ball(points[0], 0.1), ax)
+        dualflat.plot.bisector(points[0], points[1], ax)
+
+    return {"dualflat": rendered(draw)}
+
+
+@job("plot the lift of a plane", [10, 100, 1000])
+def lift(n):
+    diagram = dualflat.voronoi(random_sites(dualflat.Poisson(2), n))
+    return {"dualflat": rendered(lambda ax: dualflat.plot.lift(diagram, ax), projection="3d")}
+
+
+@job("plot densities", [3, 30, 300])
+def densities(n):
+    diagram = dualflat.voronoi(random_sites(dualflat.Rayleigh(), n))
+    return {"dualflat": rendered(lambda ax: dualflat.plot.densities(diagram, ax))}
+
+
+@job("plot an arrangement of lines", [4, 20, 200])
+def arrangement(n):
+    rows = np.random.default_rng(0).integers(-999, 999, (n, 3))
+    lines = dualflat.Arrangement(rows[:, :2], rows[:, 2])
+    return {"dualflat": rendered(lambda ax: dualflat.plot.arrangement(lines, ax))}
+
+
+@job("plot a sheet of partitions", [6, 24, 96])
+def sheet(panels):
+    found = dualflat.partitions(random_sites(dualflat.Normal(), 8), 3)
+
+    def draw():
+        dualflat.plot.partitions(found, "offscreen", most=panels).figure.draw_without_rendering()
+
+    return {"dualflat": draw}
+
+
+@job("plot clusters", [100, 10**4, 10**5])
+def clusters(n):
+    found = dualflat.kmeans(random_sites(dualflat.Normal(), n), 6, restarts=1)
+    return {
+        "dualflat": rendered(lambda ax: dualflat.plot.clusters(found, ax)),
+        "scatter": rendered(lambda ax: ax.scatter(*found.points.params.T, c=found.labels, s=4)),
+    }
+
+
+@job("plot a matrix", [25, 200, 2000])
+def matrix(n):
+    values = np.random.default_rng(0).random((n, n))
+    return {
+        "dualflat": rendered(lambda ax: dualflat.plot.matrix(values, ax)),
+        "imshow and colorbar": rendered(lambda ax: ax.figure.colorbar(ax.imshow(values))),
+    }
+
+
+@job("plot the bound", [8])
+def bound(n):
+    table = dualflat.check_bound(dualflat.Euclidean(1), 2, range(2, n + 1))
+    return {"dualflat": rendered(lambda ax: dualflat.plot.bound(table, ax))}
