@@ -78,3 +78,9 @@ def _between(t: Floats) -> Floats:
     u, shares = np.arcsinh(t), np.arange(parts) / parts
     halves = u[:, :2, None] + np.diff(u, axis=1)[..., None] * shares
     return np.sinh(np.column_stack([halves.reshape(len(t), 2 * parts), u[:, 2]]))
+
+
+def spread(counts: Indices) -> tuple[Indices, Indices]:
+    """For items with so many parts each, every part's item and its place within that item."""
+    items = np.arange(len(counts)).repeat(counts)
+    return items, np.arange(len(items)) - (counts.cumsum() - counts)[items]

@@ -131,7 +131,21 @@ def _add_sampled(
     names = np.concatenate([names, np.full((len(rows), 2), LOOSE)])[order]
     joined = np.r_[joints[:, 0], side == 1][order]
     found = found._replace(exits=exits[window.holds(exits)])
+    if window.periods.any():
+        segments, joined, source = _unrolled(segments, joined, window)
+        arcs, names = arcs[source], np.full((len(source), 2), LOOSE)
     return _extend(found, segments, joined, names, sides[arcs], straight[arcs], window)
+
+
+def _unrolled(segments: Floats, joined: Mask, window: Window) -> tuple[Floats, Mask, Indices]:
+    """A copy of the segments for each turn of an angle that the window shows, and their sources."""
+    first, last = window.turns(np.array([window.low, window.high])).sum(axis=1)
+    turns = np.arange(first - 1, last + 2)[:, None, None, None]
+    jumps = window.turns(segments - segments[:, :1])
+    copies = segments + (turns - jumps) * window.periods
+    joined = joined & ~np.roll(jumps.any(axis=(1, 2)), 1)
+    source = np.tile(np.arange(len(segments)), len(turns))
+    return copies.reshape(-1, 2, 2), joined[source], source
 
 
 def _extend(

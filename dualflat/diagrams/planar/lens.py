@@ -92,7 +92,7 @@ class SliceLens(Lens):
 
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
-        return self.surface.trace(y, ("domain",))[0].value
+        return self.surface.margins(y)
 
     def owners(self, y: Floats) -> Indices:
         """The cells of points (k, 2) inside the domain."""

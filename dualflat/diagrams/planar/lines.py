@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from dualflat.diagrams.brackets import lowest, spread
 from dualflat.diagrams.planar.chains import Edges, merge_close
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.sampling import spread
-from dualflat.diagrams.surface import Surface, Ties
 from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.surface import Ties
 from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.threads import blocks, parallel_map
@@ -20,7 +18,6 @@ _BLOCK = 1 << 13
 _HALF = np.array([0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10, 14, 20, 30, 50, 100])
 _NODES = np.r_[-_HALF[::-1], 0, _HALF]
 _REACH = 230.0
-_ZOOMS = 14
 
 
 def straight_edges(envelope: Envelope, lens: Lens, window: Window) -> Edges:
@@ -139,20 +136,15 @@ class Lines:
         return feet + moves, ROUNDING * (np.abs(feet) + np.abs(moves))
 
     def _deepest(self) -> tuple[Indices, Floats]:
-        """The lines whose foot is outside the domain, and where they come farthest into it."""
-        surface: Surface = self._lens.surface
-        lost = np.flatnonzero(~surface.clear(self._feet, np.zeros_like(self._feet)))
-        if not len(lost):
-            return lost, np.zeros(0)
-        trials: Any = np.tile(_NODES, (len(lost), 1))
-        rows = np.arange(len(lost))
-        for _ in range(_ZOOMS):
-            x, _ = self._x(lost.repeat(trials.shape[1]), trials.ravel())
-            depths = surface.trace(x, ("domain",))[0].value.min(axis=1, initial=np.inf)
-            best = np.nan_to_num(depths, nan=-np.inf).reshape(trials.shape).argmax(axis=1)
-            deepest, around = trials[rows, best], best.clip(1, trials.shape[1] - 2)
-            trials = np.linspace(trials[rows, around - 1], trials[rows, around + 1], 17, axis=1)
-        return lost, deepest
+        """The lines whose foot is outside the domain, and where they come well into it."""
+        surface = self._lens.surface
+        lost = np.flatnonzero(~(surface.margins(self._feet) > 0).all(axis=1))
+
+        def heights(rows: Indices, t: Floats) -> tuple[Floats, Floats]:
+            depths = surface.margins(self._x(lost[rows], np.arcsinh(t))[0]).min(axis=1)
+            return -depths, depths
+
+        return lost, np.arcsinh(lowest(heights, np.full(len(lost), -np.inf)))
 
 
 def _parametrise(lines: Floats, spots: Floats) -> tuple[Floats, Floats]:

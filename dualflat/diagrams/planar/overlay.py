@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import shapely
 
+from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.chains import Chains
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.sampling import spread
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 

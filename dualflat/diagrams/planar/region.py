@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import shapely
 
+from dualflat.diagrams.brackets import last_good
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.sampling import Chords, last_good, sample
+from dualflat.diagrams.planar.sampling import Chords, sample
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices
 
@@ -57,8 +58,8 @@ def _polygon(corners: Floats) -> Any:
 def _flat_sides(lens: Lens) -> Floats | None:
     """(k, 3): the domain as ``side @ (y, 1) > 0``, if all its inequalities are linear."""
     margins = lens.margins(_TRIALS)
-    slopes = margins[1:3] - margins[0]
     with np.errstate(all="ignore"):
+        slopes = margins[1:3] - margins[0]
         misfit = np.abs(margins[0] + _TRIALS @ slopes - margins)
     flat = (misfit <= 1e-13 * np.abs(margins).max(axis=0)).all() and slopes.any()
     return np.column_stack([*slopes, margins[0]]) if flat else None

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from dualflat.diagrams.brackets import last_good, spread
 from dualflat.diagrams.planar.window import Window
-from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import Floats, Indices
 
 _MOST_ROUNDS = 40
 _MOST_PARTS = 48
-_BATCH = 2048  # Evaluating so many points costs little more than evaluating one.
 _TRUST = 0.6  # Two probes may miss a chord's farthest point, so they get only this much tolerance.
 _FAR = 1e3  # A chord longer than so many windows would be rounded visibly.
 
@@ -69,7 +68,7 @@ def sample(curves: Curves, chords: Chords, window: Window, least: Indices) -> Ch
         allowance -= np.bincount(arcs, minlength=len(least))
         spent = (allowance[arcs] < 0) | (u[:, 1] <= u[:, 0]) | (not remaining)
         chords = Chords(arcs, u[:, ::3], y[:, ::3])
-        whole = ~np.isnan(chords.y[:, 0, 0] + chords.y[:, 1, 0])
+        whole = ~(np.isnan(y[:, 0, 0]) | np.isnan(y[:, 3, 0]))
         done.append(chords.pick(whole & (spent | (~broken & (parts == 1)))))
         again = ~spent & ~broken & (parts > 1)
         chords, parts = chords.pick(again), parts[again]
@@ -78,35 +77,6 @@ def sample(curves: Curves, chords: Chords, window: Window, least: Indices) -> Ch
             chords, parts = Chords.join([chords, thirds]), np.r_[parts, np.ones_like(thirds.arcs)]
     chords = Chords.join(done)
     return chords.pick(np.lexsort((chords.u.sum(axis=1), chords.arcs)))
-
-
-def last_good(
-    is_good: Callable[[Indices, Floats], Mask], good: Floats, bad: Floats, bits: int
-) -> tuple[Floats, Floats]:
-    """Narrow brackets by `bits` bits round the first failure on the way from `good` to `bad`.
-
-    ``is_good(rows, u)`` tests the parameters `u` of the brackets `rows`. Few brackets are cut in
-    many parts at a time.
-    """
-    count = len(good)
-    step = int(np.clip(np.log2(_BATCH / max(count, 1)), 1, 6))
-    shares, rows = np.arange(2**step + 1) / 2**step, np.arange(count)
-    passed = np.zeros((count, 2**step), bool)
-    for _ in range(0, bits if count else 0, step):
-        trials = good[:, None] + (bad - good)[:, None] * shares
-        trials[:, -1] = bad
-        passed[:, :-1] = is_good(rows.repeat(2**step - 1), trials[:, 1:-1].ravel()).reshape(
-            count, -1
-        )
-        last = passed.argmin(axis=1)
-        good, bad = trials[rows, last], trials[rows, last + 1]
-    return good, bad
-
-
-def spread(counts: Indices) -> tuple[Indices, Indices]:
-    """For items with so many parts each, every part's item and its place within that item."""
-    items = np.arange(len(counts)).repeat(counts)
-    return items, np.arange(len(items)) - (counts.cumsum() - counts)[items]
 
 
 def _probe(curves: Curves, chords: Chords, parts: Indices) -> tuple[Indices, Floats, Floats]:
@@ -152,7 +122,11 @@ def _trim(curves: Curves, chords: Chords) -> Chords:
 @np.errstate(all="ignore")
 def _parts_needed(y: Floats, window: Window) -> Indices:
     """In how many parts to cut each chord, given four points (k, 4, 2) of its curve."""
-    points = np.ascontiguousarray(((y - window.centre) / window.slack).T)
+    y = y - window.centre
+    if window.periods.any():
+        y -= window.periods * window.turns(y[:, :1])
+        y -= window.periods * window.turns(y - y[:, :1])
+    points = np.ascontiguousarray((y / window.slack).T)
     offsets = points[:, 1:] - points[:, :1]
     probes, chord = offsets[:, :2], offsets[:, 2:]
     square = (chord**2).sum(axis=0)

@@ -26,10 +26,10 @@ _REFINEMENTS = 5
 def cells(diagram: Any, window: Any = None, coords: str = "params", tolerance: float = 1e-5) -> Any:
     """(n,): the geometries behind `Diagram.cells` and `Slice.cells`."""
     lens = _lens(diagram, coords)
-    window = Window(around(lens.sites) if window is None else window, tolerance)
+    window = Window(around(lens.sites) if window is None else window, tolerance, lens.periods)
     shown = _landmarks(diagram, lens, window)
     region = Region(lens, window)
-    if lens.surface.has_phi:
+    if hasattr(diagram, "curved_edges"):
         edges = diagram.curved_edges(lens, window)
     else:
         edges = straight_edges(diagram.envelope, lens, window)
@@ -80,7 +80,7 @@ def visible_region(
 ) -> Any:
     """The part of a window that lies in the domain: what the cells tile, within the tolerance."""
     lens = _lens(diagram, coords)
-    window = Window(around(lens.sites) if window is None else window, tolerance)
+    window = Window(around(lens.sites) if window is None else window, tolerance, lens.periods)
     return Region(lens, window).polygon(np.zeros((0, 2)))
 
 

@@ -13,6 +13,7 @@ from dualflat.runtime.errors import InputError, real_array
 _PADDING = 0.1
 _FINEST, _COARSEST = 1e-10, 0.1
 _WIDEST = 1e100
+_MOST_TURNS = 100
 
 
 class Window:
@@ -24,9 +25,12 @@ class Window:
     low, high, size : (2,) arrays
     slack : (2,) array
         The tolerance along each axis, but no less than floats can resolve there.
+    periods : (2,) array
+        The period of each axis, or 0 if it is no angle.
     """
 
-    def __init__(self, window: Any, tolerance: float) -> None:
+    def __init__(self, window: Any, tolerance: float, periods: Floats) -> None:
+        self.periods = periods
         self.shape = _polygon(window) if isinstance(window, shapely.Geometry) else _box(window)
         self.low, self.high = np.reshape(self.shape.bounds, (2, 2))
         self.size, self.centre = self.high - self.low, self.low / 2 + self.high / 2
@@ -35,6 +39,12 @@ class Window:
         self.slack = np.maximum(self.tolerance * self.size, 8 * np.spacing(np.abs(self.centre)))
         if not (np.abs(self.centre) + self.size < _WIDEST).all():
             raise InputError("window", f"must lie within ±{_WIDEST:g}")
+        if (self.turns(self.size) > _MOST_TURNS).any():
+            raise InputError("window", f"may go round an angle at most {_MOST_TURNS} times")
+
+    def turns(self, steps: Floats) -> Floats:
+        """The nearest whole number of periods in each of an array (..., 2) of steps."""
+        return np.round(steps / np.where(self.periods, self.periods, np.inf))
 
     def holds(self, y: Floats) -> Mask:
         """Which points (k, 2) lie strictly inside the bounding box."""

@@ -68,7 +68,7 @@ def assert_owners(cells, window, y, owners, tolerance=1e-5):
     near = shapely.transform(cells[owners[missed]], lambda p: (p - low) / (high - low))
     gaps = shapely.distance(near, shapely.points((y[missed] - low) / (high - low)))
     gaps = np.where(np.isnan(gaps), np.inf, gaps)
-    assert (gaps <= tolerance).all(), (y[missed][gaps.argmax()], owners[missed], gaps.max())
+    assert (gaps <= tolerance).all(), (y[missed][gaps.argmax()], gaps.max())
 
 
 def assert_right(diagram, window=None, coords="params", samples=300):
@@ -88,6 +88,9 @@ def assert_right(diagram, window=None, coords="params", samples=300):
         jolts = random.normal(size=(samples, 2)) * 3e-5 * (high - low)
         y = np.vstack([y, corners[picks] / 2 + corners[picks + 1] / 2 + jolts])
     y = y[shapely.contains_xy(window, y)]
+    # A cell may be missing where it is a film along the domain's edge, thinner than the tolerance.
+    for step in np.vstack([np.diag(high - low), np.diag(low - high)]) * 1e-5:
+        y = y[inside_points(diagram.sites.space, y + step, coords)[0]]
     inside, points = inside_points(diagram.sites.space, y, coords)
     if inside.any():
         assert_owners(cells, window, y[inside], costs(diagram, points).argmin(axis=1))

@@ -1,0 +1,238 @@
+"""The arcs of a planar weighted diagram.
+
+Each bisector bounds a convex set, so the angle round a point of that set is its parameter. Its
+vertices cut it into gaps, and a gap is an arc as far as no third cell is cheaper on it.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dualflat.diagrams.brackets import spread
+from dualflat.diagrams.surface import SliceSurface
+from dualflat.diagrams.weighted.cut import Cut
+from dualflat.diagrams.weighted.flats import Flats
+from dualflat.diagrams.weighted.probes import are_shown, corner_headings
+from dualflat.diagrams.weighted.search import BURIED, NONE, Fans, descend
+from dualflat.diagrams.weighted.vertices import Vertices
+from dualflat.polyhedral.hull.faces import incidence
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.runtime.threads import blocks, parallel_map
+
+if TYPE_CHECKING:
+    from dualflat.diagrams.planar.chains import Edges
+    from dualflat.diagrams.planar.lens import Lens
+    from dualflat.diagrams.planar.window import Window
+
+_TURN = 2 * np.pi
+_SURVEY = 32  # Angles in a turn at which a bisector that may leave the domain is looked for.
+_NEAR_ENDS = 2.0 ** -np.array([10, 22, 34])
+_BLOCK = 1 << 15
+
+
+class Arcs:
+    """The gaps that may hold arcs, each counter-clockwise round the heavier of its two cells.
+
+    Attributes
+    ----------
+    walls : (a,) array
+        The bisector of each, as a row of ``fans.flats.cells``.
+    angles : (a, 2) array
+    ends : (a, 2) array
+        The cuts at both ends: vertices, or further points that close a curve; −1 if the arc does
+        not reach its cut.
+    """
+
+    def __init__(self, cut: Cut, vertices: Vertices) -> None:
+        self.vertices, faces = vertices, cut.faces(2)
+        flats = Flats(cut.surface, faces.members)
+        self.fans, self._enclosed = Fans(flats, descend(flats)[0]), cut.are_enclosed(faces)
+        walls, cuts, angles = self._cuts()
+        following = np.arange(1, len(walls) + 1)
+        lasts = np.flatnonzero(np.diff(walls, append=-1))
+        following[lasts] = np.r_[0, lasts[:-1] + 1][: len(lasts)]
+        self.walls, self.ends = walls, np.column_stack([cuts, cuts[following]])
+        self.angles = np.column_stack([angles, angles[following]])
+        self.angles[lasts, 1] += _TURN
+        self._keep(self._reaching_ends())
+
+    def points(self, arcs: Indices, angles: Floats) -> tuple[Floats, Mask]:
+        """The x of the arcs' bisectors at some angles, and whether they have a point there."""
+        walls = self.walls[arcs]
+        headings = np.column_stack([np.cos(angles), np.sin(angles)])
+        return self.fans.shoot(walls, self.fans.aim(walls, headings))
+
+    def count(self) -> int:
+        """How many arcs there are. Each ends at a vertex, at the domain's edge or at infinity."""
+        arcs, _, x, found, shown = self._survey
+        kinds = self.fans.endings(self.walls[arcs], x, found)
+        arcs, shown, lost = (a[kinds != BURIED] for a in (arcs, shown, kinds == NONE))
+        leaves = (arcs[1:] == arcs[:-1]) & (shown[1:] & lost[:-1] | shown[:-1] & lost[1:])
+        real = (self.ends >= 0) & (self.ends < len(self.vertices))
+        tips = np.r_[self.walls[arcs[1:][leaves]], self.walls[np.nonzero(real)[0]], self._buried]
+        tips = np.bincount(tips, minlength=len(self._enclosed))
+        return int(np.maximum((tips + 1) // 2, 1).sum())
+
+    def edges(self, lens: Lens, window: Window) -> Edges:
+        """The arcs, ready to be drawn."""
+        from dualflat.diagrams.planar.chains import Edges
+
+        vertices, flats = self.vertices, self.fans.flats
+        extra, found = self.fans.shoot(self._closers, self._closing_steps)
+        y = np.vstack(
+            [
+                _picture(lens, vertices.x, vertices.found, vertices.origins),
+                _picture(lens, extra, found, _rows(flats.charts.origins, self._closers)),
+                [[np.nan, np.nan]],
+            ]
+        )
+        ends = np.where(np.isnan(y[self.ends, 0]), -1, self.ends)
+        straight = (flats.rows[self.walls, -2] == 0) & lens.straight
+        sides = flats.cells[self.walls]
+        return Edges(
+            sides, ends, y[:-1], straight, lambda chosen: _Curves(self, chosen, lens, window)
+        )
+
+    def _cuts(self) -> tuple[Indices, Indices, Floats]:
+        """The bisector, the name and the angle of every cut, in order. Each bisector has two or more."""
+        vertices, cells = self.vertices, self.fans.flats.cells
+        count = vertices.cells.shape[1]
+        by_cell = vertices.cells.T.tocsr()
+        fewer = np.diff(by_cell.indptr)[cells].argmin(axis=1)
+        first, second = (cells[np.arange(len(cells)), side] for side in (fewer, 1 - fewer))
+        walls, cuts = (
+            incidence(np.arange(len(cells)), first, (len(cells), count)) @ by_cell
+        ).nonzero()
+        if len(walls):
+            both = np.ravel(vertices.cells[cuts, second[walls]])
+            walls, cuts = walls[both].astype(np.intp), cuts[both].astype(np.intp)
+        self._buried = walls[~vertices.found[cuts]]
+        angles = self._angles(walls, cuts)
+
+        missing = np.maximum(2 - np.bincount(walls, minlength=len(cells)), 0)
+        self._closers, place = spread(missing)
+        opposite = np.ones(len(cells))
+        opposite[walls] = angles + 3
+        closing = (opposite[self._closers] + 3 * place) % _TURN
+        headings = np.column_stack([np.cos(closing), np.sin(closing)])
+        self._closing_steps = self.fans.aim(self._closers, headings)
+        walls, angles = np.r_[walls, self._closers], np.r_[angles, closing]
+        cuts = np.r_[cuts, len(vertices) + np.arange(len(closing))]
+        order = np.lexsort((angles, walls))
+        return walls[order], cuts[order], angles[order]
+
+    def _angles(self, walls: Indices, cuts: Indices) -> Floats:
+        fans, vertices, space = self.fans, self.vertices, self.fans.flats.charts.space
+        x, axes = vertices.x[cuts], fans.axes[walls]
+        if vertices.origins is not None:
+            shifts = vertices.origins[cuts] - fans.flats.charts.shifts(walls)
+            x = space.convert(space.convert(x, "eta", "params") + shifts, "params", "eta")
+        offsets, surface = x - fans.centres[walls], fans.flats.charts.surface
+        if isinstance(surface, SliceSurface):
+            offsets, axes = (part @ np.linalg.pinv(surface.axes) for part in (offsets, axes))
+        # Cramer's rule, less the determinant, which is positive.
+        (a, b), (c, d) = axes.transpose(1, 2, 0)
+        along, across = offsets[:, 0] * d - offsets[:, 1] * c, a * offsets[:, 1] - b * offsets[:, 0]
+        return np.arctan2(across, along) % _TURN
+
+    def _reaching_ends(self) -> Mask:
+        """(a, 2): whether each gap begins and ends as an arc. Gaps that do not are shortened."""
+        reaching, spans = np.ones(self.ends.shape, bool), np.diff(self.angles, axis=1)[:, 0]
+        enclosed = self._enclosed[self.walls]
+        middles = np.flatnonzero(enclosed)
+        reaching[middles] = self._look(middles, self.angles[middles].mean(axis=1))[2][:, None]
+        arcs, side = np.nonzero(~enclosed[:, None] & reaching)
+        for share in _NEAR_ENDS:
+            angles = self.angles[arcs, side] + share * spans[arcs] * (1 - 2 * side)
+            _, found, shown = self._look(arcs, angles)
+            covered = arcs[found & ~shown], side[found & ~shown]
+            reaching[covered], self.angles[covered] = False, angles[found & ~shown]
+            arcs, side = arcs[~found], side[~found]
+        return reaching
+
+    def _keep(self, reaching: Mask) -> None:
+        """Drop the gaps with no arc, after a survey of those that may leave the domain."""
+        self.ends[~reaching] = -1
+        arcs, angles = self._survey_angles(np.flatnonzero(~self._enclosed[self.walls]))
+        x, found, shown = self._look(arcs, angles)
+        kept = reaching.any(axis=1)
+        kept[arcs[shown]] = True
+        self.mixed = np.bincount(arcs[found & ~shown], minlength=len(kept))[kept] > 0
+        self.walls, self.angles, self.ends = self.walls[kept], self.angles[kept], self.ends[kept]
+        names = np.cumsum(kept) - 1
+        self._survey = tuple(a[kept[arcs]] for a in (names[arcs], angles, x, found, shown))
+
+    def _survey_angles(self, arcs: Indices) -> tuple[Indices, Floats]:
+        """In order: angles near both ends of the gaps, evenly between, and at the domain's corners."""
+        low, high = self.angles[arcs].T
+        first = np.floor(low * _SURVEY / _TURN) + 1
+        rows, place = spread(np.maximum(np.ceil(high * _SURVEY / _TURN) - first, 0).astype(int))
+        owners, headings = corner_headings(self.fans, self.walls[arcs])
+        corners = low[owners] + (np.arctan2(*headings.T[::-1]) - low[owners]) % _TURN
+        every, margin = np.arange(len(arcs)), (high - low) * _NEAR_ENDS[0]
+        angles = np.r_[
+            low + margin, (first[rows] + place) * _TURN / _SURVEY, corners, high - margin
+        ]
+        rows = np.r_[every, rows, owners, every]
+        order = np.lexsort((angles, rows))
+        order = order[((angles >= (low + margin)[rows]) & (angles <= (high - margin)[rows]))[order]]
+        return arcs[rows[order]], angles[order]
+
+    def _look(self, arcs: Indices, angles: Floats) -> tuple[Floats, Mask, Mask]:
+        """`points`, and which of them the diagram shows."""
+        x, found = self.points(arcs, angles)
+        shown = found.copy()
+        shown[found] = are_shown(self.fans, self.walls[arcs[found]], x[found])
+        return x, found, shown
+
+
+class _Curves:
+    """Some arcs in the coordinates of a lens."""
+
+    bits = 24
+
+    def __init__(self, arcs: Arcs, chosen: Indices, lens: Lens, window: Window) -> None:
+        self._arcs, self._chosen, self._lens = arcs, chosen, lens
+        # A cell far below the tolerance still keeps its shape.
+        self._step = np.clip(64 * np.sqrt(window.tolerance), 0.05, 1.0)
+
+    def __call__(self, rows: Indices, angles: Floats) -> Floats:
+        work = blocks(len(rows), _BLOCK) or [slice(0)]
+        return np.concatenate([*parallel_map(lambda b: self._points(rows[b], angles[b]), work)])
+
+    def nodes(self) -> tuple[Indices, Floats]:
+        low, high = self._arcs.angles[self._chosen].T
+        names = np.full(len(self._arcs.walls), -1)
+        names[self._chosen] = np.arange(len(low))
+        surveyed, angles = self._arcs._survey[:2]
+        surveyed = names[surveyed]
+        inner = (surveyed[1:-1] >= 0) & (surveyed[:-2] == surveyed[2:])
+        counts = np.ceil((high - low) / self._step).astype(int).clip(1)
+        counts[surveyed[1:-1][inner]] = 1
+        rows, place = spread(counts + 1)
+        even = np.where(
+            place < counts[rows], low[rows] + (high - low)[rows] * place / counts[rows], high[rows]
+        )
+        rows, angles = np.r_[rows, surveyed[1:-1][inner]], np.r_[even, angles[1:-1][inner]]
+        order = np.lexsort((angles, rows))
+        return rows[order], angles[order]
+
+    def _points(self, rows: Indices, angles: Floats) -> Floats:
+        arcs, fans = self._chosen[rows], self._arcs.fans
+        walls = self._arcs.walls[arcs]
+        x, found = self._arcs.points(arcs, angles)
+        if (mixed := found & self._arcs.mixed[arcs]).any():
+            found[mixed] = are_shown(fans, walls[mixed], x[mixed])
+        return _picture(self._lens, x, found, _rows(fans.flats.charts.origins, walls))
+
+
+def _picture(lens: Lens, x: Floats, found: Mask, origins: Floats | None) -> Floats:
+    x = np.where(found[:, None], x, np.nan)
+    x = lens.surface.project(x) if isinstance(lens.surface, SliceSurface) else x
+    return lens.picture(x, ROUNDING * np.abs(x), origins)[0]
+
+
+def _rows(array: Floats | None, rows: Indices) -> Any:
+    return None if array is None else array[rows]

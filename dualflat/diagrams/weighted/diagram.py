@@ -1,0 +1,264 @@
+"""Diagrams with multiplicative weights: one hull in d + 2 dimensions, cut by z = φ."""
+
+from __future__ import annotations
+
+import functools
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dualflat.diagrams.diagram import Diagram, frozen
+from dualflat.diagrams.intervals import Intervals, line_intervals
+from dualflat.diagrams.slices import Slice
+from dualflat.diagrams.surface import SliceSurface, Surface, embedding
+from dualflat.diagrams.weighted.arcs import Arcs
+from dualflat.diagrams.weighted.cut import Cut
+from dualflat.diagrams.weighted.vertices import Vertices
+from dualflat.polyhedral.hull import Lift, upper_bound
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.runtime.errors import InputError, one_of, whole_number
+from dualflat.runtime.rationals import precision
+from dualflat.spaces import Points
+from dualflat.spaces.chart import COORDS
+from dualflat.spaces.numeric.arithmetic import to_balls
+
+if TYPE_CHECKING:
+    from dualflat.diagrams.planar.chains import Edges
+    from dualflat.diagrams.planar.lens import Lens
+    from dualflat.diagrams.planar.window import Window
+
+_STRAIGHT_ONLY = "cells with multiplicative weights are curved, so they have no {}"
+
+
+class WeightedDiagram(Diagram):
+    """A diagram whose sites have different multiplicative weights. Make it with `voronoi`.
+
+    A cell can be empty, in several pieces, or have holes. `locate` is exact. The structure comes
+    from an exact hull, but points of it that rounding cannot tell apart are one vertex.
+
+    Examples
+    --------
+    >>> sites = dualflat.Euclidean(2).points([[0, 0], [3, 0]])
+    >>> diagram = dualflat.voronoi(sites, multiplicative=[1, 4])
+    >>> diagram.f_vector, diagram.cells((-9, -9, 9, 9))[1].area.__round__(1)
+    ((0, 1, 2), 12.6)
+    """
+
+    @cached_property
+    def neighbors(self) -> Indices:
+        """(m, 2): the pairs i < j whose cells share a (d − 1)-face inside the domain, in order."""
+        if self.sites.space.dim > 1:
+            return frozen(self._cut.faces(2).members.astype(np.intp))
+        cells = self._line[0]
+        return frozen(np.unique(np.sort(np.column_stack([cells[:-1], cells[1:]]), axis=1), axis=0))
+
+    @cached_property
+    def vertices(self) -> Points:
+        """The points inside the domain where d + 1 or more cells meet, each once.
+
+        Those so close to its edge that float64 cannot hold their coordinates are left out.
+        """
+        if self.sites.space.dim == 1:
+            return self._line[1]
+        params, held = self._placed
+        return Points(self.sites.space, params[held])
+
+    @cached_property
+    def hidden(self) -> Indices:
+        """The sites that have no cell."""
+        return frozen(np.setdiff1d(np.arange(len(self.sites)), self._occupied))
+
+    def faces(self, dim: int) -> list[tuple[int, ...]]:
+        """The sets of cells that meet in dimension `dim`, and for 0 those at each of `vertices`.
+
+        A set comes once even if its cells meet in several pieces.
+        """
+        size = self.sites.space.dim + 1 - whole_number(dim, "dim", 0)
+        if size < 1:
+            raise InputError("dim", f"must be at most {self.sites.space.dim}, but is {dim}")
+        if size == 1:
+            return [(cell,) for cell in self._occupied.tolist()]
+        if self.sites.space.dim == 1:
+            cells = self._line[0].tolist()
+            return [tuple(sorted(pair)) for pair in zip(cells, cells[1:], strict=False)]
+        if dim == 0:
+            return list(map(tuple, self._vertices.cells[self._placed[1]].tolil().rows))
+        members, corners = self._cut.faces(size)
+        merged: dict[Any, set[int]] = {}
+        # The simplices that a degenerate face was cut into share its corners.
+        for cells, ids in zip(members.tolist(), corners.tolil().rows, strict=True):
+            merged.setdefault(tuple(ids) if size > 2 else tuple(cells), set()).update(cells)
+        return sorted(tuple(sorted(cells)) for cells in merged.values())
+
+    @cached_property
+    def f_vector(self) -> tuple[int, ...]:
+        """The number of faces of each dimension on the manifold, from vertices to cells.
+
+        In the plane every arc and closed curve is an edge. Otherwise the counts are of `faces`.
+        """
+        dim, cells = self.sites.space.dim, len(self._occupied)
+        if dim == 1:
+            return len(self.vertices), cells
+        if dim == 2:
+            return len(self._vertices), self._arcs.count(), cells
+        return len(self._vertices), *(len(self.faces(k)) for k in range(1, dim)), cells
+
+    @property
+    def upper_bound(self) -> tuple[int, ...]:
+        """Theorem 2's bound on `f_vector`, from the upper bound theorem one dimension higher.
+
+        An edge of the envelope has at most two vertices on it. In the plane, an arc has two
+        vertices or is one of the few pieces into which the domain's sides cut a whole bisector.
+        """
+        space = self.frame.space
+        _, edges, *faces = upper_bound(len(self.sites), space.dim + 1)
+        edges = max(edges, int(len(self.sites) > space.dim))
+        if space.dim == 2:
+            sides = space.convert(space.anchor.eta, "eta", "domain").size
+            faces[0] = 3 * edges + max(sides, 1) * faces[0]
+        return 2 * edges, *faces
+
+    def intervals(self, coords: str = "params") -> Intervals:
+        """The pieces of a diagram on a line, from left to right: at most 2n − 1.
+
+        Examples
+        --------
+        >>> sites = dualflat.Euclidean(1).points([0, 3])
+        >>> cells, bounds = dualflat.voronoi(sites, multiplicative=[1, 4]).intervals()
+        >>> cells.tolist(), bounds[1].round(9).tolist()
+        ([0, 1, 0], [2.0, 6.0])
+        """
+        one_of(coords, COORDS, "coords")
+        if self.sites.space.dim != 1:
+            raise ValueError(f"only a line has intervals, and {self.sites.space!r} is not one")
+        return line_intervals(self.frame, *self._line, coords)
+
+    def slice(self, origin: Points | ArrayLike, u: ArrayLike, v: ArrayLike) -> Slice:
+        """The diagram on the plane ``origin + s * u + t * v``, in η, or θ if primal."""
+        return WeightedSlice(self, origin, u, v)
+
+    def curved_edges(self, lens: Lens, window: Window) -> Edges:
+        """The arcs of a planar diagram, for `cells`."""
+        return self._arcs.edges(lens, window)
+
+    @property
+    def delaunay(self) -> Any:
+        """Weighted cells have no dual triangulation."""
+        raise ValueError(_STRAIGHT_ONLY.format("Delaunay triangulation"))
+
+    @property
+    def interior(self) -> Any:
+        """Weighted cells are no polyhedra, which half-spaces, their vertices and volumes need."""
+        raise ValueError(_STRAIGHT_ONLY.format("half-spaces, corners or volumes"))
+
+    def _queries(self, points: Points) -> Lift:
+        return self.frame.queries(points, phi=True)
+
+    def _site_lift(self) -> Lift:
+        """Rows (wθ, −w, wψ + a): affine functions of (x, z), to be read at z = φ(x)."""
+        plain, weights = self.frame.functions(), np.asarray(self.multiplicative)
+        shifts = np.zeros(len(plain)) if self.additive is None else self.additive
+        with np.errstate(over="ignore"):
+            values = _weighted(plain.values, weights, shifts)
+        if not (finite := np.isfinite(values).all(axis=1)).all():
+            row = int(finite.argmin())
+            raise InputError(
+                "multiplicative", f"{weights[row]} overflows: rescale the weights", row
+            )
+        errors = _weighted(plain.errors + ROUNDING * np.abs(plain.values), weights, 0)
+        errors[:, -2], errors[:, -1] = 0, errors[:, -1] + ROUNDING * np.abs(values[:, -1])
+        keys = np.column_stack([self.sites.values, weights, shifts])
+        return Lift(
+            values, errors, functools.partial(_weighted_balls, plain, weights, shifts), keys
+        )
+
+    @cached_property
+    def _cut(self) -> Cut:
+        return Cut(self.envelope, Surface(self))
+
+    @cached_property
+    def _occupied(self) -> Indices:
+        if len(self.neighbors):
+            return np.unique(self.neighbors)
+        return self._line[0] if self.sites.space.dim == 1 else _sole_owner(self)
+
+    @cached_property
+    def _vertices(self) -> Vertices:
+        shown = np.ones(len(self.sites), bool)
+        return Vertices(self._cut, shown if self.sites.space.dim == 1 else _shown(self._cut))
+
+    @cached_property
+    def _placed(self) -> tuple[Floats, Mask]:
+        return self._vertices.placed()
+
+    @cached_property
+    def _arcs(self) -> Arcs:
+        return Arcs(self._cut, self._vertices)
+
+    @cached_property
+    def _line(self) -> tuple[Indices, Points]:
+        """The cells of a line by increasing x, and the points between them."""
+        params, held = self._placed
+        breaks = Points(self.sites.space, params[held])
+        if not len(breaks):
+            return _sole_owner(self), breaks
+        x, first = np.unique(breaks.get(self.frame.straight)[:, 0], return_index=True)
+        space, straight = self.sites.space, self.frame.straight
+        steps = 2.0 ** np.arange(-1, -1100, -1)
+        outer = [
+            end + side * (abs(end) + x[-1] - x[0] or 1) * steps
+            for end, side in ((x[0], -1), (x[-1], 1))
+        ]
+        low, high = (trials[space.contains(trials[:, None], straight).argmax()] for trials in outer)
+        spots = np.r_[low, x[:-1] / 2 + x[1:] / 2, high]
+        cells = self.locate(Points(space, spots[:, None], straight))
+        changes = cells[1:] != cells[:-1]
+        return cells[np.r_[True, changes]], breaks[first[changes]]
+
+
+class WeightedSlice(Slice):
+    """A planar section of a weighted diagram. Its envelope lies over (s, t, z)."""
+
+    def curved_edges(self, lens: Lens, window: Window) -> Edges:
+        """The arcs on the plane, for `cells`."""
+        return self._arcs.edges(lens, window)
+
+    @cached_property
+    def _arcs(self) -> Arcs:
+        cut = Cut(self.envelope, SliceSurface(self))
+        return Arcs(cut, Vertices(cut, _shown(cut)))
+
+    def _balls(self, rows: Indices, bits: int) -> Any:
+        functions, plane = self.diagram.lift.balls(rows, bits), embedding(self, bits)[:-1]
+        with precision(bits):
+            slopes = functions[:, :-2] @ plane
+            return np.column_stack(
+                [slopes[:, :2], functions[:, -2], functions[:, -1] - slopes[:, 2]]
+            )
+
+
+def _shown(cut: Cut) -> Mask:
+    """Which cells have a neighbour."""
+    return np.bincount(cut.faces(2).members.ravel(), minlength=len(cut.envelope.lift)) > 0
+
+
+def _sole_owner(diagram: Diagram) -> Indices:
+    """The one cell of a diagram without walls. Another may still tie with it at single points."""
+    space = diagram.sites.space
+    theta = space.anchor.theta
+    nearby = theta + np.outer([0.011, -0.007, 0.003], np.abs(theta) + (theta == 0))
+    return np.bincount(diagram.locate(Points(space, nearby, "theta"))).argmax()[None]
+
+
+def _weighted(rows: Any, weights: Any, shifts: Any) -> Any:
+    return np.column_stack(
+        [rows[:, :-1] * weights[:, None], -weights, rows[:, -1] * weights + shifts]
+    )
+
+
+def _weighted_balls(plain: Lift, weights: Floats, shifts: Floats, rows: Indices, bits: int) -> Any:
+    table = plain.balls(rows, bits)
+    with precision(bits):
+        return _weighted(table, to_balls(weights[rows]), to_balls(shifts[rows]))

@@ -1,0 +1,125 @@
+"""Where several weighted costs tie: the zero set of one convex function g on a flat.
+
+Any two differences of costs combine into one without the divergence, which is affine in x. So m
+cells tie on a flat of d − m + 2 dimensions, where the last difference g vanishes.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from dualflat.diagrams.surface import SliceSurface, Surface
+from dualflat.diagrams.weighted.charts import Charts, Terms, dot, doubt, gradient, value
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+
+
+class Flats:
+    """The flats of the rows of `cells` (k, m). `others` (k, l) are cells to compare them with.
+
+    Attributes
+    ----------
+    cells : (k, m) array
+        Heaviest first. With two cells, g is negative where the first one wins.
+    feet, axes : (k, d) and (k, q, d) arrays
+        A point of each flat, and steps along it that are orthogonal in the Fisher metric and
+        about as long as the cells are wide.
+    rows, errors : (k, d + 2) arrays
+        The function g, in the terms of `charts`.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, surface: Surface, cells: Indices, others: Indices | None = None) -> None:
+        weights: Any = surface.diagram.multiplicative
+        self.cells = np.take_along_axis(
+            cells, np.argsort(-weights[cells], axis=1, kind="stable"), 1
+        )
+        everyone = self.cells if others is None else np.hstack([self.cells, others])
+        self.charts = charts = Charts(surface, everyone)
+        count, every = cells.shape[1], np.arange(len(cells))
+        rows, errors = self._differences(slice(count - 1), slice(1, count))
+        self.leads, self.lead_errors = self._differences(
+            slice(count, None), slice(count - 1, count)
+        )
+
+        pivots = rows[..., -2].argmax(axis=1)
+        self.rows, self.errors = rows[every, pivots], errors[every, pivots]
+        self.sizes = np.abs(charts.rows[:, 1:count, -1]).max(axis=1)
+        self.feet, self.axes = self._whole(surface)
+        self._loose: list[tuple[Floats, Floats]] = []
+        for step in range(1, count - 1):
+            other = every, (pivots + step) % (count - 1)
+            self._restrict(*self.flattened(rows[other], errors[other]))
+
+    @np.errstate(all="ignore")
+    def flattened(self, rows: Floats, errors: Floats) -> tuple[Floats, Floats]:
+        """Rows (k, d + 2) less the multiple of g that leaves them affine, and their errors."""
+        ratio = np.where(self.rows[:, -2:-1] > 0, rows[:, -2:-1] / self.rows[:, -2:-1], 0)
+        errors = errors + np.abs(ratio) * (self.errors + 2 * ROUNDING * np.abs(self.rows))
+        rows = rows - ratio * self.rows
+        rows[:, -2] = 0
+        return rows, errors
+
+    def values(self, which: Indices, x: Floats) -> tuple[Floats, Floats]:
+        """g at points of the flats `which`, NaN outside the domain, and the least margins."""
+        terms = self.charts.terms(which, x)
+        return value(self.rows.take(which, axis=0), terms), terms.depths
+
+    def slopes(self, which: Indices, x: Floats) -> tuple[Floats, Floats]:
+        """g and its gradient."""
+        rows, terms = self.rows.take(which, axis=0), self.charts.terms(which, x, gradients=True)
+        return value(rows, terms), gradient(rows, terms)
+
+    def doubts(self, which: Indices, x: Floats) -> tuple[Terms, Floats, Floats]:
+        """All the terms at some points, how far (k, d) they may be off the flat, and g's error."""
+        terms = self.charts.terms(which, x, gradients=True, errors=True)
+        slips = ROUNDING * (np.abs(x) + np.abs(self.feet[which]))
+        for moves, errors in self._loose:
+            bound = dot(errors[which, :-2], np.abs(terms.offsets)) + errors[which, -1]
+            slips += 2 * np.abs(moves[which]) * bound[:, None]
+        return terms, slips, doubt(self.rows[which], self.errors[which], terms, slips)
+
+    def _differences(self, first: slice, second: slice) -> tuple[Floats, Floats]:
+        rows, errors = self.charts.rows, self.charts.errors
+        difference = rows[:, first] - rows[:, second]
+        return difference, errors[:, first] + errors[:, second] + ROUNDING * np.abs(difference)
+
+    def _whole(self, surface: Surface) -> tuple[Floats, Floats]:
+        """The whole space, or the plane of a slice."""
+        feet, span = self.charts.bases, np.eye(surface.space.dim)
+        metric = self.charts.metric(feet)
+        if isinstance(surface, SliceSurface):
+            feet, span = surface.embed(surface.project(feet), 0.0)[0], surface.axes
+        axes = orthonormal(np.tile(span, (len(feet), 1, 1)), metric)
+        widths = np.sqrt(self.sizes / self.charts.rows[:, 0, -2])
+        return feet.copy(), axes * np.where(widths > 0, widths, 1)[:, None, None]
+
+    def _restrict(self, rows: Floats, errors: Floats) -> None:
+        """Keep the part of each flat where an affine row vanishes."""
+        normals = dot(self.axes, rows[:, None, :-2])
+        lengths = np.sqrt(dot(normals, normals))[:, None]
+        normals /= lengths
+        moves = np.einsum("kq,kqd->kd", normals, self.axes) / lengths
+        self.feet -= (
+            moves * (dot(rows[:, :-2], self.feet - self.charts.bases) + rows[:, -1])[:, None]
+        )
+        self._loose.append((moves, errors))
+        # A Householder reflection turns the first axis onto the normal, and the rest into the flat.
+        normals[:, 0] += np.copysign(1, normals[:, 0])
+        mirror = np.einsum("kq,kqd->kd", normals, self.axes) / np.abs(normals[:, :1])
+        self.axes = self.axes[:, 1:] - normals[:, 1:, None] * mirror[:, None]
+
+
+@np.errstate(all="ignore")
+def orthonormal(axes: Floats, metric: Floats) -> Floats:
+    """Gram–Schmidt on (k, q, d) in metrics (k, d, d). Where that fails, the axes stay as they are."""
+    found = axes.copy()
+    for index in range(axes.shape[1]):
+        axis = found[:, index]
+        image = dot(metric, axis[:, None])
+        length = np.sqrt(dot(image, axis))[:, None]
+        axis /= length
+        later = found[:, index + 1 :]
+        later -= dot(later, (image / length)[:, None])[..., None] * axis[:, None]
+    return np.where(np.isfinite(found.sum(axis=(1, 2)))[:, None, None], found, axes)

@@ -1,0 +1,95 @@
+"""Find points of the sets where cells tie, and ask whether the diagram shows them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import numpy as np
+
+from dualflat.diagrams.surface import Surface
+from dualflat.diagrams.weighted.flats import Flats
+from dualflat.diagrams.weighted.search import BURIED, Fans, descend
+from dualflat.polyhedral.hull.lift import Floats, Indices, Lift, Mask
+from dualflat.polyhedral.location import highest
+from dualflat.runtime.rationals import precision
+from dualflat.spaces.numeric.arithmetic import to_balls
+
+_HEADINGS = 12  # For each dimension.
+_MOST_CORNERS = 256
+_NUDGE = 2.0**-36  # A step off a tie spares point location its exact arithmetic.
+
+
+def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
+    """Whether each row of cells ties on a piece of the diagram, given that no rival crosses it.
+
+    In an `enclosed` face that piece would be closed, so one ray decides. Otherwise the domain's
+    edge may break the tie set up, and the rays also go to its corners and along its sides.
+    """
+    flats = Flats(surface, cells)
+    centres, least = descend(flats)
+    every, found = np.arange(len(cells)), np.zeros(len(cells), bool)
+    which = every[least < -flats.doubts(every, centres)[2]]
+    fans, dim = Fans(flats, centres), flats.axes.shape[1]
+    headings = np.random.default_rng(0).normal(size=(_HEADINGS * dim, dim))
+    headings = np.vstack([headings, np.eye(dim), -np.eye(dim)])
+    headings /= np.linalg.norm(headings, axis=1, keepdims=True)
+    wide = which[~enclosed[which]]
+    owners, to_corners = corner_headings(fans, wide)
+    rays = np.r_[which, wide.repeat(len(headings) - 1), wide[owners]]
+    headings = np.vstack(
+        [headings[:1].repeat(len(which), 0), np.tile(headings[1:], (len(wide), 1)), to_corners]
+    )
+    x, hit = fans.shoot(rays, fans.aim(rays, headings))
+    found[rays[hit][are_shown(fans, rays[hit], x[hit])]] = True
+    buried = fans.endings(rays, x, hit) == BURIED
+    found[rays[buried][are_shown(fans, rays[buried], x[buried], buried=True)]] = True
+    return found
+
+
+@np.errstate(all="ignore")
+def corner_headings(fans: Fans, which: Indices) -> tuple[Indices, Floats]:
+    """Unit headings from the centres `which` to where flat sides of the domain meet, and their rows."""
+    dim = fans.axes.shape[1]
+    space = fans.flats.charts.space
+    margins, _, normals = space.trace(fans.centres[which], "eta", ("domain",), jacobian=True)[0]
+    if not 0 < math.comb(margins.shape[1], dim) <= _MOST_CORNERS:
+        return which[:0], np.zeros((0, dim))
+    sides = np.array([*itertools.combinations(range(margins.shape[1]), dim)])
+    rates = np.einsum("ksd,kqd->ksq", normals / margins[..., None], fans.axes[which])[:, sides]
+    owners, corners = np.nonzero(np.abs(np.linalg.det(rates)) > 0)
+    headings = np.linalg.solve(rates[owners, corners], -np.ones(dim))
+    return owners, headings / np.linalg.norm(headings, axis=1, keepdims=True)
+
+
+@np.errstate(all="ignore")
+def are_shown(fans: Fans, which: Indices, x: Floats, *, buried: bool = False) -> Mask:
+    """Whether no other cell is cheaper at the roots x of the flats `which`.
+
+    A `buried` root has an x beside the domain's edge, but a larger φ than that x has.
+    """
+    flats, diagram = fans.flats, fans.flats.charts.surface.diagram
+    x = x + _NUDGE * (fans.centres[which] - x)
+    points = flats.charts.points(which, x)
+    shown = points.interior
+    queries = diagram._queries(points[shown])
+    if buried:
+        rise = -flats.values(which[shown], x[shown])[0] / flats.rows[which[shown], -2]
+        queries = _raised(queries, rise * (1 - _NUDGE))
+    if shown.any():
+        owners = highest(diagram.lift, queries).reshape(-1, 1)
+        shown[shown] = (owners == flats.cells[which[shown]]).any(axis=1)
+    return shown
+
+
+def _raised(queries: Lift, rise: Floats) -> Lift:
+    def balls(rows: Indices, bits: int) -> object:
+        table = queries.balls(rows, bits)
+        with precision(bits):
+            table[:, -1] += to_balls(rise[rows])
+        return table
+
+    values, errors = queries.values.copy(), queries.errors.copy()
+    values[:, -1] += rise
+    errors[:, -1] += np.spacing(np.abs(values[:, -1]))
+    return Lift(values, errors, balls)
