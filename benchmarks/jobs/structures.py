@@ -36,9 +36,9 @@ def hmmlearn_training(x, implementation, states=25, steps=10):
             states,
             transmat_prior=1 + chain,
             means_prior=x.mean(axis=0),
-            means_weight=1,
-            covars_prior=x.var(axis=0),
-            covars_weight=2,
+            means_weight=0.1,
+            covars_prior=0.1 * x.var(axis=0),
+            covars_weight=1.1,
             n_iter=steps,
             tol=-np.inf,
             params="tmc",
@@ -48,7 +48,9 @@ def hmmlearn_training(x, implementation, states=25, steps=10):
         parts = np.array_split(x, states)
         model.startprob_, model.transmat_ = np.eye(states)[0], chain / chain.sum(1, keepdims=True)
         model.means_ = np.array([part.mean(axis=0) for part in parts])
-        model.covars_ = np.array([part.var(axis=0) + x.var(axis=0) / len(part) for part in parts])
+        model.covars_ = np.array(
+            [part.var(axis=0) + 0.1 * x.var(axis=0) / len(part) for part in parts]
+        )
         model.fit(x)
 
     return train

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from dualflat.divergences import f_divergence, pairwise, resolve
 from dualflat.runtime.errors import InputError
 from dualflat.spaces import Points
 
-Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]
+MAX_ENTRIES = 2 * 10**8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,18 +36,20 @@ class Structure:
 
     def __repr__(self) -> str:
         *streams, _, states = self.matrix.shape
-        within = "".join(f" in {count} streams" for count in streams)
+        within = f" in {math.prod(streams)} streams" if streams else ""
         return f"<Structure of {states} states{within}, by {self.divergence}>"
 
     @property
-    def pairs(self) -> Pairs:
+    def pairs(self) -> tuple[NDArray[np.intp], ...]:
         """The rows and the columns of one stream's edges: i < j if symmetric, else i ≠ j."""
-        return _pairs(self.matrix.shape[-1], self.symmetric)
+        left_out = np.tri if self.symmetric else np.eye
+        return np.nonzero(~left_out(self.matrix.shape[-1], dtype=bool))
 
     @property
     def edges(self) -> NDArray[np.float64]:
         """The matrix at `pairs`, stream after stream, as one vector."""
-        return self.matrix[..., *self.pairs].ravel()
+        rows, columns = self.pairs
+        return self.matrix[..., rows, columns].ravel()
 
     def distance(self, other: Structure) -> float:
         """The Euclidean distance between two edge vectors. Two infinite edges count as equal."""
@@ -87,29 +90,14 @@ def structure(distributions: Any, divergence: Any = "bhattacharyya", **options: 
     array([2., 8., 2., 2., 8., 2.])
     """
     kind = resolve(divergence, alpha=options.get("alpha"))
-    if isinstance(distributions, Points) and distributions.ndim != 1:
-        if distributions.ndim != 2:
-            cause = f"needs shape (m,) or (streams, m), but has {distributions.shape}"
+    if isinstance(distributions, Points) and distributions.ndim > 1:
+        if (entries := distributions.size * distributions.shape[-1]) > MAX_ENTRIES:
+            cause = (
+                f"the matrices would have {entries:,} entries, past the limit of {MAX_ENTRIES:,}"
+            )
             raise InputError("distributions", cause)
-        streams, states = distributions.shape
-        rows, columns = _pairs(states, kind.symmetric)
-        matrix = np.zeros((streams, states, states))
-        matrix[:, rows, columns] = edges(distributions, divergence, **options)
-        if kind.symmetric:
-            matrix += matrix.swapaxes(1, 2)
+        rows, columns = distributions[..., :, None], distributions[..., None, :]
+        matrix = f_divergence(rows, columns, divergence, **options)
     else:
         matrix = pairwise(distributions, None, divergence, **options)
     return Structure(matrix, kind.name, kind.symmetric)
-
-
-def edges(states: Points, divergence: Any, **options: Any) -> NDArray[np.float64]:
-    """The divergences along the last axis of `states`, in the order of `Structure.pairs`."""
-    kind = resolve(divergence, alpha=options.get("alpha"))
-    rows, columns = _pairs(states.shape[-1], kind.symmetric)
-    return np.asarray(f_divergence(states[..., rows], states[..., columns], divergence, **options))
-
-
-def _pairs(states: int, symmetric: bool) -> Pairs:
-    left_out = np.tri(states, dtype=bool) if symmetric else np.eye(states, dtype=bool)
-    rows, columns = np.nonzero(~left_out)
-    return rows, columns

@@ -96,15 +96,20 @@ class RandomDiscriminants(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray, shape (classes,)
-    centre_ : ndarray, shape (features,)
+    origin_ : ndarray, shape (features,)
     coef_, intercept_ : ndarray, shapes (classes, features) and (classes,)
-        The scores of x are ``coef_ @ (x - centre_) + intercept_``.
+        The scores of x are ``coef_ @ (x - origin_) + intercept_``.
 
     Examples
     --------
     >>> RandomDiscriminants().fit([[0, 1], [1, 1], [5, 0], [6, 1]], list("aabb")).predict([[4, 1]])
     array(['b'], dtype='<U1')
     """
+
+    classes_: NDArray[Any]
+    origin_: NDArray[np.floating]
+    coef_: NDArray[np.float64]
+    intercept_: NDArray[np.float64]
 
     def __init__(
         self, subsets: int = 20, edges: int = 700, *, shrinkage: float = 0.1, random_state: Any = 0
@@ -119,8 +124,8 @@ class RandomDiscriminants(ClassifierMixin, BaseEstimator):
         data, y = validation.validate_data(self, X, y, dtype=_FLOATS)
         multiclass.check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
-        self.centre_ = data.mean(axis=0, dtype=np.float64).astype(data.dtype)
-        means, residuals, scale = _standardised_classes(data - self.centre_, classes)
+        self.origin_ = data[0].copy()  # Unlike the mean, it leaves a constant feature exactly zero.
+        means, residuals, scale = _standardised_classes(data - self.origin_, classes)
         weights = np.zeros(means.shape)
         for subset in self._draw_subsets(len(scale)):
             weights[subset] += _discriminants(means[subset], residuals[subset], self.shrinkage)
@@ -139,7 +144,7 @@ class RandomDiscriminants(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> NDArray[np.float64]:
         validation.check_is_fitted(self)
-        data = validation.validate_data(self, X, dtype=_FLOATS, reset=False) - self.centre_
+        data = validation.validate_data(self, X, dtype=_FLOATS, reset=False) - self.origin_
         return data @ self.coef_.T.astype(data.dtype) + self.intercept_
 
     def _draw_subsets(self, features: int) -> list[NDArray[np.intp]]:
@@ -158,7 +163,8 @@ def _standardised_classes(
     within = np.einsum("ij,ij->j", data, data) / len(data)
     # The floor serves a feature that varies only between classes, or not at all.
     scale = np.sqrt(np.maximum(within, 1e-6 * means.var(axis=0)))
-    scale[scale == 0] = 1
+    # With one example a class there are no deviations, and the nearest mean is all that is left.
+    scale[(scale == 0) | (len(means) == len(data))] = 1
     data /= scale
     return (means / scale).T, np.ascontiguousarray(data.T), scale
 
@@ -167,9 +173,15 @@ def _discriminants(
     means: NDArray[np.floating], residuals: NDArray[np.floating], shrinkage: float
 ) -> NDArray[np.floating]:
     """Σ⁻¹μ for each class. scikit-learn would form a covariance for each class on the way."""
+    edges, samples = residuals.shape
+    weight = (1 - shrinkage) / samples
+    if 2 * samples < edges:  # Woodbury's identity leaves a system of the smaller size.
+        diagonal = 1 - weight * np.square(residuals).sum(axis=1, keepdims=True)
+        scaled = weight * residuals / diagonal
+        inner = np.eye(samples) + scaled.T @ residuals
+        return (means - residuals @ np.linalg.solve(inner, scaled.T @ means)) / diagonal
     # NumPy and SciPy each bring a BLAS, and their idle threads hinder each other: keep to one.
-    syrk = linalg.get_blas_funcs("syrk", [residuals])
-    covariance = syrk((1 - shrinkage) / residuals.shape[1], residuals.T, trans=1)
+    covariance = linalg.get_blas_funcs("syrk", [residuals])(weight, residuals.T, trans=1)
     np.fill_diagonal(covariance, 1)
     return linalg.cho_solve(linalg.cho_factor(covariance, overwrite_a=True), means)
 

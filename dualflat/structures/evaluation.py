@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dualflat.runtime.threads import thread_count
 from dualflat.structures.corpus import Corpus
 
 Speakers = frozenset[str]
@@ -16,6 +18,7 @@ Setting = tuple[int, float]  # The HMM's states and prior.
 Parts = Sequence[NDArray[np.floating]]
 
 _MOST_INNER_FOLDS = 5
+_WORTH_THREADS = 2_000  # Utterances.
 
 
 class Fold(NamedTuple):
@@ -75,6 +78,13 @@ class Study:
             guesses = _guess_the_rest(kind, self._features[setting], labels, seen)
             self._outcomes[key] = guesses == labels[~seen]
         return self._outcomes[key][tested[~seen]]
+
+
+def suitable_threads(corpus: Corpus) -> AbstractContextManager[Any]:
+    """Cap the threads of BLAS and OpenMP, which on small fits mostly wait for each other."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(thread_count() if len(corpus.frames) > _WORTH_THREADS else 1)
 
 
 def _guess_the_rest(

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dualflat.runtime.errors import InputError, import_extra, whole_number
 from dualflat.runtime.progress import progress
 from dualflat.structures.corpus import Corpus, read_corpus, synthetic_corpus
-from dualflat.structures.evaluation import Fold, Setting, Study
+from dualflat.structures.evaluation import Fold, Setting, Study, suitable_threads
 from dualflat.structures.hmm import HMM, PRIOR, STATES, STEPS, train_hmms
 from dualflat.structures.sequences import edge_vectors
 
@@ -29,7 +29,8 @@ FEATURES = (
 )
 
 # The first has the paper's number of states. It is the default, and wins ties.
-_SETTINGS = tuple(itertools.product((STATES, 10, 5), (PRIOR, 0.1)))
+_SETTINGS = tuple(itertools.product((STATES, 10, 5), (PRIOR, 1.0)))
+_CURVE_POINTS = 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -129,11 +130,12 @@ def run_experiment(
     corpus = _corpus(folder, pattern, takes, seed)
     protocol, folds, settings = _design(corpus)
     models = {setting: train_hmms(corpus.frames, *setting, STEPS) for setting in settings}
-    sizes = np.arange(1, len(folds[0].train) + 1 if repeats else 0)
+    points = _CURVE_POINTS if repeats else 0
+    sizes = np.unique(np.linspace(1, len(folds[0].train), points, dtype=int))
 
     accuracy = np.empty((len(FEATURES), len(CLASSIFIERS)))
     curves, records = np.empty((len(FEATURES), len(sizes))), []
-    with progress("Classifying", accuracy.size + curves.size) as bar:
+    with suitable_threads(corpus), progress("Classifying", accuracy.size + curves.size) as bar:
         for i, name in enumerate(FEATURES):
             study = Study(corpus, folds, {s: _parts(name, each) for s, each in models.items()})
             for j, kind in enumerate(CLASSIFIERS):

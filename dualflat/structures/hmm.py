@@ -16,7 +16,8 @@ from dualflat.runtime.progress import progress
 from dualflat.spaces import DiagonalNormal, Normal, Points
 from dualflat.structures.baum_welch import Array, improve, maximise
 
-STATES, PRIOR, STEPS = 25, 1.0, 10
+# A prior of a whole frame lets a few states swallow the frames of their neighbours.
+STATES, PRIOR, STEPS = 25, 0.1, 10
 
 MAX_CELLS = 2 * 10**8  # Frames times states: the size of the table of posteriors.
 _PRIORS = (1e-6, 1e6)  # Beyond these, rounding hides the prior or the frames.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks, parallel_map
-from dualflat.structures.edges import Structure, edges, structure
+from dualflat.structures.edges import Structure, structure
 from dualflat.structures.hmm import HMM, PRIOR, STATES, STEPS, streams, train_hmm
 
 _BLOCK_EDGES = 2**17
@@ -72,7 +72,8 @@ def edge_vectors(
 
     def compute(block: slice) -> NDArray[np.float64]:
         mu, sigma = np.stack([(model.mu, model.sigma) for model in models[block]], axis=1)
-        return edges(streams(mu, sigma, stream_width), divergence, **options).reshape(len(mu), -1)
+        together = structure(streams(mu, sigma, stream_width), divergence, **options)
+        return together.edges.reshape(len(mu), -1)
 
     width = compute(slice(1)).shape[1]
     vectors = np.empty((len(models), width), dtype)
