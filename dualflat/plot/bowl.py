@@ -116,7 +116,7 @@ def _dress(ax: Any, heights: Heights, low: float, high: float) -> None:
     first, second = map(symbol_name, heights.view.space.symbols(heights.view.coords))
     ax.set(xlim=heights.box[:, 0], ylim=heights.box[:, 1], xlabel=first, ylabel=second)
     ax.set_zlabel(heights.name, labelpad=8)
-    ax.set_box_aspect((1, 1, 0.95), zoom=0.95)
+    ax.set_box_aspect((1, 1, 1.1), zoom=0.97)
     ax.view_init(elev=30, azim=-62)
     ax.grid(False)
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):

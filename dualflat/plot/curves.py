@@ -155,8 +155,9 @@ def delaunay(
     Examples
     --------
     >>> sites = dualflat.Normal()(mu=[0, 1, 3], sigma=[1, 2, 1])
-    >>> len(dualflat.plot.delaunay(dualflat.voronoi(sites), "offscreen").lines.get_segments())
-    3
+    >>> drawing = dualflat.plot.delaunay(dualflat.voronoi(sites), "offscreen")
+    >>> len(drawing.lines.get_segments()), len(drawing.beyond.get_segments())
+    (2, 1)
     """
     sites = diagram.sites
     View.of(sites.space, coords)

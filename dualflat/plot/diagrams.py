@@ -139,10 +139,10 @@ def _draw(
 def _add_sites(ax: Axes, diagram: Diagram, marks: Array, colors: Array) -> dict[str, Any]:
     absent = np.zeros(len(marks), dtype=bool)
     absent[diagram.hidden] = True
-    area = float(np.clip(900 / len(marks), min(0.8, 8000 / len(marks)), 16))
-    weighted = diagram.additive is not None or diagram.multiplicative is not None
+    area = float(np.clip(900 / len(marks), min(0.8, 4000 / len(marks)), 16))
+    may_stray = diagram.additive is not None or diagram.farthest
     look: dict[str, Any] = {"s": area, "color": INK, "linewidths": 0}
-    if diagram.order == 1 and (weighted or diagram.farthest) and len(marks) <= _MOST_DISCS:
+    if diagram.order == 1 and may_stray and len(marks) <= _MOST_DISCS:
         look = {"s": 2 * area, "facecolors": colors[~absent], "edgecolors": INK}
         look["linewidths"] = np.sqrt(area) / 4
     crosses = {"s": 1.5 * area, "color": INK, "marker": "x", "linewidths": np.sqrt(area) / 4}

@@ -71,7 +71,7 @@ class Explorer:
         self.figure, self._scene, self._dragging = figure, scene, False
         figure.set_layout_engine("none")  # Moving axes would spoil the saved background.
         self.axes = {
-            coords: figure.add_axes((0.06 + 0.325 * index, 0.375, 0.27, 0.565))
+            coords: figure.add_axes((0.06 + 0.332 * index, 0.375, 0.26, 0.565))
             for index, coords in enumerate(TITLES)
         }
         self._views = [LiveView(ax, coords, scene) for coords, ax in self.axes.items()]

@@ -35,7 +35,7 @@ class LiveView:
         ax.set_title(TITLES[self._coords], fontsize="medium")
         self._view = View.of(sites.space, self._coords)
         self._view.dress(ax, self._view.window(sites))
-        add_outside(ax, sites, self._view)
+        outside = add_outside(ax, sites, self._view)
         self._cells = add_cells(ax, [], fills([0]), linewidth=1)
         (self._dots,) = ax.plot([], [], "o", color=INK, markersize=4.5, markeredgewidth=0)
         (self._ring,) = ax.plot([], [], "o", color=INK, markersize=11, markerfacecolor="none")
@@ -43,7 +43,9 @@ class LiveView:
         self.update()
         for change in ("xlim_changed", "ylim_changed"):
             ax.callbacks.connect(change, self.update)
-        return [self._cells, self._dots, self._ring, self._notice, *ax.spines.values()]
+        # The cells would cover half of the frame and of the domain's edge.
+        frame = [*ax.patches] if outside is None else [outside, *ax.spines.values()]
+        return [self._cells, self._dots, self._ring, self._notice, *frame]
 
     def update(self, *_: Any) -> None:
         """Follow the scene, and the limits of the axes."""
@@ -109,7 +111,4 @@ class Screen:
 
     def _paint(self) -> None:
         for artist in self._moving:
-            if artist.axes is not None and (
-                artist.axes.axison or artist not in artist.axes.spines.values()
-            ):
-                self._figure.draw_artist(artist)
+            self._figure.draw_artist(artist)

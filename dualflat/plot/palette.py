@@ -68,9 +68,13 @@ def color_numbers(
     palette, so that a few cells all differ.
     """
     size = len(FILLS)
-    wishes = (np.arange(count) % size if wanted is None else np.asarray(wanted)).tolist()
     ends = np.concatenate([neighbors, neighbors[:, ::-1]]).T
     graph = sparse.csr_array((np.ones(ends.shape[1], dtype=np.int32), ends), shape=(count, count))
+    if wanted is None:  # With too few colours for all, none is spent on an empty cell.
+        wanted = (
+            np.arange(count) if count <= size else np.cumsum(np.diff(graph.indptr) > 0) - 1
+        ) % size
+    wishes = np.asarray(wanted).tolist()
     starts, others = graph.indptr.tolist(), graph.indices.tolist()
     numbers = [-1] * count
     for cell in _hardest_first(graph, size):

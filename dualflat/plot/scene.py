@@ -77,7 +77,7 @@ class Scene:
         self.multiplicative = np.ones(count)
         if first.multiplicative is not None:
             self.multiplicative = first.multiplicative.copy()
-        self.numbers = color_numbers(np.empty((0, 2), dtype=int), count)
+        self.numbers = np.arange(count) % len(FILLS)
         self.selected = 0
         self.rebuild()
 
@@ -131,4 +131,4 @@ class Scene:
         count = len(self._first)
         self.params, self.selected = self._first.params.copy(), 0
         self.additive, self.multiplicative = np.zeros(count), np.ones(count)
-        self.numbers = color_numbers(np.empty((0, 2), dtype=int), count)
+        self.numbers = np.arange(count) % len(FILLS)

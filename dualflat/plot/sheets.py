@@ -18,7 +18,7 @@ from dualflat.plot.clustered import add_classes
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import add_outside
-from dualflat.plot.palette import INK, fills, paler
+from dualflat.plot.palette import INK, fills, inks, paler
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import View
 from dualflat.runtime.errors import InputError, whole_number
@@ -96,9 +96,9 @@ def partitions(
             count = len(witness.sites)
             paths = cell_paths(witness, view, window, tolerance=1e-3)
             panel.cells = add_cells(axes, paths, paler(fills(np.arange(count))), **style)
-            stars = {"marker": "*", "s": 60, "lw": 0.5, "facecolors": fills(np.arange(count))}
+            stars = {"marker": "*", "s": 85, "lw": 0.5, "facecolors": inks(np.arange(count))}
             panel.generators = axes.scatter(
-                *(view.place(witness.sites) + lift).T, edgecolors=INK, **stars
+                *(view.place(witness.sites) + lift).T, edgecolors="white", **stars
             )
         panel.points, panel.labels = add_classes(axes, marks, row), add_labels(axes, marks, texts)
         _dress(

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import sympy
 
 from dualflat.runtime.errors import InputError
@@ -51,6 +52,8 @@ def axis_names(space: Space, coords: str) -> tuple[str, ...]:
     symbols = space.symbols(coords)
     names = tuple(map(symbol_name, symbols))
     formulas = space.formula(coords, "params")
+    if len(space.params) > space.dim and space.complete(np.full(space.dim, 0.5)).sum() == 1:
+        formulas = [formula.subs(sum(space.params), 1) for formula in formulas]
     spelled = {symbol: _tex(symbol) for symbol in (*space.params, *symbols)}
     if symbols == space.params or None in spelled.values() or not all(map(_is_short, formulas)):
         return names

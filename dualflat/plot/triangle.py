@@ -41,15 +41,15 @@ def dress(ax: Axes, space: Space) -> None:
     ax.set(xlim=(-0.1, 1.1), ylim=(-0.09, 0.95), aspect="equal")
     ax.set_axis_off()
     ax.add_patch(Polygon(CORNERS, fill=False, edgecolor=INK, linewidth=1.1, zorder=2.5))
-    centred: dict[str, Any] = {"ha": "center", "va": "center"}
+    centred: dict[str, Any] = {"ha": "center", "va": "center", "textcoords": "offset points"}
     ticks = []
     for index, symbol in enumerate(space.params):
         corner, start, opposite = CORNERS[index], CORNERS[index - 1], CORNERS[index - 2]
         outward = corner - CORNERS.mean(axis=0)
-        ax.text(*corner + 0.085 * outward, symbol_name(symbol), fontsize="large", **centred)
+        ax.annotate(symbol_name(symbol), corner, 22 * outward, fontsize="large", **centred)
         level = start - opposite  # Along it this probability stays the same.
         for tick in _TICKS:
             foot = start + tick * (corner - start)
-            ticks.append([foot, foot + 0.016 * level])
-            ax.text(*foot + 0.052 * level, f"{tick}", fontsize="small", **centred)
+            ticks.append([foot, foot + 0.014 * level])
+            ax.annotate(f"{tick}", foot, 15 * level, fontsize="small", **centred)
     ax.add_collection(LineCollection(ticks, colors=INK, linewidths=0.8), autolim=False)
