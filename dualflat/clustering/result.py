@@ -38,9 +38,9 @@ class Clustering:
     lower_bound : float
         No clustering costs less. It is 0 after a local search.
     stopped : str
-        Why the search ended: ``"proved"``, ``"time limit"``, ``"interrupted"`` or ``"precision"``
-        (floats cannot tell the candidates apart); after a local search, ``"converged"`` or
-        ``"step limit"``.
+        Why the search ended: ``"proved"``, ``"time limit"``, ``"interrupted"``, ``"size limit"``
+        (the bound is that of a subset) or ``"precision"`` (floats cannot tell the candidates
+        apart); after a local search, ``"converged"`` or ``"step limit"``.
     objective : {"sum", "pairs"}
     kind : {"dual", "primal"}
     method : str

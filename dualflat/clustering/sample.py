@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,17 @@ Labels = NDArray[np.intp]
 
 # Stands for an infinite divergence where it has to be added up or multiplied by zero.
 HUGE = 1e200
+# Rounding in floats that does no harm, as a fraction of a cost.
+HARMLESS = 1e-10
+
+
+class Run(NamedTuple):
+    """Where one search ended. If it has `centroids`, they and the cost have all their digits."""
+
+    cost: float
+    labels: Labels
+    converged: bool = True
+    centroids: Points | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +78,19 @@ class Sample:
     def summarise(self, labels: Labels, k: int, objective: str = "sum") -> tuple[Points, Array]:
         """The centroid and the cost of each of k clusters, none of them empty."""
         if k * self.points.values.size <= BLOCK // 8:
-            return self.weigh(labels == np.arange(k)[:, None], objective)
+            return self._weigh(labels == np.arange(k)[:, None], objective)
         order = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")
         members = np.split(order, np.cumsum(np.bincount(labels))[:-1])
-        centroids, costs = zip(
-            *parallel_map(lambda rows: self[rows].weigh(np.ones((1, 1)), objective), members),
-            strict=True,
-        )
-        return Points.concatenate(centroids), np.concatenate(costs)
+        whole = np.ones((1, 1))
+        return _joined(parallel_map(lambda rows: self[rows]._weigh(whole, objective), members))
 
     def weigh(self, memberships: NDArray[Any], objective: str = "sum") -> tuple[Points, Array]:
-        """The centroid and the cost of each row of (clusters, n) memberships.
+        """The centroid and the cost of each row of (clusters, n) memberships."""
+        parts = blocks(len(memberships), BLOCK // self.points.values.size)
+        return _joined(self._weigh(memberships[part], objective) for part in parts)
 
-        Each cluster is measured from one of its own points, so it keeps its digits wherever it is.
-        """
+    def _weigh(self, memberships: NDArray[Any], objective: str) -> tuple[Points, Array]:
+        """Each cluster is measured from one of its points, so it keeps its digits anywhere."""
         space, shares = self.points.space, memberships * self.weights
         heaviest = self.points[shares.argmax(axis=1)]
         offset = heaviest.values[:, list(space.location)]
@@ -97,6 +107,11 @@ class Sample:
             varied = ~alike if alike.any() else slice(None)
             centres[varied], costs[varied] = _spread(members[varied], shares[varied], objective)
         return Points(space, centres).shifted(offset), costs
+
+
+def _joined(parts: Iterable[tuple[Points, Array]]) -> tuple[Points, Array]:
+    centroids, costs = zip(*parts, strict=True)
+    return Points.concatenate(centroids), np.concatenate(costs)
 
 
 def _spread(members: Points, shares: Array, objective: str) -> tuple[Array, Array]:
@@ -140,3 +155,11 @@ def distinct(rows: Array, weights: Array) -> tuple[Array, Array, Labels]:
     first = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
     places[order] = np.cumsum(first) - 1
     return ordered[first], np.bincount(places, weights), places
+
+
+def distinct_sets(members: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Labels]:
+    """The distinct rows of a boolean table, and the place of each given row among them."""
+    packed = np.packbits(members, axis=1)
+    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+    _, chosen, places = np.unique(keys, return_index=True, return_inverse=True)
+    return members[chosen], places

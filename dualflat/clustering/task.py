@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dualflat.clustering.result import Clustering
-from dualflat.clustering.sample import Labels, Sample, distinct
+from dualflat.clustering.sample import Labels, Run, Sample, distinct
 from dualflat.geometry.kinds import facing, weighted
 from dualflat.runtime.errors import InputError, first_row, one_of, whole_number
 from dualflat.spaces import Points
@@ -39,16 +39,19 @@ class Task:
 
     def result(
         self,
-        labels: Labels,
+        run: Run,
         stopped: str,
         method: str,
         lower_bound: float = 0.0,
         *,
         renumber: bool = True,
     ) -> Clustering:
-        """The result for labels of `sample`. Clusters are numbered in their centroids' order."""
-        centroids, costs = self.sample.summarise(labels, self.k, self.objective)
-        if not np.isfinite(cost := float(costs.sum())):
+        """The result for a run on `sample`. Clusters are numbered in their centroids' order."""
+        cost, labels, _, centroids = run
+        if centroids is None:
+            centroids, costs = self.sample.summarise(labels, self.k, self.objective)
+            cost = costs.sum()
+        if not np.isfinite(cost := float(cost)):
             raise self.infinite_cost()
         if renumber:
             order = np.lexsort(centroids.values.T[::-1])

@@ -49,6 +49,11 @@ class Cells:
         # This is at least (√radius + √blur)².
         return cls(corners, centres, np.minimum(1.05 * radii + 21 * blur, HUGE), blur)
 
+    def at(self, points: Points) -> Cells:
+        """Cells like these that are single points."""
+        corners = points[:, None].broadcast_to((len(points), self.corners.shape[1]))
+        return Cells(corners, points, np.full(len(points), self.blur), self.blur)
+
     def __len__(self) -> int:
         return len(self.radii)
 

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.clustering.exact.labellings import labelling_costs
-from dualflat.clustering.exact.search import TIE, Search
+from dualflat.clustering.exact.search import TIE, LimitError, Search
 from dualflat.clustering.rule import jeffreys
-from dualflat.clustering.sample import Labels, Sample
+from dualflat.clustering.sample import HUGE, Labels, Sample
 from dualflat.spaces.space import BLOCK
 
 # The search looks at no more points than this. Its bound holds for the whole sample all the same.
@@ -24,9 +24,12 @@ MOST_POINTS = 2000
 class DollSearch:
     """Depth-first search over batches of partial labellings."""
 
+    name = "branch and bound on the labels"
+
     def __init__(self, search: Search) -> None:
         self.search, self.k = search, search.k
-        self.order = _far_apart_first(search.sample[np.arange(len(search.sample))[:MOST_POINTS]])
+        rows = np.arange(0, len(search.sample), -(-len(search.sample) // MOST_POINTS))
+        self.order = rows[_outliers_first(search.sample[rows])]
         self.bounds = labelling_costs(search.sample[self.order], self.k, search.objective)
         # For each place in the order, a bound on the cost of the points from there on.
         self.optima = np.zeros(len(self.order) + 1)
@@ -41,6 +44,8 @@ class DollSearch:
                 first, np.array([*guesses, search.best.labels[self.order[first:]]])
             )
             search.prove(self.optima[first])
+        if n < len(search.sample):
+            raise LimitError("size limit")
 
     def _solve(self, first: int, guesses: Labels) -> Labels:
         """The best labels for the points from `first` on."""
@@ -76,14 +81,7 @@ class DollSearch:
         return np.column_stack([labels[parents], label.astype(labels.dtype)])
 
 
-def _far_apart_first(sample: Sample) -> Labels:
-    """An order in which wrong labels show early: each point is far from those before it."""
-    distances = jeffreys(sample.points, sample.points)
-    order, nearest = [], np.full(len(sample), np.inf)
-    row = distances.max(axis=1).argmax()
-    for _ in range(len(sample)):
-        order.append(row)
-        nearest = np.minimum(nearest, distances[row])
-        nearest[row] = -1
-        row = (nearest * sample.weights).argmax()
-    return np.array(order)
+def _outliers_first(sample: Sample) -> Labels:
+    """An order in which wrong labels show early."""
+    distances = np.minimum(jeffreys(sample.points, sample.points), HUGE)
+    return np.argsort(-sample.weights * (distances @ sample.weights), kind="stable")

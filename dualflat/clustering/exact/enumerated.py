@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from dualflat.clustering.exact.labellings import labelling_costs
 from dualflat.clustering.exact.search import ROUNDOFF
 from dualflat.clustering.result import Clustering
+from dualflat.clustering.sample import Run
 from dualflat.clustering.task import Task
 from dualflat.geometry.kinds import facing
 from dualflat.runtime.errors import InputError, first_row
@@ -55,7 +56,7 @@ def enumerated_clustering(
     if best is None:
         raise task.infinite_cost()
     method = f"enumeration of {count:,} partition{'s' * (count > 1)}"
-    return task.result(best, "proved", method, least * (1 - ROUNDOFF))
+    return task.result(Run(least, best), "proved", method, least * (1 - ROUNDOFF))
 
 
 def _require_finite_lift(task: Task) -> None:

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.clustering.local.lloyd import HARMLESS
 from dualflat.clustering.rule import jeffreys
-from dualflat.clustering.sample import HUGE, Sample
-from dualflat.runtime.threads import blocks
+from dualflat.clustering.sample import HARMLESS, HUGE, Sample, distinct_sets
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
 
 
 class SumCosts:
@@ -47,15 +44,9 @@ class SumCosts:
         sure = np.fmax(costs - errors, 0).reshape(-1, self.k).sum(axis=1) + rest
         doubtful = ~(errors <= HARMLESS / self.k * sure.repeat(self.k)) | np.isinf(costs)
         if doubtful.any():
-            costs[doubtful] = self._accurately(members[doubtful], self.sample[rows])
+            sets, places = distinct_sets(members[doubtful] > 0)
+            costs[doubtful] = self.sample[rows].weigh(sets)[1][places]
         return costs.reshape(-1, self.k).sum(axis=1) + rest
-
-    @staticmethod
-    def _accurately(members: Array, sample: Sample) -> Array:
-        packed = np.packbits(members > 0, axis=1)
-        _, chosen, places = np.unique(packed, axis=0, return_index=True, return_inverse=True)
-        parts = blocks(len(chosen), BLOCK // sample.points.values.size)
-        return np.concatenate([sample.weigh(members[chosen[part]])[1] for part in parts])[places]
 
 
 class PairCosts:

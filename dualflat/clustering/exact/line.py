@@ -13,8 +13,7 @@ import numpy as np
 
 from dualflat.clustering.exact.search import Search
 from dualflat.clustering.exact.segments import BallLine, FloatLine, Segments
-from dualflat.clustering.local.lloyd import HARMLESS
-from dualflat.clustering.sample import Labels
+from dualflat.clustering.sample import HARMLESS, Labels
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
 
@@ -28,6 +27,8 @@ _DENSE = 2048
 
 class LineSearch:
     """Boundary j of an optimal clustering comes before one of the points `reach[j]`, a range."""
+
+    name = "dynamic programming"
 
     def __init__(self, search: Search) -> None:
         self.search, sample, k, n = search, search.sample, search.k, len(search.sample)

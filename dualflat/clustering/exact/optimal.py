@@ -8,19 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dualflat.clustering.exact.boxes import BoxSearch
 from dualflat.clustering.exact.branching import CentroidSearch
 from dualflat.clustering.exact.dolls import DollSearch
 from dualflat.clustering.exact.line import LineSearch
-from dualflat.clustering.exact.search import OutOfTimeError, Search
+from dualflat.clustering.exact.search import LimitError, Search
 from dualflat.clustering.local.kmeans import default_restarts, local_search
 from dualflat.clustering.result import Clustering
+from dualflat.clustering.rule import PairLift
+from dualflat.clustering.sample import HARMLESS, Run
 from dualflat.clustering.task import Task
 from dualflat.runtime.errors import InputError, real_array
 from dualflat.runtime.progress import progress
 from dualflat.spaces import Points
 
-# For each dimension, the most points at which branching on labels beats branching on centroids.
-_FEW = {2: 12, 3: 16, 4: 24}
+# For each dimension, the numbers of points at which branching on centroids beats it on labels.
+_SUITABLE = {2: range(13, 400_000), 3: range(17, 40_000), 4: range(25, 5_000), 5: range(31, 500)}
+# Halving boxes beats branching on labels up to so many axes, given enough points for each.
+_MOST_AXES, _POINTS_AN_AXIS = 14, 3
 
 
 def optimal_clustering(
@@ -68,23 +73,22 @@ def optimal_clustering(
     deadline = time.monotonic() + _seconds(time_limit)
     task = Task(points, k, objective, weights, kind, merge=True)
     if task.k in (1, len(task.sample)):
-        return task.result(np.arange(len(task.sample)) % task.k, "proved", "inspection", np.inf)
+        only = Run(np.inf, np.arange(len(task.sample)) % task.k)
+        return task.result(only, "proved", "inspection", np.inf)
 
-    method, name = _method(task)
     with progress("Proving", bar_format="{desc}: {elapsed}{postfix}") as bar:
         search = Search(task, deadline, bar)
+        method = _method(task, search)
         try:
-            if method is not LineSearch:
-                _guess(task, search)
             method(search).run()
             stopped = "proved"
-        except OutOfTimeError:
-            stopped = "time limit"
+        except LimitError as limit:
+            stopped = str(limit)
         except KeyboardInterrupt:
-            if search.best.cost == np.inf:
+            if not search.best.labels.size:
                 raise
             stopped = "interrupted"
-    return task.result(search.best.labels, stopped, name, search.lower_bound)
+    return task.result(search.best, stopped, method.name, search.lower_bound)
 
 
 def _seconds(time_limit: Any) -> float:
@@ -94,15 +98,23 @@ def _seconds(time_limit: Any) -> float:
     return float(seconds)
 
 
-def _method(task: Task) -> tuple[Any, str]:
+def _method(task: Task, search: Search) -> Any:
+    """The method for a task. All but the dynamic program start from a local optimum."""
     points = task.sample.points
-    dim, edge = points.space.dim, points[~points.interior]
-    if task.objective == "sum" and np.isfinite(edge.eta).all() and np.isfinite(edge.phi).all():
-        if dim == 1:
-            return LineSearch, "dynamic programming"
-        if len(points) > _FEW.get(dim, np.inf):
-            return CentroidSearch, "branch and bound on the centroids"
-    return DollSearch, "branch and bound on the labels"
+    edge = points[~points.interior]
+    is_finite = np.isfinite(edge.eta).all() and np.isfinite(edge.phi).all()
+    if task.objective == "sum" and is_finite and points.space.dim == 1:
+        return LineSearch
+
+    _guess(task, search)
+    dim = int(np.count_nonzero((points.eta != points.eta[0]).any(axis=0)))
+    if task.objective == "sum":
+        suits = is_finite and len(points) in _SUITABLE.get(max(dim, 2), ())
+        return CentroidSearch if suits else DollSearch
+    axes = (dim + 1) * (task.k - 1)
+    suits = axes <= _MOST_AXES and len(points) > _POINTS_AN_AXIS * axes
+    is_accurate = suits and 2 * PairLift(task.sample).noise <= HARMLESS * search.best.cost
+    return BoxSearch if is_accurate else DollSearch
 
 
 def _guess(task: Task, search: Search) -> None:

@@ -6,30 +6,31 @@ Let a cluster S have its centroid in a cell with centre c and radius ρ. By Lemm
 
 Now put a price u on each point, and let a cell buy whichever points it likes. Its profit is
 Σ w max(u − D(c‖x) + ρ, 0) over all points, so cost(S) ≥ Σ w u − profit, with the sum over S.
-Add up the clusters: whatever the prices, the cost is at least Σ w u less the k greatest profits.
+Add up the clusters: whatever the prices, the cost is at least Σ w u less k times the best profit.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.clustering.exact.cells import Cells
-from dualflat.clustering.sample import HUGE, Labels
-from dualflat.spaces import Points, divergence_matrix
+from dualflat.clustering.sample import HUGE, Labels, Sample, distinct_sets
+from dualflat.runtime.threads import blocks, parallel_map
+from dualflat.spaces import divergence_matrix
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
+from dualflat.spaces.space import BLOCK
 
-STEPS = 40
-HEAT = 0.05
-EVALS = [0, 0]
+# The temperature at which profits are smoothed, as a fraction of the gap for each centroid.
+_HEAT = 0.1
+_STEPS = 50
 
 
-@dataclass(frozen=True, eq=False)
-class Node:
+class Node(NamedTuple):
     """A set of clusterings: group g has `counts[g]` centroids, all in the cells `allowed[g]`."""
 
     cells: Cells
@@ -39,75 +40,93 @@ class Node:
 
 
 class Relaxation:
-    """The bound for one node, as its prices improve and its cells shrink and drop out."""
+    """The bound for one node, as its prices improve and its cells shrink and drop out.
 
-    def __init__(self, node: Node, points: Points, weights: Array) -> None:
-        self.cells, self.allowed, self.counts = node.cells, node.allowed, node.counts
-        self.points, self.weights = points, weights
+    Methods take the `gap` between the bound and the cost that is to be proved.
+    """
+
+    def __init__(self, node: Node, sample: Sample) -> None:
+        self.cells, self.allowed, self.counts, self.prices = node
+        self.sample, self.weights = sample, sample.weights
         self.costs = self._costs(node.cells)
-        self.set_prices(node.prices)
+        self.profits = self._profits(self.costs, self.prices)
 
     def _costs(self, cells: Cells) -> Array:
-        costs = divergence_matrix(cells.centres, self.points)
+        costs = divergence_matrix(cells.centres, self.sample.points)
         costs -= cells.radii[:, None]
         return np.minimum(costs, HUGE, out=costs)
 
     def _profits(self, costs: Array, prices: Array) -> Array:
-        return prices @ self.weights - np.minimum(costs, prices) @ self.weights
-
-    def set_prices(self, prices: Array) -> None:
-        """Work out every cell's profit at these prices."""
-        self.prices, self.profits = prices, self._profits(self.costs, prices)
+        paid = by_rows(lambda rows: np.vecdot(np.minimum(rows, prices), self.weights), costs)
+        return (prices * self.weights).sum() - paid
 
     @property
-    def _greatest(self) -> Array:
+    def _best_profits(self) -> Array:
         return np.where(self.allowed, self.profits, -np.inf).max(axis=1, initial=-np.inf)
 
     @property
     def bound(self) -> float:
         """No clustering of the node costs less."""
-        terms = self.prices @ self.weights, self.counts @ self._greatest
-        size = (1 + self.counts.sum()) * np.abs(self.prices) @ self.weights
-        return terms[0] - terms[1] - 4 * np.sqrt(len(self.prices)) * ROUNDING * size
+        if not self.allowed.any(axis=1).all():
+            return np.inf
+        values = self.prices * self.weights
+        noise = np.sqrt(len(values)) * ROUNDING * (1 + self.counts.sum()) * np.abs(values).sum()
+        return float(values.sum() - self.counts @ self._best_profits - 2 * noise)
 
     @property
     def regrets(self) -> Array:
         """(groups, cells): how far the bound rises if a centroid of the group is in the cell."""
-        return np.where(self.allowed, self._greatest[:, None] - self.profits, np.inf)
+        return np.where(self.allowed, self._best_profits[:, None] - self.profits, np.inf)
 
-    def slacks(self, rows: Labels) -> Array:
-        """The part of some cells' profits that is due to their radii."""
-        return self.cells.radii[rows] * ((self.costs[rows] < self.prices) @ self.weights)
+    def slacks(self) -> Array:
+        """The part of each cell's profit that is due to its radius."""
+        bought = by_rows(lambda rows: np.vecdot(rows < self.prices, self.weights), self.costs)
+        return self.cells.radii * bought
 
     def discard(self, gap: float) -> None:
-        """Drop the cells that would raise the bound by `gap` or more."""
+        """Drop the cells that would close the gap."""
         self.allowed = self.regrets < gap
         if not (used := self.allowed.any(axis=0)).all():
-            self._keep(used)
+            self.cells, self.allowed = self.cells[used], self.allowed[:, used]
+            self.costs, self.profits = self.costs[used], self.profits[used]
 
-    def divide(self, rows: Labels, cuts: int) -> None:
-        """Replace some cells with their parts."""
-        parts, parents = self.cells[rows].divided(cuts)
-        allowed, costs = self.allowed[:, rows[parents]], self._costs(parts)
-        self._keep(np.delete(np.arange(len(self.cells)), rows))
-        self.cells += parts
-        self.allowed = np.hstack([self.allowed, allowed])
-        self.costs = np.vstack([self.costs, costs])
-        self.profits = np.append(self.profits, self._profits(costs, self.prices))
+    def divide(self, rows: Labels) -> None:
+        """Replace some cells with their quarters."""
+        parts, parents = self.cells[rows].divided(2)
+        self._replace(rows, parts, self.allowed[:, rows[parents]])
 
-    def _keep(self, rows: Any) -> None:
-        self.cells, self.allowed = self.cells[rows], self.allowed[:, rows]
-        self.costs, self.profits = self.costs[rows], self.profits[rows]
+    def settle(self, gap: float) -> None:
+        """Replace each cell that can serve only one set of points with the centroid of that set.
+
+        To differ from what the cell buys by a single point would close the gap.
+        """
+        margins = by_rows(
+            lambda rows: (np.abs(rows - self.prices) * self.weights).min(axis=1), self.costs
+        )
+        rows = np.flatnonzero((margins + self.regrets.min(axis=0) >= gap) & self.cells.divisible)
+        bought = self.costs[rows] < self.prices
+        if (rows := rows[useful := bought.any(axis=1)]).size:
+            sets, places = distinct_sets(bought[useful])
+            allowed = np.zeros((len(sets), len(self.counts)), bool)
+            np.logical_or.at(allowed, places, self.allowed[:, rows].T)
+            self._replace(rows, self.cells.at(self.sample.weigh(sets)[0]), allowed.T)
+
+    def _replace(self, rows: Labels, cells: Cells, allowed: NDArray[np.bool_]) -> None:
+        kept, costs = np.delete(np.arange(len(self.cells)), rows), self._costs(cells)
+        table = np.empty((len(kept) + len(cells), costs.shape[1]))
+        self.costs.take(kept, axis=0, out=table[: len(kept)], mode="clip")
+        table[len(kept) :] = costs
+        self.cells, self.costs = self.cells[kept] + cells, table
+        self.allowed = np.hstack([self.allowed[:, kept], allowed])
+        self.profits = np.append(self.profits[kept], self._profits(costs, self.prices))
 
     def shares(self, gap: float) -> Array:
         """(groups, cells): each group's centroids, spread over its most profitable cells."""
-        return self._soften(self.profits, self._temperature(gap))[1]
+        return self._soften(self.profits, gap)[1]
 
-    def _temperature(self, gap: float) -> float:
-        return HEAT * gap / self.counts.sum()
-
-    def _soften(self, profits: Array, temperature: float) -> tuple[float, Array]:
-        """A smooth stand-in for the sum of the greatest profits, and its gradient."""
+    def _soften(self, profits: Array, gap: float) -> tuple[float, Array]:
+        """A smooth stand-in for the sum of the best profits, and its gradient."""
+        temperature = _HEAT * gap / self.counts.sum()
         table = np.where(self.allowed, profits, -np.inf)
         top = table.max(axis=1)
         shares = np.exp(np.maximum(table - top[:, None], -50 * temperature) / temperature)
@@ -115,23 +134,33 @@ class Relaxation:
         shares *= (self.counts / totals)[:, None]
         return self.counts @ (top + temperature * np.log(totals)), shares
 
-    def improve_prices(self, gap: float) -> None:
-        """Take quasi-Newton steps on the smoothed bound."""
+    def improve_prices(self, gap: float, tick: Callable[[], None]) -> None:
+        """Take quasi-Newton steps on the smoothed bound, and call `tick` at each."""
         from scipy.optimize import fmin_l_bfgs_b
 
-        start, temperature = self.prices, self._temperature(gap)
-        unit = gap / np.sqrt(self.weights * self.weights.sum())
+        bound, unit = self.bound, gap / np.sqrt(self.weights * self.weights.sum())
 
         def loss(change: Array) -> tuple[float, Array]:
-            EVALS[0] += 1
-            EVALS[1] += self.costs.size
-            prices = start + unit * change
-            total, shares = self._soften(self._profits(self.costs, prices), temperature)
+            tick()
+            prices = self.prices + unit * change
+            total, shares = self._soften(self._profits(self.costs, prices), gap)
             demand = shares.sum(axis=0)
-            buyers = np.flatnonzero(demand > 1e-6)
-            excess = demand[buyers] @ (self.costs[buyers] < prices) - 1
-            return (total - prices @ self.weights - base) / gap, excess * self.weights * unit / gap
+            buyers = np.flatnonzero(demand > 1e-4 * demand.max())
+            excess = np.einsum("c,cn->n", demand[buyers], self.costs[buyers] < prices) - 1
+            value = total - (prices * self.weights).sum() + bound
+            return value / gap, excess * self.weights * unit / gap
 
-        base = -self.bound
-        change = fmin_l_bfgs_b(loss, np.zeros(len(start)), maxfun=STEPS, pgtol=1e-7)[0]
-        self.set_prices(start + unit * change)
+        change = fmin_l_bfgs_b(loss, np.zeros(len(unit)), maxfun=_STEPS, pgtol=1e-7)[0]
+        self.prices = self.prices + unit * change
+        self.profits = self._profits(self.costs, self.prices)
+
+
+def by_rows(function: Callable[[Array], Any], table: Array) -> Array:
+    """One number for each row of a table, from blocks that stay in the cache."""
+
+    def run(rows: Array) -> Array:
+        parts = blocks(len(rows), BLOCK // table.shape[1])
+        return np.concatenate([function(rows[part]) for part in parts])
+
+    tasks = (table[part] for part in blocks(len(table), 16 * BLOCK // table.shape[1]))
+    return np.concatenate([*parallel_map(run, tasks)])

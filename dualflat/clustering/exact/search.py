@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.clustering.local.lloyd import Run
-from dualflat.clustering.sample import Labels
+from dualflat.clustering.sample import Labels, Run
 from dualflat.clustering.task import Task
 
 # The gap of 1e-9 that a proof may leave is spent on two things: candidates that would gain less
@@ -16,8 +15,8 @@ from dualflat.clustering.task import Task
 TIE, ROUNDOFF = 4e-10, 4e-10
 
 
-class OutOfTimeError(Exception):
-    """The time limit has passed."""
+class LimitError(Exception):
+    """The search has reached the limit that the message names."""
 
 
 class Search:
@@ -25,7 +24,7 @@ class Search:
 
     def __init__(self, task: Task, deadline: float, bar: Any) -> None:
         self.sample, self.k, self.objective = task.sample, task.k, task.objective
-        self.best = Run(np.inf, np.zeros(0, np.intp), False)
+        self.best = Run(np.inf, np.zeros(0, np.intp))
         self.lower_bound = 0.0
         self._deadline, self._bar = deadline, bar
 
@@ -39,7 +38,7 @@ class Search:
         if cost is None:
             cost = self.sample.summarise(labels, self.k, self.objective)[1].sum()
         if cost < self.best.cost:
-            self.best = Run(float(cost), labels, True)
+            self.best = Run(float(cost), labels)
 
     def prove(self, bound: float) -> None:
         """Record that nothing costs less than `bound`, or less than the cutoff if that is lower."""
@@ -48,7 +47,7 @@ class Search:
     def tick(self) -> None:
         """Show the gap, and stop if the time is up."""
         if time.monotonic() >= self._deadline:
-            raise OutOfTimeError
+            raise LimitError("time limit")
         if not self._bar.disable:
             cost = self.best.cost
             gap = 1 - self.lower_bound / cost if cost else 0.0

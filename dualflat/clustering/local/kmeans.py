@@ -87,7 +87,7 @@ def kmeans(
     else:
         run = search.from_centroids(facing(start.to("params"), kind))
     return task.result(
-        run.labels,
+        run,
         "converged" if run.converged else "step limit",
         "k-means" if objective == "sum" else "local search",
         renumber=start is None,

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from dualflat.clustering.local.assignment import Products, Tiles
+from dualflat.clustering.local.products import Products
 from dualflat.clustering.local.seeding import refill, seeds
-from dualflat.clustering.sample import Labels, Sample, nearest
+from dualflat.clustering.local.tiles import Tiles
+from dualflat.clustering.sample import HARMLESS, Labels, Run, Sample, nearest
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points, Space, divergence_matrix
@@ -17,19 +17,13 @@ from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
 from dualflat.spaces.space import BLOCK
 
-# Rounding on the lift, as a fraction of the cost, that does no harm; and that leaves nothing of use.
-HARMLESS, HOPELESS = 1e-10, 1e-3
+# Rounding on the lift, as a fraction of the cost, that leaves nothing of use.
+_HOPELESS = 1e-3
+# The relative error up to which a cost or a centroid from the lift goes to the user as it is.
+_SHARP = 1e-11
 # The divergences in one step from which the kernel pays. The size alone decides, not whether the
 # kernel is cached, because the two ways can round a tie differently.
 _LARGE = 1 << 21
-
-
-class Run(NamedTuple):
-    """Where one local search ended."""
-
-    cost: float
-    labels: Labels
-    converged: bool
 
 
 class Lloyd:
@@ -40,7 +34,7 @@ class Lloyd:
         eta, phi = self.space.trace(sample.centred.values, "params", ("eta", "phi"))
         self.eta, self.phi = eta.value, phi.value
         with np.errstate(all="ignore"):
-            self._total = np.einsum("n,n->", sample.weights, self.phi)
+            self._total = (sample.weights * self.phi).sum()
             self._finite = bool(np.isfinite(self._total + self.eta.sum()))
         self._large = len(sample) * k * restarts >= _LARGE
 
@@ -78,42 +72,57 @@ class Lloyd:
         return table
 
     @cached_property
-    def _assign(self) -> Products | Tiles:
-        return (Tiles if self._large else Products)(self.eta, self.sample.weights)
+    def _lifted(self) -> Products | Tiles:
+        if self._large:
+            return Tiles(self.eta, self.sample.weights, self.sample.points.values)
+        return Products(self.eta, self.sample.weights)
 
     @np.errstate(all="ignore")
     def _on_lift(self, means: Array) -> Run | None:
         """The best run from starts (count, k, d) in η, or None if rounding swamps the cost."""
-        functions = tangents(self.space, means)
+        functions, means = tangents(self.space, means), np.full_like(means, np.nan)
         with progress("k-means", unit=" steps") as bar:
             for taken in range(1, self.steps + 1):  # noqa: B007
-                labels, sums = self._step(functions)
+                sums, refilled = self._step(functions)
                 before, means = means, sums[..., :-1] / sums[..., -1:]
-                if (converged := (means == before).all(axis=(1, 2))).all() and taken > 1:
+                if (converged := (means == before).all(axis=(1, 2))).all():
                     break
                 functions = tangents(self.space, means)
                 terms = functions * sums
                 costs = self._total - terms.sum(axis=(1, 2))
                 noise = 4 * ROUNDING * np.abs(terms).sum(axis=(1, 2))
-                if not (noise < HOPELESS * costs).all():
+                if not (noise < _HOPELESS * costs).all():
                     return None
                 bar.update()
-        best = costs.argmin()
+        best = int(costs.argmin())
+        labels = refilled[best] if best in refilled else self._lifted.labels(best)
         if noise[best] <= HARMLESS * costs[best]:
-            return Run(costs[best], labels[best], bool(converged[best]))
-        centroids, spreads = self.sample.summarise(labels[best], self.k)
+            sharp = noise[best] <= _SHARP * costs[best]
+            centroids = self._centroids(means[best]) if sharp else None
+            return Run(costs[best], labels, bool(converged[best]), centroids)
+        centroids, spreads = self.sample.summarise(labels, self.k)
         if taken == self.steps:
-            return Run(spreads.sum(), labels[best], False)
-        return self._accurately(centroids, self.steps - taken, labels[best])
+            return Run(spreads.sum(), labels, False, centroids)
+        return self._accurately(centroids, self.steps - taken, labels)
 
-    def _step(self, functions: Array) -> tuple[Labels, Array]:
-        labels, sums = self._assign(functions)
-        for start in np.flatnonzero(~sums[..., -1].all(axis=1)):
-            own, weights = functions[start, labels[start]], self.sample.weights
-            refill(labels[start], self.k, self.phi - np.vecdot(own[:, :-1], self.eta) - own[:, -1])
+    def _centroids(self, means: Array) -> Points | None:
+        """The points at means in η, unless their parameters would lose digits on the way."""
+        error = 4 * ROUNDING * np.abs(means)
+        params, error, _ = self.space.trace(means, "eta", ("params",), error=error)[0]
+        if not (error <= _SHARP * np.abs(params)).all():
+            return None
+        return Points(self.space, params).shifted(self.sample.offset)
+
+    def _step(self, functions: Array) -> tuple[Array, dict[int, Labels]]:
+        """Each cluster's sums, and the new labels of the starts that had an empty cluster."""
+        sums, refilled = self._lifted.sums(functions), {}
+        for start in np.flatnonzero(~sums[..., -1].all(axis=1)).tolist():
+            labels = refilled[start] = self._lifted.labels(start)
+            own = functions[start, labels]
+            refill(labels, self.k, self.phi - np.vecdot(own[:, :-1], self.eta) - own[:, -1])
             for axis, column in enumerate([*self.eta.T, 1]):
-                sums[start, :, axis] = np.bincount(labels[start], weights * column)
-        return labels, sums
+                sums[start, :, axis] = np.bincount(labels, self.sample.weights * column)
+        return sums, refilled
 
     def _accurately(self, centroids: Points, steps: int, labels: Labels | None = None) -> Run:
         with progress("k-means", unit=" steps") as bar:
@@ -126,7 +135,7 @@ class Lloyd:
                     break
                 bar.update()
         assert labels is not None
-        return Run(costs.sum(), labels, converged)
+        return Run(costs.sum(), labels, converged, centroids)
 
 
 def tangents(space: Space, means: Array) -> Array:

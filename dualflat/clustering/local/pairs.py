@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualflat.clustering.local.lloyd import HARMLESS, Run
 from dualflat.clustering.local.seeding import refill, seeds
-from dualflat.clustering.rule import Rule, jeffreys
-from dualflat.clustering.sample import Labels, Sample, least
+from dualflat.clustering.rule import PairLift, Rule, jeffreys
+from dualflat.clustering.sample import HARMLESS, Labels, Run, Sample, least
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
-from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
 from dualflat.spaces.space import BLOCK
 
@@ -32,13 +30,8 @@ class PairSearch:
 
     def __init__(self, sample: Sample, k: int, steps: int) -> None:
         self.sample, self.k, self.steps = sample, k, steps
-        with np.errstate(all="ignore"):
-            theta, eta = (x - x.mean(axis=0) for x in (sample.centred.theta, sample.centred.eta))
-            ones, product = np.ones(len(sample)), np.vecdot(theta, eta)
-        # The divergences of a pair add up to the one's row of `_lift` times the other's of `_mirror`.
-        self._lift = np.column_stack([theta, eta, product, ones])
-        self._mirror = np.column_stack([-eta, -theta, ones, product]) * sample.weights[:, None]
-        self._sizes = np.abs(np.column_stack([sample.centred.theta, sample.centred.eta]))
+        self.lift = PairLift(sample)
+        self._weighted = self.lift.rows.T * sample.weights
 
     def best_of(self, restarts: int, random: np.random.Generator) -> Run:
         """The best run from `restarts` seeded starts."""
@@ -56,9 +49,9 @@ class PairSearch:
         """The run from the clusters around k given points."""
         labels, sums = least(lambda block: jeffreys(centroids, block), self.sample.points, self.k)
         refill(labels, self.k, sums)
-        if np.isfinite(self._lift).all():
+        if np.isfinite(self.lift.noise):
             run = self._descend(labels, self._on_lift)
-            if self._noise(run.labels) <= HARMLESS * run.cost:
+            if self.lift.noise <= 100 * HARMLESS * run.cost:
                 return run
         return self._descend(labels, self._accurately)
 
@@ -84,8 +77,9 @@ class PairSearch:
         return Run(moves.cost, labels, not count)
 
     def _on_lift(self, labels: Labels) -> Moves:
-        rule = np.column_stack([np.bincount(labels, column) for column in self._mirror.T])
-        return self._moves(labels, lambda block: rule @ self._lift[block].T)
+        sums = np.column_stack([np.bincount(labels, column) for column in self._weighted])
+        rule = sums @ self.lift.form
+        return self._moves(labels, lambda block: rule @ self.lift.rows[block].T)
 
     def _accurately(self, labels: Labels) -> Moves:
         rule = Rule(self.sample, labels, self.k)
@@ -100,9 +94,3 @@ class PairSearch:
             own[block] = sums[labels[block], np.arange(sums.shape[1])]
         weights = self.sample.weights
         return Moves(float((weights * own).sum()) / 2, targets, weights * (own - best))
-
-    def _noise(self, labels: Labels) -> float:
-        """The rounding error of a cost on the lift."""
-        masses = np.bincount(labels, self.sample.weights)[labels]
-        terms = np.vecdot(self._sizes, np.abs(self._mirror[:, :-2])) + np.abs(self._mirror[:, -1])
-        return 4 * ROUNDING * float((masses * terms).sum())
