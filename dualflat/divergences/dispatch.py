@@ -49,8 +49,8 @@ def f_divergence(
         By default a closed form within one family, else a sum or quadrature in up to two
         dimensions, else quasi-Monte Carlo. The last two approximate Gaussian mixtures.
     tolerance : float, optional
-        The relative error to reach: by default 1e-9 on the line, 1e-8 in the plane and 5e-3 for
-        quasi-Monte Carlo. Closed forms and finite sums always reach 1e-10.
+        The relative error to reach: by default 1e-9, or 1e-2 for quasi-Monte Carlo. Closed forms
+        and sums over probability vectors always reach 1e-10.
     seed : int or numpy.random.Generator
         For quasi-Monte Carlo.
     full_output : bool

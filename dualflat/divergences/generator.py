@@ -66,7 +66,7 @@ class Generator(FDivergence):
         if self._series is not None:
             # The tangent at 1 integrates to 0, but would cancel against the rest for close pairs.
             t = np.exp(within)
-            factor -= self._slope * (t - 1) / np.maximum(t, 1) * np.exp(-shift)
+            factor -= self._slope * (t - 1) / np.maximum(t, 1) * np.exp(-np.maximum(shift, -700))
             x = np.expm1(r[near := np.abs(r) < NEAR])
             factor[near] = x * x * np.polyval(self._series, x) / np.maximum(1 + x, 1)
         return shift, factor
@@ -76,8 +76,15 @@ class Generator(FDivergence):
         low, high = self._ends
         if not (low.misfit or high.misfit):
             return None
-        doubt = np.where(r < -low.reach, low.misfit, np.where(r > high.reach, high.misfit, 0))
-        return np.where(np.isinf(r), doubt * np.where(r < 0, low.bounded, high.bounded), doubt)
+        doubt = np.full(r.shape, -np.inf)
+        for end, distance in ((low, -r), (high, r)):
+            if end.misfit and (far := distance > end.reach).any():
+                shift, factor = end.beyond(distance[far])
+                change = shift + np.log(
+                    np.abs(factor - end.last * np.exp(-np.maximum(shift, -700)))
+                )
+                doubt[far] = np.where(np.isinf(factor), -np.inf, change)
+        return doubt
 
     def rounding(self, total: Array, mass: Array) -> Array:
         """See `FDivergence.rounding`."""
@@ -87,42 +94,42 @@ class Generator(FDivergence):
 
 
 class _End:
-    """Continues h(s) past its `reach` as a + b·exp(κs), which includes constants and lines."""
+    """Continues h(s) past its `reach`, as a + b·exp(κs) or as a polynomial of degree up to two.
+
+    If h follows neither, it is a `misfit`, and what the continuation adds is in doubt.
+    """
 
     def __init__(self, h: Callable[[Array], Array]) -> None:
-        for self.reach in _REACHES:
-            values = h(self.reach * np.array([0.25, 0.5, 0.75, 1]))
-            if (np.abs(values) < 1e300).all() and (
-                values.all() or not values[1:].any() or self.reach < 50
-            ):
+        for reach in _REACHES:
+            values = h(reach * np.array([0.25, 0.5, 0.75, 1]))
+            underflows = values[1:].any() and not values.all() and reach > 50
+            if (np.abs(values) < 1e300).all() and not underflows:
                 break
-        self.last, steps = values[-1], np.diff(values)
-        flat = abs(steps[2]) <= 1e-13 * abs(self.last)
-        self.step = 0.0 if flat else steps[2]
-        self.rate = -1.0 if flat else np.log(steps[2] / steps[1])
-        self.misfit = 0.0
-        if not flat and not abs(np.log(steps[1] / steps[0]) - self.rate) < 1e-9:
-            self.misfit, self.rate = 1.0, np.nan_to_num(self.rate, nan=0, posinf=0, neginf=0)
-        self.rate = 0.0 if abs(self.rate) < 1e-9 else self.rate
-        self.bounded = self.rate < 0
-        # A pure power keeps its relative accuracy only if its limit is exactly 0.
-        self.rest = self.step / -np.expm1(-self.rate) if self.rate else 0.0
-        self.level = self.last - self.rest
-        self.level *= abs(self.level) > 1e-9 * abs(self.last)
+        self.reach, self.last = reach, values[-1]
+        noise = 1e-12 * abs(self.last)
+        steps, bends = np.diff(values), np.diff(values, 2)
+        self.step, self.bend = (x[-1] * (abs(x[-1]) > noise) for x in (steps, bends))
+        self.rate, self.misfit = 0.0, False
+        if self.step and not abs(bends[1] - bends[0]) <= noise:
+            earlier, rate = np.log(steps[1:] / steps[:-1])
+            self.misfit = not abs(rate - earlier) < 1e-9
+            self.rate = rate if np.isfinite(rate) else 0.0
 
     def beyond(self, s: Array) -> tuple[Array, Array]:
         """h(s) as exp(shift) · factor."""
-        count = (s - self.reach) / (self.reach / 4)
+        count, zero = (s - self.reach) / (self.reach / 4), np.zeros(s.shape)
+        if not self.step:
+            return zero, zero + self.last
         if not self.rate:
-            return np.zeros(s.shape), self.last + self.step * count
-        power = self.rate * count
-        if self.rate < 0 and self.level:
-            return np.zeros(s.shape), self.level + self.rest * np.exp(power)
-        endless = power == np.inf
-        factor = self.rest + (self.level * np.exp(-power) if self.level else np.zeros(s.shape))
-        return np.where(endless, 0, np.maximum(power, -1e300)), np.where(
-            endless, np.inf * self.rest, factor
-        )
+            slope = self.step + (self.bend * (count + 1) / 2 if self.bend else 0)
+            return zero, self.last + count * slope
+        power, rest = self.rate * count, self.step / -np.expm1(-self.rate)
+        # A pure power keeps its relative accuracy only if its constant is exactly 0.
+        level = (self.last - rest) * (abs(self.last - rest) > 1e-9 * abs(self.last))
+        if self.rate < 0 and level:
+            return zero, level + rest * np.exp(power)
+        endless, factor = power == np.inf, rest + level * np.exp(-np.abs(power))
+        return np.where(endless, 0, power), np.where(endless, np.inf * rest, factor)
 
 
 def _read(g: Any) -> tuple[str, Callable[[Array], Array]]:

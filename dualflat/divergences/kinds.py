@@ -57,7 +57,7 @@ class FDivergence(ABC):
         return ROUNDED_RATIO * np.sqrt(total * mass)
 
     def doubt(self, r: Array) -> Array | None:
-        """The relative error of `terms`, if it is anywhere above rounding."""
+        """The logarithm of the error of `terms`, if that is anywhere above rounding."""
         return None
 
     def finish(self, scale: Any, total: Array) -> Array:
@@ -107,8 +107,8 @@ class Power(FDivergence):
     def from_affinity(self, log_affinity: Array, out: Array | None = None) -> Array:
         """The divergence from log ∫ pᵅq¹⁻ᵅ."""
         value = np.expm1(log_affinity, out=out)
-        value *= self.weight / (self.alpha * (self.alpha - 1))
-        return value
+        factor = self.weight / (self.alpha * (self.alpha - 1))
+        return value if factor == 1 else np.multiply(value, factor, out=out)
 
 
 class Hellinger(Power):

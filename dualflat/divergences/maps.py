@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import sympy
+from sympy.solvers.solveset import invert_real
 
 from dualflat.runtime.errors import InputError
 from dualflat.spaces.points import Array
@@ -72,18 +73,9 @@ class Map:
     def _solved(self, formulas: Any, symbols: Any, trials: Array) -> Function:
         """The branch of SymPy's solution that holds where the mass is."""
         images = [sympy.Dummy(real=True) for _ in range(self.width)]
-        try:
-            equations = [f - y for f, y in zip(formulas or (), images, strict=False)]
-            solutions = equations and sympy.solve(
-                equations, symbols, dict=True, simplify=False, check=False
-            )
-        except NotImplementedError:
-            solutions = []
-        for solution in solutions:
-            if len(solution) == self.width:
-                candidate = _Formulas([solution[x] for x in symbols], images)
-                if self._undoes(candidate, trials):
-                    return candidate
+        for solution in _solutions(formulas, symbols, images) if formulas else ():
+            if self._undoes(candidate := _Formulas(solution, images), trials):
+                return candidate
         raise InputError("inverse", "is needed for this map of several variables")
 
     def _undoes(self, inverse: Function, trials: Array) -> bool:
@@ -102,6 +94,36 @@ class Map:
         measured = np.linalg.det(rise) / np.prod(2 * np.diag(steps))
         if not np.nanmedian(np.abs(np.abs(measured / given) - 1)) < 1e-2:
             raise InputError("jacobian", "is not the derivative of the map with respect to x")
+
+
+def _solutions(formulas: list[Any], symbols: list[Any], images: list[Any]) -> list[list[Any]]:
+    """Candidates for the inverse.
+
+    Equations with one unknown left are peeled off first, which gives asinh where ``solve`` would
+    give logarithms that cancel.
+    """
+    real = {x: sympy.Dummy(real=True) for x in symbols}
+    unknown = set(real.values())
+    known: dict[Any, Any] = {}
+    left = [(f.xreplace(real), y) for f, y in zip(formulas, images, strict=True)]
+    for formula, image in left * len(left):
+        if len(free := formula.free_symbols & unknown) == 1:
+            side, roots = invert_real(formula.xreplace(known), image, *free)
+            listed = [root for group in roots.atoms(sympy.FiniteSet) for root in group]
+            if side in free and len(listed) == 1:
+                known[side] = listed[0]
+                unknown.remove(side)
+                left.remove((formula, image))
+    try:
+        equations = [formula.xreplace(known) - image for formula, image in left]
+        found = (
+            sympy.solve(equations, sorted(unknown, key=str), dict=True, simplify=False, check=False)
+            if left
+            else [{}]
+        )
+    except NotImplementedError:
+        return []
+    return [[(known | rest)[x] for x in real.values()] for rest in found if len(rest) == len(left)]
 
 
 def _spread(trials: Array) -> Array:

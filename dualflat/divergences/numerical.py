@@ -26,7 +26,7 @@ from dualflat.spaces import Points
 from dualflat.spaces.points import Array
 
 # The default relative tolerances.
-ON_LINE, IN_PLANE, SAMPLED = 1e-9, 1e-8, 5e-3
+INTEGRATED, SAMPLED = 1e-9, 1e-2
 # In the plane the work grows with the cube of the number of peaks.
 _MOST_PLANAR_PEAKS = 16
 _LANDMARKS_AT_ONCE = 2048
@@ -76,7 +76,7 @@ def _plan(
     """The method's name, its function, its default tolerance, and the pairs it takes at once."""
     width, label = laws[0].width, "sum" if all(laws[0].discrete) else "quadrature"
     if method != "qmc" and points and is_listable(points[0].space):
-        return label, functools.partial(listed, points[0].space), ON_LINE, 64
+        return label, functools.partial(listed, points[0].space), INTEGRATED, 64
     if method != "qmc" and width <= 2 and all(law.planar for law in laws):
         with np.errstate(all="ignore"):
             marks = [law.landmarks(np.zeros(1, dtype=int)).scale for law in laws]
@@ -85,11 +85,11 @@ def _plan(
             return (
                 label,
                 quadrature,
-                ON_LINE,
+                INTEGRATED,
                 max(1, _LANDMARKS_AT_ONCE // max(count, count**2 // 64)),
             )
         if peaks <= _MOST_PLANAR_PEAKS or method == "quadrature":
-            return label, quadrature, IN_PLANE, 1
+            return label, quadrature, INTEGRATED, 1
     if method == "quadrature":
         raise InputError("method", f"quadrature needs one or two free coordinates, not {width}")
     fixed = int(np.random.default_rng(seed).integers(2**63))
@@ -138,7 +138,7 @@ def _checked(
 
     masses = unscaled(sums.scale[MASS_P:DOUBT], sums.total[MASS_P:DOUBT])
     astray = ~(np.abs(masses - 1) <= 4 * adaptive.MASS_SLACK * goal.tolerance + 1e-9) & ~infinite
-    missed = ~(error <= goal.allowance(sums)[VALUE]) & ~infinite
+    missed = np.where(infinite, ~np.isinf(value), ~(error <= goal.allowance(sums)[VALUE]))
     if (failed := missed | astray.any(axis=0)).any():
         pair = int(np.argmax(failed))
         opening = f"the {label} for {goal.kind.name}{describe(pair)}"

@@ -56,7 +56,7 @@ def weigh(kind: FDivergence, log_p: Array, log_q: Array, ratio: Array | None = N
         factor = np.where(infinite, np.sign(factor), factor)
     doubt = kind.doubt(ratio)
     if doubt is not None:
-        doubt = np.where(doubt > 0, height + np.log(doubt * np.abs(factor)), -np.inf)
+        doubt = doubt + np.maximum(log_p, log_q)
     return Terms(height, factor, log_p, log_q, ratio, doubt)
 
 
@@ -94,8 +94,10 @@ class Pairs:
         # Lost densities get their highest possible value, and the lowest shows what that risks.
         logs = [np.where(np.isnan(log), UNDERFLOW, log) for log in (log_p, log_q)]
         terms = weigh(self.kind, logs[0], logs[1], np.where(lost, logs[0] - logs[1], ratio))
-        depth = min(law.depth for law in self.laws)
-        lowest = (np.where(np.isnan(log[lost]), depth, log[lost]) for log in (log_p, log_q))
+        lowest = (
+            np.where(np.isnan(log[lost]), law.depth, log[lost])
+            for law, log in zip(self.laws, (log_p, log_q), strict=True)
+        )
         one, other = terms.logs()[0][lost], weigh(self.kind, *lowest).logs()[0]
         doubt = np.full(lost.shape, -np.inf) if terms.doubt is None else terms.doubt
         change = np.maximum(one, other) + np.log(-np.expm1(-np.abs(one - other)))

@@ -14,6 +14,7 @@ from dualflat.runtime.threads import blocks
 from dualflat.spaces.points import Array
 
 _INNER_AT_ONCE = 512
+_MOST_PANELS = 150
 
 
 def quadrature(pairs: Pairs, goal: Goal) -> Sums:
@@ -23,7 +24,7 @@ def quadrature(pairs: Pairs, goal: Goal) -> Sums:
         terms = functools.partial(_on_line, pairs)
     else:
         terms = functools.partial(_across, pairs, goal)
-        goal = goal._replace(most_panels=400)
+        goal = goal._replace(most_panels=_MOST_PANELS)
     return Line(terms, pairs.landmarks(np.arange(pairs.count)), discrete[0], goal).integrate()
 
 
@@ -34,7 +35,7 @@ def _on_line(pairs: Pairs, owners: Rows, base: Array, offset: Array) -> Terms:
 def _across(pairs: Pairs, goal: Goal, owners: Rows, base: Array, offset: Array) -> Terms:
     """The integrals along the second axis at nodes of the first."""
     flat = [np.broadcast_to(x, offset.shape).ravel() for x in (owners, base, offset)]
-    goal = goal._replace(tolerance=goal.tolerance / 4, most_panels=400)
+    goal = goal._replace(tolerance=goal.tolerance / 4, most_panels=_MOST_PANELS)
     parts = blocks(offset.size, _INNER_AT_ONCE)
     sums = joined([_along_second(pairs, goal, *(x[part] for x in flat)) for part in parts])
     masses = [sums.scale[row] + np.log(sums.total[row]) for row in (MASS_P, MASS_Q)]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dualflat.divergences.integration.adaptive import Panels, Rule, Sums, panel_sums
+from dualflat.divergences.integration.adaptive import VALUE, Panels, Rule, Sums, panel_sums
 from dualflat.divergences.integration.integrand import Terms
 from dualflat.divergences.kinds import FDivergence
 from dualflat.divergences.laws.law import Rows
@@ -40,6 +40,9 @@ def smooth_rule(function: Callable[[Rows, Array], tuple[Terms, Array]], kind: FD
         cut = panels.start + length / 2
         if not kind.smooth and terms.ratio is not None:
             _cut_at_crossings(u, terms.ratio, cut)
+            columns, dips = _hidden_crossings(u, terms.ratio)
+            cut[columns] = dips
+            sums.error[VALUE, columns] += 1e-3 * np.abs(sums.total[VALUE, columns])
         return sums, np.where((panels.start < cut) & (cut < panels.stop), cut, np.nan)
 
     return rule
@@ -59,6 +62,19 @@ def _cut_at_crossings(u: Array, ratio: Array, cut: Array) -> None:
     good = (u[left, columns] < root) & (root < u[left + 1, columns])
     good &= np.minimum(root - u[0, columns], u[-1, columns] - root) > 1e-6 * (u[-1] - u[0])[columns]
     cut[columns[good]] = root[good]
+
+
+def _hidden_crossings(u: Array, ratio: Array) -> tuple[Rows, Array]:
+    """The panels in which p seems to cross q and come back between two nodes, and where."""
+    size = np.abs(ratio)
+    row, column = np.nonzero((size[1:-1] < size[:-2]) & (size[1:-1] < size[2:]))
+    x, r = (array[row + np.arange(3)[:, None], column] for array in (u, ratio))
+    slopes = np.diff(r, axis=0) / np.diff(x, axis=0)
+    bend = (slopes[1] - slopes[0]) / (x[2] - x[0])
+    vertex = (x[0] + x[1] - slopes[0] / bend) / 2
+    drop = bend * (vertex - x[1]) ** 2
+    hidden = (r[0] * r[1] > 0) & (r[1] * r[2] > 0) & (1.2 * np.abs(drop) > np.abs(r[1]))
+    return column[hidden], vertex[hidden]
 
 
 @functools.cache

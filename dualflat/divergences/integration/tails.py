@@ -96,7 +96,8 @@ def _geometric(terms: Terms) -> Sums:
     error[:DOUBT] = np.where(slope < 0, total[:DOUBT] * np.fmin(2 * bend, 1), 1e30)
 
     steady = (slope > -1e-9) & (slope >= earlier - 1e-6 * (1 + np.abs(earlier)))
-    divergent = steady[VALUE] & is_known(terms).all(axis=0)
+    # Far below 0, logarithms look level because their changes are rounded away.
+    divergent = steady[VALUE] & is_known(terms).all(axis=0) & (logs[VALUE, 0] > -1e4)
     scale[VALUE, divergent], total[VALUE, divergent], error[VALUE, divergent] = INFINITE, 1, 0
     total[VALUE] *= np.sign(terms.factor[0])
     if terms.doubt is not None:

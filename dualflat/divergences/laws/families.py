@@ -6,8 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.divergences.laws.gaussians import Gaussians
-from dualflat.divergences.laws.law import Independent, Landmarks, Law, Place, Rows, drawn, mark_lost
-from dualflat.divergences.laws.univariate import OVERFLOWED, Frozen, frozen_law
+from dualflat.divergences.laws.law import (
+    OVERFLOWED,
+    Independent,
+    Landmarks,
+    Law,
+    Place,
+    Rows,
+    drawn,
+    mark_lost,
+)
+from dualflat.divergences.laws.univariate import Frozen, frozen_law
 from dualflat.spaces import Beta, Dirichlet, Multinomial, Points, Product
 from dualflat.spaces.points import Array
 

@@ -17,6 +17,8 @@ Rows = NDArray[np.intp]
 
 # The logarithm of the smallest float.
 UNDERFLOW = -745.0
+# A log density that is worked out as such is lost only by overflow.
+OVERFLOWED = -1e300
 
 
 class Place(NamedTuple):
@@ -138,6 +140,6 @@ def drawn(offset: Array, base: Any = 0.0) -> Place:
 
 
 def mark_lost(log: Array, inside: Any) -> Array:
-    """Turn what is not finite into NaN inside the support, and into −inf outside it."""
-    finite = np.isfinite(log) & inside
+    """Turn what is out of range into NaN inside the support, and into −inf outside it."""
+    finite = (np.abs(log) < -OVERFLOWED / 10) & inside
     return log if finite.all() else np.where(finite, log, np.where(inside, np.nan, -np.inf))

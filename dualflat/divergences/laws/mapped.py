@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualflat.divergences.laws.law import Landmarks, Law, Place, Rows, drawn, mark_lost
-from dualflat.divergences.laws.univariate import OVERFLOWED
+from dualflat.divergences.laws.law import OVERFLOWED, Landmarks, Law, Place, Rows, drawn, mark_lost
 from dualflat.divergences.maps import Map, bisect
 from dualflat.runtime.errors import InputError
 from dualflat.spaces.points import Array
@@ -115,6 +114,10 @@ class MappedSpace(Mapped):
         clouds = np.array([map.forward(cloud(base, row)) for row in range(self.size)])
         self._clouds = np.take_along_axis(clouds, clouds[..., :1].argsort(axis=1), axis=1)
         self._spread = np.median(np.abs(clouds), axis=(0, 1))
+        # An axis on which the density is singular or ends, as after x³ or exp, is an edge.
+        on_axes = clouds[0, :8] * (1 - np.eye(self.width))[:, None]
+        logs = self.log_density(np.zeros(8, dtype=int), Place(np.zeros(self.width), on_axes))
+        self._edges = np.where(np.isfinite(logs).any(axis=1), np.nan, 0)
 
     def log_density(self, rows: Rows, x: Place) -> Array:
         """See `Law.log_density`."""
@@ -137,4 +140,5 @@ class MappedSpace(Mapped):
             nearest = np.clip(place, 0, _CLOUD - _NEIGHBOURS) + np.arange(_NEIGHBOURS)
             sample = self._clouds[rows[:, None], nearest, 1]
         lower, median, upper = np.quantile(sample, [0.25, 0.5, 0.75], axis=1, keepdims=True)
-        return Landmarks.of(median, 0.0, (upper - lower) / 1.35)
+        edge = np.full(median.shape, self._edges[0 if given is None else 1])
+        return Landmarks.of(np.hstack([median, edge]), 0.0, (upper - lower) * [1 / 1.35, 0])

@@ -8,12 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.divergences.laws.law import Landmarks, Law, Place, Rows, drawn, mark_lost
+from dualflat.divergences.laws.law import OVERFLOWED, Landmarks, Law, Place, Rows, drawn, mark_lost
 from dualflat.runtime.errors import InputError, first_row
 from dualflat.spaces.points import Array
-
-# A log density that is worked out as such is lost only by overflow.
-OVERFLOWED = -1e300
 
 
 class Univariate(Law):
