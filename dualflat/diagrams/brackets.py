@@ -8,7 +8,7 @@ import numpy as np
 
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
-_BATCH = 2048  # Evaluating so many points costs little more than evaluating one.
+_BATCH = 1024  # Evaluating so many points costs little more than evaluating one.
 _RUNGS = np.array([0.25, 1, 4, 32, 2.0**10, 2.0**20, 2.0**40])
 _LADDER = np.r_[-_RUNGS[::-1], 0, _RUNGS]
 _MOST_ZOOMS = 48

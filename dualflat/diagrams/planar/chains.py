@@ -16,6 +16,7 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 LOOSE = -1
 _NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
 _COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
+_BACKS = 2.0 ** np.array([6, 10, 14, 18])
 _RUNGS = 2.0 ** -np.array([0, 2, 5, 10, 20, 40, 80, 160])
 
 
@@ -187,12 +188,18 @@ def _tips(
     rows = np.arange(len(side))
     ends, u = chords.y[rows, side], chords.u[rows, side]
     straight = straight[chords.arcs]
-    back = np.where(straight, 0.25, 2.0 ** (6 - curves.bits)) * (1 - 2 * side)
-    tangents = (ends - curves(chords.arcs, u + back)) / window.size
-    chord = (ends - chords.y[rows, 1 - side]) / window.size
-    tangents = np.where(np.isnan(tangents), chord, tangents)
-    reach = np.abs((ends - window.centre) / window.size).max(axis=1) + 1
-    tips = ends + tangents * (reach / np.abs(tangents).max(axis=1))[:, None] * window.size
+    reach = np.abs((ends - window.centre) / window.size).max(axis=1)
+    # The tangent is the shortest secant that is long enough for the way it has to go.
+    backs = np.where(straight[:, None], 0.25, (2.0**-curves.bits * _BACKS).clip(max=0.25)) * (
+        1 - 2 * side[:, None]
+    )
+    behind = curves(chords.arcs.repeat(len(_BACKS)), (u[:, None] + backs).ravel())
+    behind = np.hstack([behind.reshape(len(u), len(_BACKS), 2), chords.y[rows, 1 - side, None]])
+    secants = (ends[:, None] - behind) / window.size
+    lengths = np.abs(secants).max(axis=2)
+    long = lengths > np.where(straight, 0, (reach - 0.5).clip(0) / 64)[:, None]
+    tangents = (secants / np.where(long, lengths, np.nan)[..., None])[rows, long.argmax(axis=1)]
+    tips = ends + tangents * (reach[:, None] + 1) * window.size
     if len(curved := np.flatnonzero(~straight)):
         steps = _COMPASS * window.slack
         trials = ends[curved, None, None] + steps[:, None] * _RUNGS[:, None]

@@ -10,6 +10,7 @@ import numpy as np
 from dualflat.diagrams.surface import SliceSurface, Surface
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.spaces import Points, Space
+from dualflat.spaces.numeric.traced import Traced
 
 if TYPE_CHECKING:
     from dualflat.diagrams.diagram import Diagram
@@ -35,17 +36,13 @@ class Lens:
         self._axes = list(self.space.free) if coords == "params" else [0, 1]
         self.straight, self.mirrored, self.periods = _character(diagram.frame.space, self._own)
 
-    def picture(self, x: Floats, errors: Floats, origins: Floats | None) -> tuple[Floats, Floats]:
-        """The y of points (k, 2) and its errors; NaN for those that are not clearly inside."""
-        inside = self.surface.clear(x, errors)
-        if inside.all():
-            y, doubts = self._convert(x, errors, origins)
-        else:
-            y, doubts = np.full((2, *x.shape), np.nan)
-            origins = None if origins is None else origins[inside]
-            y[inside], doubts[inside] = self._convert(x[inside], errors[inside], origins)
-        y[~(np.isfinite(y[:, 0]) & np.isfinite(y[:, 1]))] = np.nan
-        return y, doubts
+    def picture(self, x: Floats, errors: Floats, origins: Floats | None) -> Floats:
+        """The y of points (k, 2), and NaN for those that are not clearly inside the domain."""
+        return self._inside(x, errors, origins, None).value
+
+    def picture_with_errors(self, x: Floats, errors: Floats, origins: Floats | None) -> Any:
+        """The same, and the errors that those of x grow to."""
+        return self._inside(x, errors, origins, errors)[:2]
 
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
@@ -72,15 +69,23 @@ class Lens:
     def _complete(self, y: Floats) -> Floats:
         return self.space.complete(y) if self.coords == "params" else y
 
-    def _convert(self, x: Floats, errors: Floats, origins: Floats | None) -> tuple[Floats, Floats]:
+    def _inside(self, x: Floats, errors: Floats, origins: Floats | None, tracked: Any) -> Traced:
+        if not (inside := self.surface.clear(x, errors)).all():
+            x = np.where(inside[:, None], x, np.nan)
+        y = self._convert(Traced(x, tracked), origins)
+        y.value[~(np.isfinite(y.value[:, 0]) & np.isfinite(y.value[:, 1]))] = np.nan
+        return y
+
+    def _convert(self, x: Traced, origins: Floats | None) -> Traced:
         space, coords = self.surface.space, "eta"
         if (offset := self.diagram.frame.offset if origins is None else origins) is not None:
-            x, errors, _ = space.trace(x, coords, ("params",), error=errors)[0]
-            x, coords = x + offset, "params"
-            errors += ROUNDING * np.abs(x)
+            params, errors, _ = space.trace(x.value, coords, ("params",), error=x.error)[0]
+            params += offset
+            x = Traced(params, None if errors is None else errors + ROUNDING * np.abs(params))
+            coords = "params"
         if coords != self._own:
-            x, errors, _ = space.trace(x, coords, (self._own,), error=errors)[0]
-        return x[:, self._axes], errors[:, self._axes]
+            x = space.trace(x.value, coords, (self._own,), error=x.error)[0]
+        return Traced(*(part if part is None else part[:, self._axes] for part in x))
 
 
 class SliceLens(Lens):
@@ -109,8 +114,8 @@ class SliceLens(Lens):
         """The plane's origin."""
         return np.zeros(2)
 
-    def _convert(self, x: Floats, errors: Floats, origins: Floats | None) -> tuple[Floats, Floats]:
-        return x.copy(), errors
+    def _convert(self, x: Traced, origins: Floats | None) -> Traced:
+        return Traced(x.value.copy(), x.error)
 
 
 @functools.lru_cache(maxsize=256)

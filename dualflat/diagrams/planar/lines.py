@@ -32,7 +32,9 @@ def straight_edges(envelope: Envelope, lens: Lens, window: Window) -> Edges:
     ends, vertices = merge_close(corners, vertices, errors, window)
 
     def curves(chosen: Indices) -> Lines:
-        return Lines(lens, sides[chosen], _third_cells(envelope, chosen, sides, corners))
+        return Lines(
+            lens, sides[chosen], _third_cells(envelope, chosen, sides, corners), window.tolerance
+        )
 
     return Edges(sides, ends, vertices, np.full(len(sides), lens.straight), curves)
 
@@ -56,7 +58,7 @@ def _vertices(triples: Indices, lens: Lens) -> tuple[Floats, Floats]:
         cells = np.ascontiguousarray(triples[block].T)
         finite = cells.min(axis=0) != INFINITE
         ties = surface.ties(cells, None, refine=False)
-        y[block], errors[block] = lens.picture(*_meeting(ties, finite), None)
+        y[block], errors[block] = lens.picture_with_errors(*_meeting(ties, finite), None)
         vague = np.flatnonzero(ties.vague.any(axis=0) & finite)
         return block.start + vague, cells[ties.sizes[:, vague].argmin(axis=0), vague]
 
@@ -65,7 +67,7 @@ def _vertices(triples: Indices, lens: Lens) -> tuple[Floats, Floats]:
     for block in blocks(len(vague), _BLOCK):
         rows, origins = vague[block], surface.origins(nearby[block])
         ties = surface.ties(triples[rows].T, origins)
-        y[rows], errors[rows] = lens.picture(*_meeting(ties, True), origins)
+        y[rows], errors[rows] = lens.picture_with_errors(*_meeting(ties, True), origins)
     return y, errors
 
 
@@ -90,11 +92,12 @@ def _meeting(ties: Ties, finite: Mask | bool) -> tuple[Floats, Floats]:
 class Lines:
     """Bisectors with their first cell on the left, between the places where third cells begin."""
 
-    bits = 40
-
     @np.errstate(all="ignore")
-    def __init__(self, lens: Lens, sides: Indices, thirds: Indices) -> None:
+    def __init__(self, lens: Lens, sides: Indices, thirds: Indices, tolerance: float) -> None:
         self._lens, surface = lens, lens.surface
+        self.bits = int(
+            np.clip(6 - 2 * np.log2(tolerance), 24, 44)
+        )  # Other coordinates go as a root of x there.
         self._origins = origins = surface.origins(sides[:, 0])
         left, right = sides.T
         start, end = np.where(thirds == INFINITE, sides[:, :1], thirds).T
@@ -114,7 +117,7 @@ class Lines:
     def __call__(self, arcs: Indices, u: Floats) -> Floats:
         """(k, 2): the y of each line at each parameter, or NaN."""
         origins = None if self._origins is None else self._origins[arcs]
-        return self._lens.picture(*self._x(arcs, u), origins)[0]
+        return self._lens.picture(*self._x(arcs, u), origins)
 
     def nodes(self) -> tuple[Indices, Floats]:
         """Parameters along each line from end to end, with one inside the domain if any is."""

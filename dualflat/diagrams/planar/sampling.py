@@ -144,8 +144,7 @@ def _parts_needed(y: Floats, window: Window) -> Indices:
     steps = points[:, 1:] - points[:, :-1]
     beyond = (gaps.min(axis=1) > 0) & (np.abs(np.sign(points).sum(axis=1)) == 4)
     steady = np.abs(np.sign(steps).sum(axis=1)) == 3
-    # A curve that slows down may be about to turn round, but not by more than its last step.
-    aloof = gaps.min(axis=1) > np.where(
-        steady, np.abs(steps).min(axis=1), np.abs(steps).sum(axis=1)
-    )
+    # Between its probes, a parabola dips by at most an eighth of these steps.
+    dips = np.where(steady, np.abs(steps).min(axis=1), np.abs(steps).sum(axis=1)) / 8
+    aloof = gaps.min(axis=1) > dips
     return np.where((beyond & aloof).any(axis=0), 1, np.fmin(parts, _MOST_PARTS)).astype(np.intp)

@@ -83,8 +83,14 @@ class Arcs:
         extra, found = self.fans.shoot(self._closers, self._closing_steps)
         y = np.vstack(
             [
-                _picture(lens, vertices.x, vertices.found, vertices.origins),
-                _picture(lens, extra, found, _rows(flats.charts.origins, self._closers)),
+                _picture(lens, vertices.x, vertices.found, vertices.seeds, vertices.origins),
+                _picture(
+                    lens,
+                    extra,
+                    found,
+                    self.fans.centres[self._closers],
+                    _rows(flats.charts.origins, self._closers),
+                ),
                 [[np.nan, np.nan]],
             ]
         )
@@ -191,10 +197,9 @@ class Arcs:
 class _Curves:
     """Some arcs in the coordinates of a lens."""
 
-    bits = 24
-
     def __init__(self, arcs: Arcs, chosen: Indices, lens: Lens, window: Window) -> None:
         self._arcs, self._chosen, self._lens = arcs, chosen, lens
+        self.bits = int(np.clip(8 - np.log2(window.tolerance), 16, 40))
         # A cell far below the tolerance still keeps its shape.
         self._step = np.clip(64 * np.sqrt(window.tolerance), 0.05, 1.0)
 
@@ -225,13 +230,17 @@ class _Curves:
         x, found = self._arcs.points(arcs, angles)
         if (mixed := found & self._arcs.mixed[arcs]).any():
             found[mixed] = are_shown(fans, walls[mixed], x[mixed])
-        return _picture(self._lens, x, found, _rows(fans.flats.charts.origins, walls))
+        return _picture(
+            self._lens, x, found, fans.centres[walls], _rows(fans.flats.charts.origins, walls)
+        )
 
 
-def _picture(lens: Lens, x: Floats, found: Mask, origins: Floats | None) -> Floats:
+def _picture(lens: Lens, x: Floats, found: Mask, centres: Any, origins: Floats | None) -> Floats:
+    """The y of points that were reached from `centres`, or NaN."""
     x = np.where(found[:, None], x, np.nan)
-    x = lens.surface.project(x) if isinstance(lens.surface, SliceSurface) else x
-    return lens.picture(x, ROUNDING * np.abs(x), origins)[0]
+    if isinstance(lens.surface, SliceSurface):
+        x, centres = lens.surface.project(x), lens.surface.project(centres)
+    return lens.picture(x, ROUNDING * (np.abs(x) + np.abs(centres)), origins)
 
 
 def _rows(array: Floats | None, rows: Indices) -> Any:

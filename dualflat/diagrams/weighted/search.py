@@ -15,7 +15,8 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 ROOT, BURIED, NONE = 2, 1, 0
 
 _DESCENTS = 24
-_NEWTON_STEPS = 10
+_NEWTON_STEPS = 32
+_ALMOST = 1 - 2.0**-42
 _FARTHEST = 1e30
 _APPROACH = 2.0 ** -np.array([22, 27, 32])
 
@@ -97,20 +98,14 @@ class Fans:
 
     @np.errstate(all="ignore")
     def shoot(self, which: Indices, steps: Floats) -> tuple[Floats, Mask]:
-        """Where each ray meets its root, leaves the domain or gets very far; and whether it is a root."""
-        starts = self.centres.take(which, axis=0)
-        t, low, high = self._newton(which, starts, steps)
-        found = ~np.isnan(t)
-        t[~found] = low[~found]
-        if len(rest := np.flatnonzero(~found & (high < np.inf))):
-            along = _along(self.flats, which[rest], starts[rest], steps[rest])
-            low, high = np.arcsinh(low[rest] * 2.0**20), np.arcsinh(high[rest] * 2.0**20)
-            low, high = last_good(
-                lambda rows, u: along(rows, np.sinh(u) / 2**20)[0] < 0, low, high, 50
-            )
-            t[rest] = np.sinh(low) / 2**20
-            found[rest] = np.isfinite(along(np.arange(len(rest)), np.sinh(high) / 2**20)[0])
-        return starts + t[:, None] * steps, found
+        """Where each ray meets its root, leaves the domain or gets very far; and if it is a root."""
+        rays = _Rays(
+            self.flats, which, self.centres.take(which, axis=0), steps, self._depths[which]
+        )
+        rays.newton(np.arange(len(which)), np.ones(len(which)))
+        rays.approach_edge()
+        rays.bisect()
+        return rays.starts + rays.low[:, None] * steps, rays.found
 
     @np.errstate(all="ignore")
     def endings(self, which: Indices, ends: Floats, found: Mask) -> Indices:
@@ -125,28 +120,68 @@ class Fans:
         kinds[rest[at_edge & (second > first / 2) & (first > 1e-6)]] = BURIED
         return kinds
 
-    def _newton(self, which: Indices, starts: Floats, steps: Floats) -> tuple[Floats, ...]:
-        """The roots that a few safeguarded steps find, NaN for the others, and their brackets."""
-        roots, low, high = np.tile([[np.nan], [0], [np.inf]], len(which))
-        rows, t = np.arange(len(which)), np.ones(len(which))
+
+class _Rays:
+    """The search along rays ``starts + t * steps``. g is negative at `low`, and not at `high`.
+
+    A ray is `open` until its root is `found`, which then becomes `low`, or is known to be missing.
+    """
+
+    def __init__(
+        self, flats: Flats, which: Indices, starts: Floats, steps: Floats, depths: Floats
+    ) -> None:
+        self.flats, self.which, self.starts, self.steps = flats, which, starts, steps
+        self.depths, self.low, self.high = depths, np.zeros(len(which)), np.full(len(which), np.inf)
+        self.found, self.open = np.zeros(len(which), bool), np.ones(len(which), bool)
+
+    def newton(self, rows: Indices, t: Floats, edges: Floats | None = None) -> None:
+        """A few safeguarded steps. Those that leave the domain stop there.
+
+        Given where the rays leave it, steps are taken in the logarithm of the distance to there.
+        """
         for _ in range(_NEWTON_STEPS):
-            g, slopes = self.flats.slopes(which, starts + t[:, None] * steps)
-            rate = dot(slopes, steps)
-            better = t - g / rate
-            close = (np.abs(g) < -1e-6 * self._depths[which]) & (np.abs(g) < 1e-8 * t * rate)
-            roots[rows[close]] = better[close]
-            low[rows], high[rows] = np.where(g < 0, t, low[rows]), np.where(g < 0, high[rows], t)
-            below, above = low[rows], high[rows]
-            halfway = np.where(above < np.inf, np.sqrt((below + above / 16) * above), 4 * t * t)
-            trusted = (rate > 0) & (below < better) & (better < above)
-            t = np.minimum(
-                np.where(trusted, better, np.minimum(halfway, (below + above) / 2)), _FARTHEST
-            )
-            if not (going := ~close & (below < _FARTHEST)).any():
+            if not len(rows):
                 break
-            rows, which, starts, steps, t = (
-                x.compress(going, 0) for x in (rows, which, starts, steps, t)
-            )
-        else:
-            high[rows] = np.minimum(high[rows], _FARTHEST)
-        return roots, low, high
+            steps = self.steps.take(rows, axis=0)
+            x = self.starts.take(rows, axis=0) + t[:, None] * steps
+            g, slopes = self.flats.slopes(self.which[rows], x)
+            move = -g / (rate := dot(slopes, steps))
+            if edges is not None:
+                move = (t - edges[rows]) * np.expm1(move / (t - edges[rows]))
+            low, high = np.where(g < 0, t, self.low[rows]), np.where(g < 0, self.high[rows], t)
+            enough = np.where(np.abs(g) < -1e-6 * self.depths[rows], 1e-8, 1e-15)
+            close = (np.abs(move) < enough * t) & (rate > 0)
+            self.low[rows], self.high[rows] = np.where(close, t + move, low), high
+            limit = _FARTHEST if edges is None else edges[rows] * _ALMOST
+            self.found[rows], self.open[rows] = close, (going := ~close & (low < limit))
+            halfway = np.where(high < np.inf, low / 2 + high / 2, 4 * t * t)
+            trusted = (rate > 0) & (low < t + move) & (t + move < high)
+            going &= ~np.isnan(g)
+            rows, t = rows[going], np.minimum(np.where(trusted, t + move, halfway), limit)[going]
+
+    def approach_edge(self) -> None:
+        """For rays that left the domain, find its edge by Newton's method, and come back from there."""
+        rows, edges = np.flatnonzero(self.open & (self.high < np.inf)), self.high.copy()
+        space, reached = self.flats.charts.space, [np.zeros(0, np.intp)]
+        for _ in range(_NEWTON_STEPS):
+            if not len(rows):
+                break
+            x = self.starts[rows] + edges[rows, None] * self.steps[rows]
+            margins, _, normals = space.trace(x, "eta", ("domain",), jacobian=True)[0]
+            rates = dot(normals, self.steps[rows, None]) * edges[rows, None]
+            excess = np.where(rates < 0, margins / rates, -np.inf).max(axis=1, initial=-np.inf)
+            edges[rows] *= 1 - excess
+            reached.append(rows[np.abs(excess) < 1e-8])
+            rows = rows[(excess >= 1e-8) & (excess < 1)]
+        rows = np.concatenate(reached)
+        self.newton(rows, edges[rows] * _ALMOST, edges)
+
+    def bisect(self) -> None:
+        """Settle the rest slowly, on a scale that is logarithmic far out."""
+        if not len(rows := np.flatnonzero(self.open)):
+            return
+        along = _along(self.flats, self.which[rows], self.starts[rows], self.steps[rows])
+        low, high = np.arcsinh(np.minimum([self.low[rows], self.high[rows]], _FARTHEST) * 2.0**20)
+        low, high = last_good(lambda some, u: along(some, np.sinh(u) / 2**20)[0] < 0, low, high, 50)
+        self.low[rows] = np.sinh(low) / 2**20
+        self.found[rows] = along(np.arange(len(rows)), np.sinh(high) / 2**20)[0] >= 0

@@ -57,7 +57,7 @@ class Vertices:
         best = order[np.unique(labels[order], return_index=True)[1]][genuine]
         edge, root = edge[best], root[best]
         self.x, self.errors = crossings.x[edge, root], crossings.errors[edge, root]
-        self._edges, self._seeds = cells[edge], crossings.seeds[edge]
+        self._edges, self.seeds = cells[edge], crossings.seeds[edge]
         self.found = crossings.kinds[edge, root] == ROOT
         weights: Any = surface.diagram.multiplicative
         heaviest = self._edges[np.arange(len(edge)), weights[self._edges].argmax(axis=1)]
@@ -77,7 +77,7 @@ class Vertices:
         deep = np.flatnonzero(~self.found | ~(slips <= _ACCURACY * margins).all(axis=1))
         if len(deep):
             flats = Flats(self.surface, self._edges[deep])
-            dug = _dig(flats, self._seeds[deep], self.x[deep])
+            dug = _dig(flats, self.seeds[deep], self.x[deep])
             params[deep] = np.where(self.found[deep, None] & np.isnan(dug), params[deep], dug)
         others = [space.convert(params, "params", coords) for coords in ("theta", "eta")]
         return params, space.contains(params) & np.isfinite(np.hstack(others)).all(axis=1)
