@@ -40,7 +40,7 @@ def voronoi(
     >>> diagram.locate([[0.2, 0.9], [1.5, 3.0]]).tolist()
     [0, 1]
     >>> diagram.neighbors.tolist()
-    [[0, 1], [0, 2], [1, 2]]
+    [[0, 1], [1, 2]]
     """
     common_space(sites=sites)
     one_of(kind, ("dual", "primal"), "kind")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,37 @@ from flint import arb
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import Floats, Mask
 from dualflat.runtime.rationals import precision
+from dualflat.spaces import Space
 from dualflat.spaces.numeric.arithmetic import to_balls
 
 _midpoints = np.frompyfunc(lambda ball: arb(ball).mid(), 1, 1)
+
+
+def inequalities(frame: Frame) -> int:
+    """How many inequalities bound the domain of x."""
+    return frame.space.convert(np.empty((0, frame.space.dim)), "eta", "domain").shape[1]
+
+
+def is_implicit(frame: Frame) -> bool:
+    """Whether the domain is known only as the points at which Newton's method finds a θ."""
+    return inequalities(frame) == 1 and not frame.space.domain("eta")
+
+
+@functools.lru_cache(maxsize=64)
+def flat_sides(space: Space) -> Floats:
+    """The linear inequalities of the domain of η, as rows that are positive at (η, 1)."""
+    margins = [condition.gts - condition.lts for condition in space.domain("eta")]
+    polynomials = [margin.as_poly(*space.eta) for margin in margins]
+    linear = [p for p in polynomials if p is not None and p.total_degree() == 1]
+    rows = [[p.coeff_monomial(term) for term in (*space.eta, 1)] for p in linear]
+    return np.array(rows, float).reshape(-1, space.dim + 1)
+
+
+def beyond(corners: Any, x: Floats, errors: Floats, cuts: Floats) -> Mask:
+    """Which faces, as sparse rows of homogeneous corners x, one of the cuts surely removes."""
+    with np.errstate(all="ignore"):
+        removed = x @ cuts.T < -(errors + 1e-14 * np.abs(x)) @ np.abs(cuts).T
+    return ~(corners @ ~removed).all(axis=1)
 
 
 def float_cuts(frame: Frame, outside: Floats, inside: Floats) -> tuple[Floats, Floats, Floats]:
@@ -32,6 +61,8 @@ def float_cuts(frame: Frame, outside: Floats, inside: Floats) -> tuple[Floats, F
 def ball_cuts(frame: Frame, outside: Any, inside: Any, bits: int) -> Any:
     """The same on balls, as homogeneous rows (k, d + 1) that are positive on the domain."""
     count, dim = outside.shape
+    if is_implicit(frame):
+        return _secants(frame, outside, inside)
     with precision(bits):
         feet = _exits(lambda x: holds(frame, x, bits), outside, inside, sections=2, rounds=12)
         steps = (np.abs(feet) + np.abs(feet - inside)).sum(axis=1) * arb(2) ** (-bits // 2)
@@ -40,13 +71,15 @@ def ball_cuts(frame: Frame, outside: Any, inside: Any, bits: int) -> Any:
         margins = margins[np.arange(count), :, np.argmin(margins[:, 0] > 0, axis=1)]
         normals = _midpoints((margins[:, 1:] - margins[:, :1]) / steps[:, None])
         cuts = np.column_stack([normals, margins[:, 0] - (normals * feet).sum(axis=1)])
-    for row in np.flatnonzero(~np.isfinite(normals.astype(float)).all(axis=1)):
-        cuts[row] = to_balls(_secant(frame, feet[row].astype(float), inside[row].astype(float)))
+    if (undefined := ~np.isfinite(normals.astype(float)).all(axis=1)).any():
+        cuts[undefined] = _secants(frame, outside[undefined], inside[undefined])
     return cuts
 
 
 def holds(frame: Frame, x: Any, bits: int) -> Mask:
     """Which of an array (..., d) of balls certainly lie inside the domain."""
+    if is_implicit(frame):
+        return frame.contains(np.array(x, float))
     return (frame.evaluate(x, "domain", bits) > 0).all(axis=-1)
 
 
@@ -63,12 +96,14 @@ def _exits(contains: Any, outside: Any, inside: Any, *, sections: int, rounds: i
     return inside + high[:, None] * spans
 
 
-def _secant(frame: Frame, outside: Floats, inside: Floats) -> Floats:
-    """For a domain known only by which points it holds: a plane through close points of its edge."""
-    span = 2 * (outside - inside)
-    across = np.linalg.svd(span[None])[2][1:] * np.abs(span).max() * 1e-5
-    ends = inside + np.vstack([span, span + across])
-    feet = _exits(frame.contains, ends, np.tile(inside, (len(ends), 1)), sections=16, rounds=9)
-    normal = np.linalg.svd(feet - feet[0])[2][-1]
-    normal *= np.sign(normal @ (inside - feet[0]))
-    return np.append(normal, -normal @ feet[0])
+def _secants(frame: Frame, outside: Any, inside: Any) -> Any:
+    """Where no inequality gives a tangent: planes through d close points of the domain's edge."""
+    (count, dim), home = inside.shape, inside.astype(float)[:, None]
+    spans = 2 * (outside.astype(float)[:, None] - home)
+    across = np.linalg.svd(spans)[2] * np.abs(spans).max(axis=2, keepdims=True) * 1e-4
+    across[:, 0] = 0
+    ends, starts = (home + spans + across).reshape(-1, dim), home.repeat(dim, axis=0)[:, 0]
+    feet = _exits(frame.contains, ends, starts, sections=16, rounds=8).reshape(count, dim, dim)
+    normals = np.linalg.svd(feet - feet[:, :1])[2][:, -1]
+    normals *= np.sign((normals * (home - feet)[:, 0]).sum(axis=1, keepdims=True))
+    return to_balls(np.column_stack([normals, -(normals * feet[:, 0]).sum(axis=1)]))

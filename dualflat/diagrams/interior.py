@@ -38,9 +38,7 @@ class Interior:
     ) -> None:
         self.envelope, self.frame, self.site_of = envelope, frame, site_of
         self.plain = plain
-        self.everywhere = (
-            frame.space.convert(np.empty((0, envelope.dim)), "eta", "domain").shape[1] == 0
-        )
+        self.everywhere = not domain.inequalities(frame)
 
     @cached_property
     def vertices(self) -> Mask:
@@ -147,28 +145,37 @@ class Interior:
 
     def _meet(self, corners: Any, rows: Indices) -> Mask:
         """Whether faces with no vertex inside meet the domain. Each is near the cell of its row."""
-        meets = np.zeros(len(rows), bool)
-        if not len(rows):
+        meets, rest = np.zeros(len(rows), bool), np.flatnonzero(~self._beyond_a_side(corners))
+        if not len(rest):
             return meets
-        sites = self.frame.sites[rows if self.site_of is None else self.site_of[rows]]
+        sites = self.frame.sites[rows[rest] if self.site_of is None else self.site_of[rows[rest]]]
         if not (interior := sites.interior).all():
             anchor = sites.space.anchor.get(sites.coords)
             sites = Points(
                 sites.space, np.where(interior[:, None], sites.values, anchor), sites.coords
             )
         homes = self.frame.queries(sites)
-        rest = np.flatnonzero(~self._cut_off(corners, homes.values))
+        doubtful = np.flatnonzero(~self._beyond_a_tangent(corners[rest], homes.values))
         bits, ids, starts = self.envelope.lift.bits, corners.indices, corners.indptr
-        for block in blocks(len(rest), 2048):
-            faces = rest[block]
+        for block in blocks(len(doubtful), 2048):
+            faces = rest[doubtful[block]]
             polyhedra = self.envelope.polyhedra(ids[starts[f] : starts[f + 1]] for f in faces)
-            meets[faces] = self._search(polyhedra, homes.balls(faces, bits), bits)
+            meets[faces] = self._search(polyhedra, homes.balls(doubtful[block], bits), bits)
         return meets
 
-    def _cut_off(self, corners: Any, homes: Floats) -> Mask:
+    def _beyond_a_side(self, corners: Any) -> Mask:
+        """The faces that lie wholly beyond a flat side of the domain."""
+        envelope, sides = self.envelope, domain.flat_sides(self.frame.space)
+        if envelope.rank < envelope.dim or not len(sides):
+            return np.zeros(corners.shape[0], bool)
+        used = np.unique(corners.indices)
+        x, errors = envelope.rough_corners(envelope.examples[used])
+        return domain.beyond(corners[:, used], x, errors, sides)
+
+    def _beyond_a_tangent(self, corners: Any, homes: Floats) -> Mask:
         """The faces that lie wholly beyond a tangent of the domain near one of their vertices."""
         envelope, counts = self.envelope, np.diff(corners.indptr)
-        if envelope.rank < envelope.dim:
+        if envelope.rank < envelope.dim or domain.is_implicit(self.frame):
             return np.zeros(len(counts), bool)
         x, errors = envelope.rough_corners(envelope.examples[corners.indices])
         face_of = np.arange(len(counts)).repeat(counts)

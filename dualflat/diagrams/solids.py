@@ -84,18 +84,14 @@ def _walls(diagram: Diagram, box: ArrayLike) -> Any:
         raise InputError("box", f"needs its {dim} lower bounds first, each below its upper bound")
     rows = np.block([[np.eye(dim), -low[:, None]], [-np.eye(dim), high[:, None]]])
     with precision(bits):
-        cuts = [*(to_balls(rows) @ frame.homogeneous(bits)[0])]
-        home = frame.space.anchor.balls("eta", bits)[None]
-        # Cut away corners outside the domain. Flat sides take one cut each; curved ones never end.
-        for _ in range(2 * dim + 4):
-            if (region := _clip(Polyhedron.whole(dim), cuts)) is None:
-                return np.empty((0, dim + 1), object)
-            x = np.array(region.generators)[:, :-1]
-            outside = x[~domain.holds(frame, x + (home - x) * 2.0**-80, bits)]
-            if not len(outside):
-                return np.array(cuts)
-            cuts.append(domain.ball_cuts(frame, outside[:1], home, bits)[0])
-    raise InputError("box", f"crosses a curved edge of the domain in {frame.straight}")
+        sides = to_balls(domain.flat_sides(frame.space))
+        cuts = np.vstack([to_balls(rows) @ frame.homogeneous(bits)[1], sides])
+        if (region := _clip(Polyhedron.whole(dim), cuts)) is None:
+            return cuts[:0]
+        x, home = np.array(region.generators)[:, :-1], frame.space.anchor.balls("eta", bits)
+        if not domain.holds(frame, x + (home - x) * 2.0**-40, bits).all():
+            raise InputError("box", f"crosses a curved edge of the domain in {frame.straight}")
+    return cuts
 
 
 def _plain_cases(diagram: Diagram, corners: Any, cuts: Floats) -> tuple[Mask, Mask]:
@@ -110,7 +106,7 @@ def _plain_cases(diagram: Diagram, corners: Any, cuts: Floats) -> tuple[Mask, Ma
         sizes = np.maximum.reduceat(x[own], starts) - np.minimum.reduceat(x[own], starts)
         sharp = (np.maximum.reduceat(errors[own], starts) <= 1e-9 * sizes).all(axis=1)
     touched = corners @ ~(values > slack).all(axis=1)
-    return sharp & ~touched, ~(corners @ ~(values < -slack)).all(axis=1)
+    return sharp & ~touched, domain.beyond(corners, x, errors, cuts)
 
 
 def _clipped(diagram: Diagram, corners: Any, cuts: Any) -> list[Polyhedron | None]:

@@ -122,6 +122,6 @@ def _between(side, a, b):
 
 def _over_parabola(point, direction, low, high):
     (x, y, _), (dx, dy, _) = point, direction
-    best = (dy - 2 * x * dx) / (2 * dx**2) if abs(dx) > TINY else mpmath.sign(dy) / TINY**0.25
+    best = (dy - 2 * x * dx) / (2 * dx**2) if abs(dx) > TINY else mpmath.sign(dy) / TINY**0.5
     t = min(max(best, low), high)
     return y + t * dy - (x + t * dx) ** 2 > TINY**0.5

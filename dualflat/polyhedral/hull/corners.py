@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import parallel_for
 
 _GOOD_ENOUGH = 2.0**-34
+_LARGEST = np.finfo(float).max
 
 
 def rough_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
@@ -47,46 +47,25 @@ def close_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
     typical = np.sort(sample, axis=0)[len(sample) // 2] if len(sample) else 0.0
     vague = errors > _GOOD_ENOUGH * (np.abs(corners) + typical * corners[:, -1:])
     for index in np.unique(np.flatnonzero(vague) // table.width):
-        corners[index] = exact_corner(table.exact, simplices[index])
+        balls = corner_balls(table.exact, simplices[index])
+        corners[index] = [min(max(float(ball), -_LARGEST), _LARGEST) for ball in balls]
         errors[index, :-1] = ROUNDING * np.abs(corners[index, :-1])
     return corners, errors
 
 
-def exact_corner(exact: ExactRows, simplex: Indices) -> list[float]:
-    """A homogeneous corner, correctly rounded but for overflow."""
-    parts, scale = _cofactors(exact, simplex)
-    limit = Fraction(np.finfo(float).max)
-    return [float(max(-limit, min(value / scale, limit))) for value, _ in parts]
-
-
 def corner_balls(exact: ExactRows, simplex: Indices) -> list[Any]:
-    """A homogeneous corner as balls at the lift's precision."""
-    parts, scale = _cofactors(exact, simplex)
-    with precision(exact.lift.bits):
-        balls = [_ball(value) + _ball(radius) * arb(0, 1) for value, radius in parts]
-        if parts[-1][0]:
-            return [*(ball / balls[-1] for ball in balls[:-1]), arb(1)]
-        return [*(ball / _ball(scale) for ball in balls[:-1]), arb(0)]
-
-
-def _cofactors(exact: ExactRows, simplex: Indices) -> tuple[list[tuple[Fraction, Fraction]], Any]:
-    """A positive multiple of the corner, as values and radii, and what to divide it by."""
+    """A homogeneous corner as balls, from the cofactors of the fixed-point rows."""
     ids = simplex.tolist()
     width, vertical = len(ids), INFINITE in ids
     # Moving INFINITE to the end leaves minors of the slopes alone.
-    sign = (-1) ** (width - ids.index(INFINITE)) if vertical else 1
+    sign = (-1) ** (width - 1 - ids.index(INFINITE)) if vertical else 1
     base, *others = exact.integers([i for i in ids if i != INFINITE])
-    columns = range(width - vertical)
-    parts = [(Fraction(0), Fraction(0))] * width
-    for skipped in columns:
-        kept = [c for c in columns if c != skipped]
-        value, noise = determinant([[row[c] - base[c] for c in kept] for row in others])
-        parity = sign * (-1) ** (width - skipped) if skipped < width - 1 else 1
-        unit = Fraction(2) ** exact.lift.shifts[exact.columns[skipped]]
-        value = value if value.bit_length() > noise else 0
-        parts[skipped] = parity * value * unit, 2 ** (noise + 1) * unit if kept else Fraction(0)
-    return parts, parts[-1][0] or max(abs(value) for value, _ in parts)
-
-
-def _ball(value: Fraction) -> Any:
-    return arb(value.numerator) / value.denominator
+    columns = [[row[c] - base[c] for row in others] for c in range(width - vertical)]
+    with precision(exact.lift.bits):
+        parts = []
+        for c in range(len(columns)):
+            value, noise = determinant(columns[:c] + columns[c + 1 :])
+            ball = arb(value if value.bit_length() > noise else 0, 2 << noise if others else 0)
+            parts.append(sign * (-1) ** (width - c) * ball * arb(2) ** exact.shifts[c])
+        scale = max(abs(part.mid()) for part in parts) if vertical else -parts.pop()
+        return [*(part / scale for part in parts), arb(0 if vertical else 1)]

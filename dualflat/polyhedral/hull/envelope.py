@@ -107,8 +107,11 @@ class Envelope:
         """Faces, each given by its corners, in the form that can be clipped."""
         lists = [ids.tolist() for ids in generated_by]
         tight: dict[int, set[int]] = {corner: set() for ids in lists for corner in ids}
-        for simplex in np.flatnonzero(np.isin(self.corner_of, [*tight])):
-            tight[self.corner_of[simplex]].update(self.simplices[simplex].tolist())
+        members = np.flatnonzero(np.isin(self.corner_of, [*tight]))
+        for corner, rows in zip(
+            self.corner_of[members], self.simplices[members].tolist(), strict=True
+        ):
+            tight[corner].update(rows)
         balls = {corner: self.corner_balls(corner) for corner in tight}
         lines: list[Any] = [[*line, arb(0)] for line in self.lineality_balls]
         return [
@@ -199,7 +202,11 @@ class Envelope:
             chosen = np.flatnonzero(low.view(np.uint32) < (high + 1).view(np.uint32))
             return low.take(chosen).astype(np.int64) << 32 | high.take(chosen)
 
-        keys = np.concatenate([*parallel_map(block_keys, blocks(len(simplices), 1 << 15))])
+        keys, filled = np.empty(len(first) * len(simplices), np.int64), 0
+        for part in parallel_map(block_keys, blocks(len(simplices), 1 << 15)):
+            keys[filled : filled + len(part)] = part
+            filled += len(part)
+        keys = keys[:filled]
         keys.sort()
         if not planar:
             return keys[np.diff(keys, prepend=-1) != 0]
@@ -253,7 +260,7 @@ class Envelope:
 def _merge_coplanar(hull: Triangulation) -> Indices:
     count = len(hull.mesh.simplices)
     if hull.flat is None:
-        return np.arange(count)
+        return np.arange(count, dtype=np.int32)
     from scipy.sparse.csgraph import connected_components
 
     joined = faces.incidence(

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,11 @@ class ExactRows:
         self._wanted = np.zeros(len(columns) + 1, np.int32)
         self._loaded = self._requests = 0
 
+    @cached_property
+    def shifts(self) -> list[int]:
+        """The power of two by which each column is scaled."""
+        return [self.lift.shifts[column] for column in self.columns]
+
     def integers(self, ids: Sequence[int]) -> list[list[int]]:
         """The rows at the positions `ids`."""
         if new := [i for i in ids if i not in self._known]:
@@ -57,8 +63,9 @@ class ExactRows:
     def sign(self, ids: Sequence[int]) -> int:
         """The sign of the determinant of rows ``ids[1:]`` less row ``ids[0]``, leading columns."""
         base, *others = self.integers(ids)
-        matrix = [[row[c] - base[c] for c in range(len(others))] for row in others]
-        value, noise = determinant(matrix)
+        value, noise = determinant(
+            [[row[c] - base[c] for row in others] for c in range(len(others))]
+        )
         return 0 if value.bit_length() <= noise else 1 if value > 0 else -1
 
     def digits(self) -> Digits:
@@ -92,12 +99,12 @@ class ExactRows:
         return self.lift.integers(self.rows[ids])[:, self.columns]
 
 
-def determinant(matrix: list[list[int]]) -> tuple[int, int]:
-    """The determinant of differences of fixed-point rows, and the bits that their errors reach."""
-    if not matrix:
+def determinant(columns: list[list[int]]) -> tuple[int, int]:
+    """A determinant of differences of fixed-point rows, and the bits that its error reaches."""
+    if not columns:
         return 1, 0
-    widths = [max(3, max(map(abs, column)).bit_length()) for column in zip(*matrix, strict=True)]
-    return int(fmpz_mat(matrix).det()), _noise(sum(widths), min(widths), len(matrix))
+    widths = [max(4, max(column), -min(column)).bit_length() for column in columns]
+    return int(fmpz_mat(columns).det()), _noise(sum(widths), min(widths), len(columns))
 
 
 @kernel

@@ -12,7 +12,7 @@ from dualflat.polyhedral.hull.insertion import DEAD, FULL, NEXT, USED, Work, ins
 from dualflat.polyhedral.hull.lift import Indices, Mask
 from dualflat.polyhedral.hull.mesh import Mesh
 from dualflat.polyhedral.hull.ordering import in_rounds
-from dualflat.polyhedral.hull.planar import Share, Sheet, insert_planar
+from dualflat.polyhedral.hull.planar import RELATIVE, Share, Sheet, insert_planar
 from dualflat.polyhedral.hull.predicates import INFINITE, Table
 from dualflat.polyhedral.hull.size import check_size, simplices_per_row
 from dualflat.runtime.progress import progress
@@ -25,7 +25,7 @@ def grow(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Mesh:
     """Insert rows into a mesh of any dimension, and mark in `tied` those that meet a tie."""
     if not len(rows):
         return mesh
-    dim, rows = table.width - 1, np.concatenate(in_rounds(rows), dtype=np.int32)
+    dim, rows = table.width - 1, in_rounds(rows)[0]
     per_row = min(simplices_per_row(dim), len(table))
     insert = table.bind(insert_rows, len(rows) * 6 * per_row)
     work = _work(mesh, len(mesh.simplices) + 2 * len(table), tied, 0)
@@ -47,11 +47,12 @@ def grow_planar(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Mesh:
     """The same in the plane, where large rounds are shared out among threads."""
     if not len(rows):
         return mesh
-    rounds = in_rounds(rows)
+    order, ends = in_rounds(rows)
     capacity = len(mesh.simplices) + 2 * len(rows)
-    links, order = np.full(len(tied), -1, np.int32), np.concatenate(rounds, dtype=np.int32)
+    links = np.full(len(tied), -1, np.int32)
     links[INFINITE] = np.argmin(mesh.simplices) // 3
-    work = Sheet(*_room(mesh, capacity), links, tied, order, np.ones(len(rows), bool))
+    floors = tuple(table.excess_errors(RELATIVE).tolist())
+    work = Sheet(*_room(mesh, capacity), links, tied, order, np.ones(len(rows), bool), floors)
     insert = table.bind(insert_planar, 3 * len(rows))
 
     def share(low: int, high: int, last: int) -> Share:
@@ -65,7 +66,7 @@ def grow_planar(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Mesh:
 
     whole, start = share(INFINITE, len(table), 0), 0
     with _progress(len(rows)) as bar:
-        for stop in itertools.accumulate(map(len, rounds)):
+        for stop in ends:
             cuts = np.linspace(start, stop, 2 * round((stop - start) / SHARE / 2) + 1).astype(int)
             for count in parallel_map(insert_own, itertools.pairwise(cuts.tolist())):
                 bar.update(count)

@@ -11,6 +11,7 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
+from dualflat.polyhedral.hull.ordering import CROWD, spatial_order
 from dualflat.runtime.rationals import precision
 
 Floats = NDArray[np.float64]
@@ -58,6 +59,13 @@ class Lift:
         """The negatives of the functions, whose upper envelope is the lower one of these."""
         balls = partial(_negated, self.balls)
         return Lift(-self.values, self.errors, balls, self.keys, self.layout)
+
+    def in_spatial_order(self, rows: Indices) -> Indices:
+        """Increasing rows, rearranged so that those with close cells come close together."""
+        if len(rows) <= CROWD:
+            return rows
+        layout = self.values[:, :-1] if self.layout is None else self.layout()
+        return rows[spatial_order(layout if len(rows) == len(self) else layout[rows])]
 
     @cached_property
     def distinct(self) -> Indices:

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.lift import Floats, Indices
 from dualflat.runtime.threads import blocks, parallel_for
 
-_CROWD = 128  # More points than this in one box of the grid get a grid of their own.
+CROWD = 128  # More points than this in one box of the grid get a grid of their own.
 _GROWTH = 8
 
 
-def spatial_order(layout: Floats) -> Indices:
+def spatial_order(layout: NDArray[np.float64]) -> NDArray[Any]:
     """The order of (n, d) points along a Z-curve that is refined wherever they crowd."""
     count, dim = layout.shape
-    if count <= _CROWD:
+    if count <= CROWD:
         return np.arange(count)
     low = np.array([column.min() for column in layout.T])
     span = max(column.max() / 2 - least / 2 for column, least in zip(layout.T, low, strict=True))
@@ -36,7 +36,7 @@ def spatial_order(layout: Floats) -> Indices:
     keys.sort()
     order = keys & ((1 << index_bits) - 1)
     keys >>= index_bits
-    probes = keys[:: _CROWD // 2]
+    probes = keys[:: CROWD // 2]
     for box in np.unique(probes[1:][probes[1:] == probes[:-1]]):
         crowd = order[slice(*np.searchsorted(keys, [box, box + 1]))]
         if len(crowd) < count:
@@ -44,17 +44,19 @@ def spatial_order(layout: Floats) -> Indices:
     return order
 
 
-def in_rounds(positions: Indices) -> list[Indices]:
+def in_rounds(positions: NDArray[Any]) -> tuple[NDArray[np.int32], list[int]]:
     """Deal spatially ordered positions into ever larger random rounds, each still in order.
 
     The randomness bounds the expected work on any input; the order keeps each walk short.
+    Returns all the rounds in one array, and where each ends.
     """
     random, rounds = np.random.default_rng(0), []
     while len(positions):
         early = random.integers(256, size=len(positions), dtype=np.uint8) < 256 // _GROWTH
         rounds.append(positions.compress(~early))
         positions = positions.compress(early)
-    return rounds[::-1]
+    rounds.reverse()
+    return np.concatenate(rounds, dtype=np.int32), np.cumsum([*map(len, rounds)]).tolist()
 
 
 @functools.cache

@@ -20,7 +20,8 @@ from dualflat.polyhedral.hull.predicates import INFINITE, Oracle, sign
 from dualflat.runtime.compiler import kernel
 
 # Keeps every bound clear of underflow, and hands anything so small to the general predicates.
-_FLOOR = 2.0**-300
+_TINY = 2.0**-300
+RELATIVE = 16 * ROUNDING
 _LOOK_BACK = 16
 
 
@@ -34,6 +35,7 @@ class Sheet(NamedTuple):
     tied: NDArray[np.bool_]
     rows: NDArray[np.int32]
     pending: NDArray[np.bool_]  # (k,)
+    floors: tuple[float, ...]  # No error in a column exceeds this plus RELATIVE times the value.
 
 
 class Share(NamedTuple):
@@ -91,14 +93,15 @@ def _owns(share: Share, a: int, b: int, c: int) -> bool:
 
 @kernel(_nrt=False, forceinline=True)
 def _column(
-    values: Floats, errors: Floats, a: int, b: int, c: int, row: int, j: int
+    values: Floats, floor: float, a: int, b: int, c: int, row: int, j: int
 ) -> tuple[float, float, float, float, float]:
     """One column of three rows less `row`, a bound on those entries, and one on their errors."""
-    u, v, w, q = np.uint32(a), np.uint32(b), np.uint32(c), np.uint32(row)
-    x, y, z = values[u, j] - values[q, j], values[v, j] - values[q, j], values[w, j] - values[q, j]
-    error = errors[u, j] + errors[v, j] + errors[w, j] + (errors[q, j] + _FLOOR)
-    size = abs(x) + abs(y) + abs(z) + error
-    return x, y, z, size, error + 2 * ROUNDING * size
+    base = values[np.uint32(row), j]
+    x, y = values[np.uint32(a), j] - base, values[np.uint32(b), j] - base
+    z = values[np.uint32(c), j] - base
+    size = abs(x) + abs(y) + abs(z)
+    error = 2 * (floor + _TINY + RELATIVE * abs(base)) + 2 * RELATIVE * size
+    return x, y, z, size + error, error
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -106,19 +109,19 @@ def _conflict(oracle: Oracle, work: Sheet, triangle: int, row: int) -> int:
     t = np.uint32(triangle)
     a, b, c = work.simplices[t, 0], work.simplices[t, 1], work.simplices[t, 2]
     if a | b | c >= 0:
-        ax, bx, cx, x, ex = _column(oracle.values, oracle.errors, a, b, c, row, 0)
-        ay, by, cy, y, ey = _column(oracle.values, oracle.errors, a, b, c, row, 1)
-        az, bz, cz, z, ez = _column(oracle.values, oracle.errors, a, b, c, row, 2)
+        ax, bx, cx, x, ex = _column(oracle.values, work.floors[0], a, b, c, row, 0)
+        ay, by, cy, y, ey = _column(oracle.values, work.floors[1], a, b, c, row, 1)
+        az, bz, cz, z, ez = _column(oracle.values, work.floors[2], a, b, c, row, 2)
         depth = az * (bx * cy - by * cx) + bz * (cx * ay - cy * ax) + cz * (ax * by - ay * bx)
-        if abs(depth) > 2 * ((ex * y + x * ey) * z + x * y * ez):
+        if abs(depth) > 3 * ((ex * y + x * ey) * z + x * y * ez):
             return -1 if depth > 0 else 1
     return conflict(oracle, work, triangle, row)
 
 
 @kernel(_nrt=False, forceinline=True)
-def _orientation(oracle: Oracle, a: int, b: int, row: int) -> int:
-    ax, bx, _, x, ex = _column(oracle.values, oracle.errors, a, b, row, row, 0)
-    ay, by, _, y, ey = _column(oracle.values, oracle.errors, a, b, row, row, 1)
+def _orientation(oracle: Oracle, work: Sheet, a: int, b: int, row: int) -> int:
+    ax, bx, _, x, ex = _column(oracle.values, work.floors[0], a, b, row, row, 0)
+    ay, by, _, y, ey = _column(oracle.values, work.floors[1], a, b, row, row, 1)
     area = ax * by - ay * bx
     if abs(area) > 2 * (ex * y + x * ey):
         return 1 if area > 0 else -1
@@ -156,7 +159,7 @@ def _walk(oracle: Oracle, work: Sheet, share: Share, row: int) -> int:
         behind, previous = previous, here
         for slot in range(3):
             if adjacent[t, slot] != behind:
-                found = _orientation(oracle, b, c, row)
+                found = _orientation(oracle, work, b, c, row)
                 if found == MISSING:
                     return -1
                 if found < 0:
@@ -179,7 +182,7 @@ def _dig(oracle: Oracle, work: Sheet, share: Share, first: int, row: int) -> tup
         for slot in range(3):
             outer = np.uint32(adjacent[inner, slot])
             if marks[outer] != row + 1:
-                found = _conflict(oracle, work, outer, row)
+                found = _conflict(oracle, work, np.int64(outer), row)
                 if found == MISSING:
                     return size, -1
                 if found < 0:

@@ -12,11 +12,11 @@ from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices
 from dualflat.polyhedral.hull.predicates import INFINITE
 from dualflat.runtime.threads import blocks
 
-_MOST_COLUMNS = 14  # Past this, the 2**columns minors cost more than exact arithmetic.
+_MOST_EXPANDED = 8  # With more columns, inverses cost less than all the minors.
 
 
 class Planes(NamedTuple):
-    """One plane a column: ``normals @ (row - values[bases])`` is the simplex's determinant."""
+    """One plane a column: ``normals @ (row - values[bases])`` has the determinant's sign."""
 
     bases: Indices  # (m,)
     normals: Floats  # (d + 1, m)
@@ -43,7 +43,7 @@ def certain_signs(values: Floats, radii: Floats) -> Indices:
 
 def cache_blocks(count: int, width: int) -> list[slice]:
     """Blocks of simplices whose minors fit in the cache."""
-    return blocks(count, max(256, 2**17 >> width))
+    return blocks(count, max(512, 2**17 >> width))
 
 
 def planes_through(values: Floats, errors: Floats, simplices: Indices) -> Planes:
@@ -51,17 +51,42 @@ def planes_through(values: Floats, errors: Floats, simplices: Indices) -> Planes
     count, width = simplices.shape
     swapped = simplices[:, 0] == INFINITE
     bases = np.where(swapped, simplices[:, min(1, width - 1)], simplices[:, 0])
-    if width > _MOST_COLUMNS:
-        return Planes(bases, np.zeros((width, count)), np.full((width, count), np.inf))
-    minors, radii = 1.0 - 2.0 * swapped[None], np.zeros((1, count))
+    others = simplices[:, 1:].T.copy()
+    others[:1, swapped] = INFINITE
     with np.errstate(all="ignore"):
-        for size in range(1, width):
-            rows = np.where(swapped, INFINITE, simplices[:, 1]) if size == 1 else simplices[:, size]
-            entries, doubts = _differences(values, errors, rows, bases)
-            minors, radii = _next_minors(entries, doubts, minors, radii, size)
+        sides = [_differences(values, errors, rows, bases) for rows in others]
+        normals, radii = (_by_minors if width <= _MOST_EXPANDED else _by_inverse)(sides, count)
+    normals[:, swapped] *= -1
+    return Planes(bases, normals, radii)
+
+
+def _by_minors(sides: list[tuple[Floats, Floats]], count: int) -> tuple[Floats, Floats]:
+    minors, radii = np.ones((1, count)), np.zeros((1, count))
+    for size, (entries, doubts) in enumerate(sides, 1):
+        minors, radii = _next_minors(entries, doubts, minors, radii, size)
     # The last minors each lack one column, the last one first.
-    signs = (-1.0) ** np.arange(width)[:, None]
-    return Planes(bases, (signs * minors)[::-1], radii[::-1])
+    minors[1::2] *= -1
+    return minors[::-1], radii[::-1]
+
+
+def _by_inverse(sides: list[tuple[Floats, Floats]], count: int) -> tuple[Floats, Floats]:
+    """Square each matrix with an arbitrary row; the last column of the inverse is the normal."""
+    width = len(sides) + 1
+    matrices, doubts = np.zeros((2, count, width, width))
+    matrices[:, :-1], doubts[:, :-1] = np.transpose(sides, (1, 3, 0, 2))
+    units = np.abs(matrices).max(axis=1, keepdims=True) + UNDERFLOW
+    matrices, doubts = matrices / units, doubts / units
+    matrices[:, -1] = np.random.default_rng(0).normal(size=width)
+    doubts += width * ROUNDING * np.abs(matrices)
+    signs = np.nan_to_num(np.linalg.slogdet(matrices).sign)
+    inverses = np.linalg.inv(np.where(signs[:, None, None], matrices, np.eye(width)))
+    # The true matrix times the inverse differs from the identity by at most this, entrywise.
+    residuals = np.abs(np.eye(width) - matrices @ inverses) + doubts @ np.abs(inverses)
+    size = residuals.sum(axis=2).max(axis=1, keepdims=True)
+    slip = residuals[:, :, -1] + 2 * size * residuals[:, :, -1].max(axis=1, keepdims=True)
+    radii = np.einsum("mij,mj->mi", np.abs(inverses), slip)
+    radii[~(size[:, 0] < 1e-3) | (signs == 0)] = np.inf
+    return (inverses[:, :, -1] / units[:, 0]).T * signs, (radii / units[:, 0]).T
 
 
 def _differences(

@@ -7,6 +7,7 @@ the heights, it is negative when that row lies below a positively oriented simpl
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from dualflat.polyhedral.hull.exact import MISSING, MOST_COMPILED_COLUMNS, ExactRows, exact_sign
 from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices, Lift
 from dualflat.runtime.compiler import choose, kernel
-from dualflat.runtime.threads import blocks, parallel_for
+from dualflat.runtime.threads import blocks, parallel_for, parallel_map
 
 INFINITE = -1  # The vertex straight above everything, which closes a lower hull.
 
@@ -24,7 +25,8 @@ class Oracle(NamedTuple):
     """What a kernel needs to find signs."""
 
     values: Floats
-    errors: Floats
+    errors: Floats  # Not rearranged: those of ``values[i]`` are at ``rows[i]``.
+    rows: NDArray[np.int32]
     ids: NDArray[np.int32]  # The rows in question.
     matrix: Floats
     radii: Floats
@@ -35,13 +37,34 @@ class Table:
     """Chosen rows and columns of a lift. Everything below counts rows by their position here."""
 
     def __init__(self, lift: Lift, rows: Indices | None, columns: Sequence[int]) -> None:
-        def chosen(part: Floats) -> Floats:
-            part = part if rows is None else gather(part, rows)
-            return part if len(columns) == part.shape[1] else part.take(columns, axis=1)
-
-        self.values, self.errors = chosen(lift.values), chosen(lift.errors)
-        self.rows = np.arange(len(lift), dtype=np.int32) if rows is None else rows
+        values, self._errors = (
+            part if len(columns) == part.shape[1] else part.take(columns, axis=1)
+            for part in (lift.values, lift.errors)
+        )
+        self.values = values if rows is None else gather(values, rows)
+        self.rows = (
+            np.arange(len(lift), dtype=np.int32)
+            if rows is None
+            else rows.astype(np.int32, copy=False)
+        )
         self.width, self.exact = len(columns), ExactRows(lift, self.rows, columns)
+        self._unmoved = values
+        if rows is None:
+            self.errors = self._errors
+
+    @cached_property
+    def errors(self) -> Floats:
+        """The errors of `values`."""
+        return gather(self._errors, self.rows)
+
+    def excess_errors(self, relative: float) -> Floats:
+        """For each column, the most by which an error exceeds `relative` times its value."""
+
+        def excess(block: slice) -> list[float]:
+            parts = self._errors[block] - relative * np.abs(self._unmoved[block])
+            return [column.max(initial=0) for column in parts.T]
+
+        return np.max([*parallel_map(excess, blocks(len(self._errors), 1 << 15))], axis=0)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,7 +77,7 @@ class Table:
         def run(*arguments: Any) -> Any:
             exact = self.exact if chosen is function else self.exact.digits()
             ids, (matrix, radii) = np.zeros(width + 1, np.int32), np.zeros((2, width, width))
-            oracle = Oracle(self.values, self.errors, ids, matrix, radii, exact)
+            oracle = Oracle(self.values, self._errors, self.rows, ids, matrix, radii, exact)
             with np.errstate(all="ignore"):
                 return chosen(oracle, *arguments)
 
@@ -104,7 +127,8 @@ def sign(oracle: Oracle, size: int) -> int:
             ids[i], factor = ids[size], 1 if i == size else -1
             size -= 1
             break
-    found = _float_sign(oracle, size)
+    # Larger matrices are never compiled, and there FLINT is quicker than interpreted floats.
+    found = _float_sign(oracle, size) if size <= MOST_COMPILED_COLUMNS else 0
     if found == 0:
         found = exact_sign(oracle.exact, ids, size)
     return found if found == MISSING else factor * found
@@ -113,11 +137,11 @@ def sign(oracle: Oracle, size: int) -> int:
 @kernel(_nrt=False)
 def _float_sign(oracle: Oracle, size: int) -> int:
     """Gaussian elimination on balls: the sign, or 0 if a pivot may be zero."""
-    values, errors, ids, matrix, radii, _ = oracle
+    values, errors, rows, ids, matrix, radii, _ = oracle
     for i in range(size):
         for j in range(size):
             matrix[i, j] = values[ids[i + 1], j] - values[ids[0], j]
-            radii[i, j] = errors[ids[i + 1], j] + errors[ids[0], j] + UNDERFLOW
+            radii[i, j] = errors[rows[ids[i + 1]], j] + errors[rows[ids[0]], j] + UNDERFLOW
             radii[i, j] += ROUNDING * abs(matrix[i, j])
     found = 1
     for k in range(size):

@@ -11,7 +11,8 @@ from dualflat.polyhedral.hull.predicates import INFINITE, Table
 from dualflat.runtime.threads import parallel_map
 
 # No merging of facets and no check by Qhull itself: both are done exactly, afterwards.
-_OPTIONS = "Q0 Q5 Pp"
+# Q7 works depth first, which keeps to the cache.
+_OPTIONS = "Q0 Q5 Q7 Pp"
 
 
 def qhull_mesh(values: Floats) -> Mesh | None:

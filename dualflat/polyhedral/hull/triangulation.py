@@ -9,7 +9,6 @@ import numpy as np
 from dualflat.polyhedral.hull import growth
 from dualflat.polyhedral.hull.lift import Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, bends, first_mesh
-from dualflat.polyhedral.hull.ordering import spatial_order
 from dualflat.polyhedral.hull.planes import planes_through
 from dualflat.polyhedral.hull.predicates import INFINITE, Table, gather
 from dualflat.polyhedral.hull.qhull import checked_qhull
@@ -28,8 +27,7 @@ class Triangulation(NamedTuple):
 
 def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) -> Triangulation:
     """The lower hull of some rows over the slope columns `axes`, which the rows `basis` span."""
-    layout = lift.values[:, axes] if lift.layout is None else lift.layout()
-    rows = rows[spatial_order(layout if len(rows) == len(lift) else layout[rows])]
+    rows = lift.in_spatial_order(rows)
     table = Table(lift, rows, [*axes, lift.values.shape[1] - 1])
     check_reach(table.values)
     built = None if len(axes) == 2 and len(rows) >= LARGE_PLANAR else by_qhull(table)

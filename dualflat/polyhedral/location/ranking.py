@@ -6,12 +6,13 @@ import functools
 import heapq
 import itertools
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import Indices, Lift
+from dualflat.polyhedral.hull.ordering import spatial_order
+from dualflat.polyhedral.hull.predicates import gather
 from dualflat.polyhedral.location.products import Problem, rank_by_products
 from dualflat.polyhedral.location.pruning import Room, rank_by_pruning, splitting_helps
 from dualflat.runtime.compiler import choose
@@ -20,6 +21,7 @@ from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_map
 
 _FEW_POINTS = 32
+_MANY_ROWS = 1 << 15
 _MOST_POINTS = 1 << 17
 
 
@@ -40,25 +42,24 @@ def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
     (q,) array if `count` is 1; else (q, count), the largest first.
     """
     rows = lift.distinct if count == 1 else np.arange(len(lift))
-    chosen = slice(None) if len(rows) == len(lift) else rows
-    parts = lift.values[chosen], lift.errors[chosen], queries.values, queries.errors
+    visits = np.arange(len(queries))
+    parts = [lift.values, lift.errors, queries.values, queries.errors]
+    if len(rows) > _MANY_ROWS and len(queries) > _MANY_ROWS:
+        # Blocks of close points each concern few functions, and those lie close in memory.
+        rows, visits = lift.in_spatial_order(rows), spatial_order(queries.values)
+        parts = [*map(gather, parts, [rows, rows, visits, visits])]
+    elif len(rows) < len(lift):
+        parts[:2] = lift.values[rows], lift.errors[rows]
     problem = Problem(*(np.require(part, float, "CW") for part in parts))
-    best = np.zeros((len(queries), count), np.int64)
-    search, size = _search(problem, best)
+    places, best = (np.zeros((len(queries), count), np.int64) for _ in range(2))
+    search, size = _search(problem, places)
     spans = blocks(len(queries), size)
-    with (
-        progress("Locating", len(queries), unit=" points")
-        if len(spans) > 8
-        else nullcontext() as bar
-    ):
-        for span, found in zip(spans, parallel_map(search, spans), strict=True):
-            if len(rows) < len(lift):
-                best[span] = rows[best[span]]
-            if len(found):
-                points, rivals = np.reshape(found, (-1, 2)).T
-                _settle(lift, queries, points + span.start, rows[rivals], best)
-            if bar is not None:
-                bar.update(span.stop - span.start)
+    results = zip(spans, parallel_map(search, spans), strict=True)
+    for span, found in progress("Locating", len(spans), iterable=results) if spans[8:] else results:
+        best[visits[span]] = rows[places[span]]
+        if len(found):
+            points, rivals = np.reshape(found, (-1, 2)).T
+            _settle(lift, queries, visits[span][points], rows[rivals], best)
     return best[:, 0] if count == 1 else best
 
 

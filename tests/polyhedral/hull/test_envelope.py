@@ -60,7 +60,7 @@ def test_the_functions_of_a_corner_are_the_highest_there(rows):
         assert (np.abs(envelope.corners[corner] - np.array(x, float)) <= errors).all()
 
 
-@pytest.mark.parametrize(("dim", "count"), [(2, 300), (3, 200), (5, 40), (8, 14), (15, 18)])
+@pytest.mark.parametrize(("dim", "count"), [(2, 300), (3, 200), (5, 40), (8, 14), (15, 20)])
 def test_random_points_give_scipys_delaunay_triangulation(dim, count):
     points = np.random.default_rng(dim).random((count, dim))
     simplices = Envelope(lift_of(paraboloid(points))).simplices.tolist()
