@@ -1,8 +1,6 @@
 """Pictures: from a finished result to pixels, and the explorer's redraws."""
 
-import itertools
 import os
-import time
 
 import numpy as np
 
@@ -58,7 +56,10 @@ def labelled_cells(n):
 
 
 def dragging(sites, **weights):
-    """The mean time of a drag's redraw: in a window if there is a display, and else on Agg."""
+    """Twenty redraws of a drag, in a window if there is a display and else on Agg.
+
+    Slow cells give way to a preview during a drag. The remark says whether they did.
+    """
     from matplotlib import pyplot
     from matplotlib.backend_bases import MouseEvent
 
@@ -73,23 +74,24 @@ def dragging(sites, **weights):
         canvas.flush_events()
 
     send("button_press_event", sites.params[0])
-    way = itertools.cycle(np.linspace((1.2, 1.3), (2.8, 2.6), 20))
+    way = np.linspace((1.2, 1.3), (2.8, 2.6), 20)
 
-    def redraw():
-        start = time.perf_counter()
-        for xy in itertools.islice(way, 20):
+    def redraws():
+        previews = 0
+        for xy in way:
             send("motion_notify_event", xy)
-        return Seconds((time.perf_counter() - start) / 20)
+            previews += ax.texts[-1].get_text() == "preview"
+        return f"{previews} of the 20 were previews"
 
-    return {"dualflat": redraw, "20 redraws a second": lambda: Seconds(1 / 20)}
+    return {"dualflat": redraws, "one second": lambda: Seconds(1)}
 
 
-@job("explorer redraw", [7, 50, 500], target=1, at=50)
+@job("20 explorer redraws", [7, 50, 500], target=1, at=50)
 def explorer_redraw(n):
     return dragging(random_sites(dualflat.Normal(), n))
 
 
-@job("explorer redraw, both weights", [7, 50, 500], target=1, at=50)
+@job("20 explorer redraws, both weights", [7, 50, 500], target=1, at=50)
 def weighted_explorer_redraw(n):
     rng = np.random.default_rng(1)
     weights = {"additive": rng.uniform(0, 0.2 / n, n), "multiplicative": rng.uniform(1, 2, n)}

@@ -77,9 +77,8 @@ def arrangement(
     texts = None
     if len(lines) <= _MOST_SIGNS if signs is None else signs:
         texts = ["".join(row) for row in np.where(_heights(middles, lines) > 0, "+", "−")]
-    labels = add_labels(axes, middles, texts, cells.get_paths(), dotted=False)
-    for label in labels:  # There, minus signs in a row stay apart.
-        label.set_family("monospace")
+    # In this font, minus signs in a row stay apart.
+    labels = add_labels(axes, middles, texts, cells.get_paths(), dotted=False, family="monospace")
     return titled(Drawing(ax=axes, cells=cells, labels=labels), title)
 
 

@@ -40,7 +40,7 @@ def draw_bowl(heights: Heights, ax: Any, colors: Array, texts: list[str] | None)
         for points in (*facets, *wires, lifted):
             points[:, :2] = triangle.TO_PAGE.transform(points[:, :2])
 
-    look = {"facecolors": colors[[site for site, _ in outlines]]}
+    look: dict[str, Any] = {"facecolors": colors[[site for site, _ in outlines]]}
     look |= {"edgecolors": "white", "linewidths": min(0.9, 5 / np.sqrt(len(facets)))}
     cells = Poly3DCollection([_lowered(facet, floor) for facet in facets], zorder=1, **look)
     envelope = Poly3DCollection(facets, zorder=3, **look)

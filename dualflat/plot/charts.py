@@ -117,7 +117,12 @@ def accuracy(
     for index, (name, curve, marker) in enumerate(
         zip(experiment.features, experiment.curves, itertools.cycle(MARKERS))
     ):
-        look = {"color": inks(index), "marker": marker, "markersize": 5, "clip_on": False}
+        look: dict[str, Any] = {
+            "color": inks(index),
+            "marker": marker,
+            "markersize": 5,
+            "clip_on": False,
+        }
         look |= {"label": name.replace("_", " ")} | normalize_kwargs(style, Line2D)
         (lines[name],) = axes.plot(experiment.speakers, 100 * curve, **look)
     axes.set(xlabel="training speakers", ylabel="accuracy of the RDSA-style classifier, %")

@@ -13,6 +13,7 @@ from matplotlib.collections import PathCollection
 from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.drawing import Drawing, Target, axes_for, titled
 from dualflat.plot.labels import add_labels
+from dualflat.plot.marks import add_dots
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, MARKERS, color_numbers, fills, inks, paler
 from dualflat.plot.text import plain_labels
@@ -98,25 +99,29 @@ def clusters(
 
 def add_classes(ax: Axes, marks: Array, numbers: Any, **style: Any) -> list[PathCollection]:
     """Scatter the marks of each colour number, in a shape of its own."""
-    look = {"s": float(np.clip(400 / np.sqrt(len(marks)), 1, 26)), "linewidth": 0, "zorder": 3}
+    look: dict[str, Any] = {
+        "s": float(np.clip(400 / np.sqrt(len(marks)), 1, 26)),
+        "linewidth": 0,
+        "zorder": 3,
+    }
     look |= {"rasterized": len(marks) > _MOST_AS_VECTORS}
     style = normalize_kwargs(style, PathCollection)
     parts = []
     for number in np.unique(numbers):
         marker = MARKERS[(number + number // len(MARKERS)) % len(MARKERS)]
-        own = {"color": inks(number), "marker": marker}
+        own: dict[str, Any] = {"color": inks(number), "marker": marker}
         parts.append(ax.scatter(*marks[numbers == number].T, **look | own | style))
     return parts
 
 
 def _add_centroids(ax: Axes, centres: Array) -> PathCollection:
     numbered = len(centres) <= _MOST_NUMBERED
-    for number, centre in enumerate(centres if numbered else []):
-        if np.isfinite(centre).all():
+    for number, (x, y) in enumerate(centres if numbered else []):
+        if np.isfinite([x, y]).all():
             look: dict[str, Any] = {"ha": "center", "va": "center_baseline", "clip_on": True}
-            ax.text(*centre, str(number), fontsize=7, color=INK, zorder=3.6, **look)
+            ax.text(x, y, str(number), fontsize=7, color=INK, zorder=3.6, **look)
     area = 125 if numbered else 14
-    return ax.scatter(*centres.T, s=area, facecolors="white", edgecolors=INK, lw=0.9, zorder=3.5)
+    return add_dots(ax, centres, s=area, facecolor="white", edgecolor=INK, lw=0.9, zorder=3.5)
 
 
 def _spread(count: int) -> Array:

@@ -14,8 +14,8 @@ from dualflat.diagrams import Diagram, voronoi
 from dualflat.geometry.kinds import single
 from dualflat.plot.cells import TOLERANCE, cell_paths, shared_sides
 from dualflat.plot.drawing import Drawing, Target, titled
-from dualflat.plot.marks import set_scene
-from dualflat.plot.palette import INK, KIND_INKS
+from dualflat.plot.marks import add_dots, set_scene
+from dualflat.plot.palette import KIND_INKS
 from dualflat.plot.view import View, axes_with_view
 from dualflat.spaces import Points, common_space
 from dualflat.spaces.bregman import broadcast_shape
@@ -65,7 +65,7 @@ def geodesic(
     axes, view = axes_with_view(ax, p.space, coords)
     arcs = _arcs(p.broadcast_to(shape).reshape(-1), q.broadcast_to(shape).reshape(-1), kind, view)
     lines = _add_lines(axes, arcs, {"color": KIND_INKS[kind], "linewidth": 1.8} | style)
-    ends = axes.scatter(*arcs[:, [0, -1]].reshape(-1, 2).T, s=20, color=INK, zorder=3)
+    ends = add_dots(axes, arcs[:, [0, -1]].reshape(-1, 2))
     set_scene(axes, view, p)
     return titled(Drawing(ax=axes, lines=lines, ends=ends), title)
 
@@ -120,7 +120,7 @@ def bisector(
         window = tuple(limits.ravel()) if fixed else view.window(pair)
     _, sides = shared_sides(cell_paths(halves, view, window))
     lines = _add_lines(axes, _chained(sides), {"color": KIND_INKS[kind], "linewidth": 1.6} | style)
-    sites = axes.scatter(*view.place(pair).T, s=20, color=INK, zorder=3)
+    sites = add_dots(axes, view.place(pair))
     view.dress(axes, window)
     set_scene(axes, view, pair)
     return titled(Drawing(ax=axes, lines=lines, sites=sites), title)
@@ -171,7 +171,7 @@ def delaunay(
     lines = _add_lines(axes, arcs[first < len(real)], style)
     beyond = _add_lines(axes, arcs[first >= len(real)], style)
     beyond.set(linestyle=":", label=None)
-    marks = axes.scatter(*view.place(sites).T, s=min(16, 900 / len(sites)), color=INK, zorder=3)
+    marks = add_dots(axes, view.place(sites))
     set_scene(axes, view, sites)
     return titled(Drawing(ax=axes, lines=lines, beyond=beyond, sites=marks), title)
 

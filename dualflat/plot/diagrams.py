@@ -20,6 +20,7 @@ from dualflat.plot.cells import (
 )
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined
 from dualflat.plot.labels import add_labels
+from dualflat.plot.marks import add_dots, dot_area
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, color_numbers, fills, given_colors
 from dualflat.plot.slices import draw_slice
@@ -139,14 +140,11 @@ def _draw(
 def _add_sites(ax: Axes, diagram: Diagram, marks: Array, colors: Array) -> dict[str, Any]:
     absent = np.zeros(len(marks), dtype=bool)
     absent[diagram.hidden] = True
-    area = float(np.clip(900 / len(marks), min(0.8, 4000 / len(marks)), 16))
-    may_stray = diagram.additive is not None or diagram.farthest
-    look: dict[str, Any] = {"s": area, "color": INK, "linewidths": 0}
-    if diagram.order == 1 and may_stray and len(marks) <= _MOST_DISCS:
-        look = {"s": 2 * area, "facecolors": colors[~absent], "edgecolors": INK}
-        look["linewidths"] = np.sqrt(area) / 4
-    crosses = {"s": 1.5 * area, "color": INK, "marker": "x", "linewidths": np.sqrt(area) / 4}
+    area, look = dot_area(len(marks)), {}
+    width, may_stray = np.sqrt(area) / 4, diagram.additive is not None or diagram.farthest
+    if may_stray and diagram.order == 1 and len(marks) <= _MOST_DISCS:
+        look = {"s": 2 * area, "facecolor": colors[~absent], "edgecolor": INK, "lw": width}
     return {
-        "sites": ax.scatter(*marks[~absent].T, zorder=3, **look),
-        "hidden": ax.scatter(*marks[absent].T, zorder=2.9, **crosses),
+        "sites": add_dots(ax, marks[~absent], **look),
+        "hidden": add_dots(ax, marks[absent], s=1.5 * area, marker="x", lw=width, zorder=2.9),
     }

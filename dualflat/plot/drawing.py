@@ -69,7 +69,8 @@ class Drawing(SimpleNamespace):
         if format is None:
             format = Path(target).suffix[1:] if isinstance(target, str | os.PathLike) else "png"
         one_of(format.lower(), FORMATS, "format")
-        options = {"dpi": 200, "bbox_inches": "tight"} | options
+        options.setdefault("dpi", 200)
+        options.setdefault("bbox_inches", "tight")
         self.figure.savefig(target, format=format.lower(), **options)
 
 

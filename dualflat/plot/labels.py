@@ -20,6 +20,8 @@ from dualflat.plot.text import PLAIN
 _MOST_LABELS = 300
 _MOST_SEGMENTS = 5000
 _FEW_LABELS = 12
+_LOOK = PLAIN | {"textcoords": "offset points", "ha": "center", "va": "center", "color": INK}
+_LOOK |= {"zorder": 4, "annotation_clip": False, "in_layout": False}
 
 
 class Leaders(LineCollection):
@@ -97,21 +99,22 @@ def add_labels(
     cells: Sequence[Path] = (),
     *,
     dotted: bool = True,
+    **style: Any,
 ) -> list[Annotation]:
     """Label `marks` (n, 2). A label keeps inside its path in `cells`, and off a `dotted` mark."""
     if not texts:
         return []
-    style = {"textcoords": "offset points", "ha": "center", "va": "center", "color": INK}
-    style |= {"fontsize": "medium" if len(texts) <= _FEW_LABELS else "small"}
-    style |= {"zorder": 4, "annotation_clip": False, "in_layout": False}
+    look: dict[str, Any] = (
+        _LOOK | {"fontsize": "medium" if len(texts) <= _FEW_LABELS else "small"} | style
+    )
     labels = [
-        ax.annotate(text, tuple(mark), (0, 8), **style, **PLAIN)
+        ax.annotate(text, tuple(mark), (0, 8), **look)
         for text, mark in zip(texts, marks, strict=True)
     ]
     ax.add_collection(Leaders(labels, cells, dotted), autolim=False)
     return labels
 
 
-def _size(label: Annotation, renderer: Any) -> Array:
+def _size(label: Any, renderer: Any) -> Array:
     label.set_visible(True)  # A hidden text has no extent.
     return label.get_window_extent(renderer).size * 72 / label.figure.dpi

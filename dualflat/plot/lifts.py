@@ -15,6 +15,7 @@ from dualflat.plot.cells import add_cells, band_paths, cell_colors
 from dualflat.plot.drawing import Drawing, Target, axes_for, titled
 from dualflat.plot.heights import Heights, extent
 from dualflat.plot.labels import add_labels
+from dualflat.plot.marks import add_dots
 from dualflat.plot.palette import INK, darker
 from dualflat.plot.text import axis_names, plain_labels
 from dualflat.runtime.errors import InputError
@@ -79,7 +80,7 @@ def lift(
 
 def _over_a_line(heights: Heights, ax: Axes, colors: Array) -> Drawing:
     lifted, count = heights.lifted(), len(colors)
-    x = np.linspace(*heights.box, 600)
+    x = np.linspace(heights.box[0], heights.box[1], 600)
     curve = heights.potential(x)
     owners, bounds = heights.diagram.intervals(heights.view.coords)
     bounds = np.clip(bounds, *heights.box)
@@ -109,5 +110,5 @@ def _over_a_line(heights: Heights, ax: Axes, colors: Array) -> Drawing:
         envelope=envelope,
         cells=cells,
         sites=ax.scatter(lifted[:, 0], np.full(count, np.mean(band)), s=14, color=INK, zorder=3),
-        lifted=ax.scatter(*lifted.T, s=34, facecolors=colors, edgecolors=INK, zorder=3),
+        lifted=add_dots(ax, lifted, s=34, facecolor=colors, edgecolor=INK, lw=1),
     )

@@ -14,6 +14,7 @@ from dualflat.diagrams import Diagram
 from dualflat.plot.cells import add_cells, band_paths, cell_colors
 from dualflat.plot.drawing import Drawing, Target, axes_for, titled
 from dualflat.plot.labels import add_labels
+from dualflat.plot.marks import add_dots
 from dualflat.plot.palette import INK, darker
 from dualflat.plot.text import plain_labels, symbol_name
 from dualflat.plot.view import corners
@@ -84,7 +85,7 @@ def densities(
     curves.set(**style)
     if dotted:
         dots = np.repeat(darker(rgba), len(x), axis=0)
-        axes.scatter(*graphs.reshape(-1, 2).T, s=11, color=dots, linewidths=0, zorder=2.5)
+        add_dots(axes, graphs.reshape(-1, 2), s=11, facecolor=dots)
 
     intervals = diagram.intervals("eta")
     bounds = _observations(sites, intervals.bounds, low, high)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
@@ -102,7 +101,7 @@ def _stack(values: Any) -> NDArray[np.float64]:
     return stack
 
 
-def _panel(ax: Axes, values: Any, names: list[str] | None, style: dict[str, Any]) -> Drawing:
+def _panel(ax: Any, values: Any, names: list[str] | None, style: dict[str, Any]) -> Drawing:
     rows, columns = values.shape
     image = ax.imshow(values, **{"aspect": "equal" if rows == columns else "auto"} | style)
     for axis in (ax.xaxis, ax.yaxis):

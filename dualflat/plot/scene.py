@@ -81,13 +81,14 @@ class Scene:
         self.selected = 0
         self.rebuild()
 
-    def rebuild(self) -> None:
-        """Build the diagram anew. A cell keeps its colour unless a new neighbour has it."""
+    def rebuild(self, recolor: bool = True) -> None:
+        """Make the diagram anew. A cell keeps its colour unless a new neighbour has it."""
         additive = self.additive if self.additive.any() else None
         multiplicative = self.multiplicative if (self.multiplicative != 1).any() else None
         sites = Points(self.space, self.params.copy())
         self.diagram: Diagram = voronoi(sites, self.kind, additive, multiplicative)
-        self.numbers = color_numbers(self.diagram.neighbors, len(sites), self.numbers)
+        if recolor:  # This is what needs the hull.
+            self.numbers = color_numbers(self.diagram.neighbors, len(sites), self.numbers)
 
     def add(self, point: Points) -> None:
         """Add a site without weights, and select it."""
@@ -100,10 +101,9 @@ class Scene:
     def remove(self, site: int) -> None:
         """Remove a site, unless it is the last one."""
         if len(self.params) > 1:
-            self.params, self.additive, self.multiplicative, self.numbers = (
-                np.delete(values, site, axis=0)
-                for values in (self.params, self.additive, self.multiplicative, self.numbers)
-            )
+            kept = np.arange(len(self.params)) != site
+            self.params, self.numbers = self.params[kept], self.numbers[kept]
+            self.additive, self.multiplicative = self.additive[kept], self.multiplicative[kept]
             self.selected = max(self.selected - (site <= self.selected), 0)
 
     def switch(self, name: str) -> None:

@@ -96,7 +96,12 @@ def partitions(
             count = len(witness.sites)
             paths = cell_paths(witness, view, window, tolerance=1e-3)
             panel.cells = add_cells(axes, paths, paler(fills(np.arange(count))), **style)
-            stars = {"marker": "*", "s": 85, "lw": 0.5, "facecolors": inks(np.arange(count))}
+            stars: dict[str, Any] = {
+                "marker": "*",
+                "s": 85,
+                "lw": 0.5,
+                "facecolors": inks(np.arange(count)),
+            }
             panel.generators = axes.scatter(
                 *(view.place(witness.sites) + lift).T, edgecolors="white", **stars
             )

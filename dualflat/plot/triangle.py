@@ -38,7 +38,7 @@ def fits_in(window: Any) -> bool:
 
 def dress(ax: Axes, space: Space) -> None:
     """Swap the frame for the triangle. A side's scale rises toward the corner that it measures."""
-    ax.set(xlim=(-0.1, 1.1), ylim=(-0.09, 0.95), aspect="equal")
+    ax.set(xlim=(-0.1, 1.1), ylim=(-0.09, 0.98), aspect="equal")
     ax.set_axis_off()
     ax.add_patch(Polygon(CORNERS, fill=False, edgecolor=INK, linewidth=1.1, zorder=2.5))
     centred: dict[str, Any] = {"ha": "center", "va": "center", "textcoords": "offset points"}

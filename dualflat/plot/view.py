@@ -72,15 +72,13 @@ class View:
         """Where points go on the page."""
         return self.page(self.coordinates(points))
 
-    def point_at(self, x: float, y: float) -> Points | None:
-        """The point at a place on the page, or None outside the domain."""
-        values = np.array([[x, y]], dtype=float)
-        if self.on_triangle:
-            values = triangle.TO_PAGE.inverted().transform(values)
+    def points_at(self, places: Array) -> tuple[Any, Points]:
+        """Which places (n, 2) on the page lie inside the domain, and the points there."""
+        values = triangle.TO_PAGE.inverted().transform(places) if self.on_triangle else places
         if self.coords == "params":
             values = self.space.complete(values)
-        inside = self.space.contains(values, self.coords).all()
-        return Points(self.space, values, self.coords) if inside else None
+        inside = self.space.contains(values, self.coords)
+        return inside, Points(self.space, values[inside], self.coords)
 
     def window(self, points: Points) -> tuple[float, ...]:
         """The lower and then the upper corner of a box with room around the points."""

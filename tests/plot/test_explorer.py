@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import dualflat
 from dualflat import plot
+from tests.plot.pixels import colors_at, inside
 
 SITES = dualflat.Normal()([-1, 0, 1], [1, 2, 1.2])
 
@@ -50,6 +51,24 @@ def test_a_drag_in_eta_repaints_what_a_full_redraw_would(canvas):
     assert all(
         (a != b).any() for a, b in zip(np.hsplit(before, 3), np.hsplit(after, 3), strict=True)
     )
+
+
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+def test_slow_cells_give_way_to_a_marked_preview_until_the_drag_ends(monkeypatch, kind):
+    monkeypatch.setattr("dualflat.plot.explorer._FRAME", 0)
+    figure = FigureCanvasAgg(Figure(figsize=(12, 6))).figure
+    sites = dualflat.Normal()(SITES.params[:, 0] + 1e5, SITES.params[:, 1])
+    explorer = plot.explore(
+        sites, figure, kind=kind, additive=[0.1, 0, 0], multiplicative=[1, 3, 2]
+    )
+    ax = explorer.axes["params"]
+    send(ax, "button_press", (1e5, 2))
+    send(ax, "motion_notify", (1e5 + 0.3, 1.5))
+    assert ax.texts[-1].get_text() == "preview"
+    rough = colors_at(screen(figure), ax, places := inside(ax, 500))
+    send(ax, "button_release", (1e5 + 0.3, 1.5))
+    assert ax.texts[-1].get_text() == ""
+    assert (rough == colors_at(screen(figure), ax, places)).all(axis=1).mean() > 0.9
 
 
 def test_a_saved_figure_has_its_cells():
