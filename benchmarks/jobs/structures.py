@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -22,50 +23,45 @@ def compile_training():
     train_hmm(walk(10_000))
 
 
-def hmmlearn_training(x, implementation, states=25, steps=10):
+def fit_hmmlearn(x, implementation, states=25, steps=10):
     """The same chain, start and prior. Only, its paths need not end in the last state."""
-    try:
-        from hmmlearn.hmm import GaussianHMM
-    except ImportError:
-        raise Unavailable("pip install hmmlearn") from None
-    logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    chain = np.eye(states) + np.eye(states, k=1)
+    from hmmlearn.hmm import GaussianHMM
 
-    def train():
-        model = GaussianHMM(
-            states,
-            transmat_prior=1 + chain,
-            means_prior=x.mean(axis=0),
-            means_weight=0.1,
-            covars_prior=0.1 * x.var(axis=0),
-            covars_weight=1.1,
-            n_iter=steps,
-            tol=-np.inf,
-            params="tmc",
-            init_params="",
-            implementation=implementation,
-        )
-        parts = np.array_split(x, states)
-        model.startprob_, model.transmat_ = np.eye(states)[0], chain / chain.sum(1, keepdims=True)
-        model.means_ = np.array([part.mean(axis=0) for part in parts])
-        model.covars_ = np.array(
-            [part.var(axis=0) + 0.1 * x.var(axis=0) / len(part) for part in parts]
-        )
-        model.fit(x)
-
-    return train
+    chain, prior = np.eye(states) + np.eye(states, k=1), 0.1 * x.var(axis=0)
+    model = GaussianHMM(
+        states,
+        transmat_prior=1 + chain,
+        means_prior=x.mean(axis=0),
+        means_weight=0.1,
+        covars_prior=prior,
+        covars_weight=1.1,
+        n_iter=steps,
+        tol=-np.inf,
+        params="tmc",
+        init_params="",
+        implementation=implementation,
+    )
+    cuts = np.arange(states) * len(x) // states
+    sizes = np.diff(cuts, append=len(x))[:, None]
+    model.startprob_, model.transmat_ = np.eye(states)[0], chain / chain.sum(1, keepdims=True)
+    model.means_ = np.add.reduceat(x, cuts) / sizes
+    model.covars_ = (np.add.reduceat(x * x, cuts) + prior) / sizes - model.means_**2
+    return model.fit(x)
 
 
-@job("train_hmm: frames, 25 states, 10 steps", (30, 100, 1_000), target=10, at=100)
+@job("train_hmm on 10 utterances: frames, 25 states, 10 steps", (30, 100, 1_000), target=10, at=100)
 def training(frames):
     from dualflat.structures import train_hmm
 
+    if not find_spec("hmmlearn"):
+        raise Unavailable("pip install hmmlearn")
+    logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     compile_training()
-    x = walk(frames)
+    utterances = [walk(frames, seed=seed) for seed in range(10)]
     return {
-        "dualflat": lambda: train_hmm(x),
-        "hmmlearn, scaling": hmmlearn_training(x, "scaling"),
-        "hmmlearn, default": hmmlearn_training(x, "log"),
+        "dualflat": lambda: [train_hmm(x) for x in utterances],
+        "hmmlearn, scaling": lambda: [fit_hmmlearn(x, "scaling") for x in utterances],
+        "hmmlearn, default": lambda: [fit_hmmlearn(x, "log") for x in utterances],
     }
 
 

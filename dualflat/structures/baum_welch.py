@@ -1,4 +1,4 @@
-"""One step of Baum–Welch for a left-to-right chain of diagonal Gaussians, with a MAP update.
+"""Baum–Welch for a left-to-right chain of diagonal Gaussians, with a MAP update.
 
 The features are standardised, so the prior of every state is N(0, 1). A path starts in the first
 state, stays or moves on by one at each frame, and leaves the last state after the last frame.
@@ -17,6 +17,58 @@ Array = NDArray[np.float64]
 
 # exp(-37) is below the rounding error of 1.
 _NEGLIGIBLE = 37.0
+# BLAS starts threads for larger products, and on a busy machine they cost fifty times the work.
+_SMALL_PRODUCT = 2**17
+
+
+@kernel
+def start(frames: Array, states: int) -> tuple[Array, Array, Array, Array]:
+    """The `statistics` and `sums` of equal parts, and each feature's mean and deviation."""
+    count, features = frames.shape
+    length = max(count, states)
+    statistics, sums = np.ones((length, 2 * features + 1)), np.zeros((states, 2 * features + 1))
+    centre, scale, column = np.empty(features), np.empty(features), np.empty(count)
+    for k in range(features):
+        centre[k], scale[k] = _standardise(frames[:, k], column)
+        for t in range(length):
+            x = (
+                column[t]
+                if length == count
+                else _interpolate(column, t * (count - 1) / (length - 1))
+            )
+            statistics[t, k] = x
+            # A constant feature passes for N(0, 1) in every state, and so favours none.
+            statistics[t, features + k] = x * x if scale[k] else 1.0
+    for j in range(states):
+        for t in range(j * length // states, (j + 1) * length // states):
+            for k in range(2 * features + 1):
+                sums[j, k] += statistics[t, k]
+    return statistics, sums, centre, scale
+
+
+@kernel
+def _standardise(values: Array, out: Array) -> tuple[float, float]:
+    """Write the standard scores to `out`, and return the mean and the standard deviation."""
+    # The first value and the range come off first, so that a constant gives exactly zero and no
+    # square overflows.
+    np.subtract(values, values[0], out)
+    reach = np.abs(out).max()
+    if reach == 0:
+        return values[0], 0.0
+    out /= reach
+    mean = out.mean()
+    out -= mean
+    deviation = math.sqrt((out * out).mean())
+    out /= deviation
+    return values[0] + reach * mean, reach * deviation
+
+
+@kernel
+def _interpolate(values: Array, place: float) -> float:
+    """A value between two frames. Repeating frames instead would give identical states."""
+    before = int(place)
+    after = min(before + 1, len(values) - 1)
+    return values[before] + (place - before) * (values[after] - values[before])
 
 
 @kernel
@@ -26,10 +78,16 @@ def improve(statistics: Array, sums: Array, prior: float) -> None:
     `statistics` holds (x, x², 1) for each frame, and `sums` the total of those in each state.
     """
     mean, variance = maximise(sums, prior)
-    table = np.dot(statistics, _log_density_coefficients(mean, variance))
+    coefficients = _log_density_coefficients(mean, variance)
+    table = np.empty((len(statistics), len(sums)))
+    rows = max(_SMALL_PRODUCT // sums.size, 16)
+    for t in range(0, len(table), rows):
+        np.dot(statistics[t : t + rows], coefficients, table[t : t + rows])
     _forward(table, sums[:, -1])
     _backward(table)
-    np.dot(table.T, statistics, sums)
+    sums.fill(0)
+    for t in range(0, len(table), rows):
+        sums += np.dot(table[t : t + rows].T, statistics[t : t + rows])
 
 
 @kernel

@@ -89,15 +89,19 @@ def structure(distributions: Any, divergence: Any = "bhattacharyya", **options: 
     >>> dualflat.structures.structure(states, "kl").edges
     array([2., 8., 2., 2., 8., 2.])
     """
-    kind = resolve(divergence, alpha=options.get("alpha"))
-    if isinstance(distributions, Points) and distributions.ndim > 1:
-        if (entries := distributions.size * distributions.shape[-1]) > MAX_ENTRIES:
-            cause = (
-                f"the matrices would have {entries:,} entries, past the limit of {MAX_ENTRIES:,}"
-            )
-            raise InputError("distributions", cause)
-        rows, columns = distributions[..., :, None], distributions[..., None, :]
-        matrix = f_divergence(rows, columns, divergence, **options)
-    else:
-        matrix = pairwise(distributions, None, divergence, **options)
-    return Structure(matrix, kind.name, kind.symmetric)
+    try:
+        kind = resolve(divergence, alpha=options.get("alpha"))
+        return Structure(_matrix(distributions, divergence, options), kind.name, kind.symmetric)
+    except InputError as error:
+        argument = {"p": "distributions", "name": "divergence"}.get(error.argument, error.argument)
+        raise InputError(argument, error.cause, error.row, error.column) from None
+
+
+def _matrix(distributions: Any, divergence: Any, options: dict[str, Any]) -> Any:
+    if not isinstance(distributions, Points) or distributions.ndim < 2:
+        return pairwise(distributions, None, divergence, **options)
+    if (entries := distributions.size * distributions.shape[-1]) > MAX_ENTRIES:
+        cause = f"the matrices would have {entries:,} entries, past the limit of {MAX_ENTRIES:,}"
+        raise InputError("distributions", cause)
+    rows, columns = distributions[..., :, None], distributions[..., None, :]
+    return f_divergence(rows, columns, divergence, **options)

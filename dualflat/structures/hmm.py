@@ -14,13 +14,15 @@ from dualflat.runtime.compiler import choose
 from dualflat.runtime.errors import InputError, first_row, real_array, whole_number
 from dualflat.runtime.progress import progress
 from dualflat.spaces import DiagonalNormal, Normal, Points
-from dualflat.structures.baum_welch import Array, improve, maximise
+from dualflat.structures.baum_welch import Array, improve, maximise, start
 
 # A prior of a whole frame lets a few states swallow the frames of their neighbours.
 STATES, PRIOR, STEPS = 25, 0.1, 10
 
 MAX_CELLS = 2 * 10**8  # Frames times states: the size of the table of posteriors.
 _PRIORS = (1e-6, 1e6)  # Beyond these, rounding hides the prior or the frames.
+
+Kernels = tuple[Callable[..., tuple[Array, ...]], Callable[..., None]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,7 +112,7 @@ def train_hmm(
     """
     _check_settings(states, prior, steps)
     frames = _checked(frames, states, "frames")
-    return _train(frames, states, prior, steps, _step_for([frames], states, steps))
+    return _train(frames, states, prior, steps, _kernels([frames], states, steps))
 
 
 def train_hmms(sequences: Iterable[ArrayLike], states: int, prior: float, steps: int) -> list[HMM]:
@@ -123,9 +125,9 @@ def train_hmms(sequences: Iterable[ArrayLike], states: int, prior: float, steps:
         if (width := frames.shape[1]) != checked[0].shape[1]:
             cause = f"has {width} features, but the first has {checked[0].shape[1]}"
             raise InputError(f"sequence {i}", cause)
-    step = _step_for(checked, states, steps)
+    kernels = _kernels(checked, states, steps)
     with progress("Training HMMs", iterable=checked) as bar:
-        return [_train(frames, states, prior, steps, step) for frames in bar]
+        return [_train(frames, states, prior, steps, kernels) for frames in bar]
 
 
 def _check_settings(states: int, prior: float, steps: int) -> None:
@@ -152,43 +154,18 @@ def _checked(frames: ArrayLike, states: int, argument: str) -> Array:
     return array
 
 
-def _step_for(sequences: list[Array], states: int, steps: int) -> Callable[..., None]:
+def _kernels(sequences: list[Array], states: int, steps: int) -> Kernels:
+    """`start` and `improve`, both compiled if the whole job is worth it."""
     rows = sum(len(frames) + 2 * frames.shape[1] for frames in sequences)
-    return choose(improve, 1.5e-6 * rows * states * steps)
+    seconds = 1e-6 * (rows * states * steps + sum(frames.size for frames in sequences))
+    return choose(start, seconds), choose(improve, seconds)
 
 
-def _train(frames: Array, states: int, prior: float, steps: int, step: Callable[..., None]) -> HMM:
-    standard, centre, scale = _standardised(frames)
-    varies = scale > 0  # A constant feature would draw the frames towards the longest state.
-    x = _stretched(standard[:, varies], states)
-    statistics = np.ones((len(x), 2 * x.shape[1] + 1))
-    statistics[:, :-1] = np.hstack([x, x * x])
-
-    sums = np.add.reduceat(statistics, np.arange(states) * len(x) // states)
+def _train(frames: Array, states: int, prior: float, steps: int, kernels: Kernels) -> HMM:
+    begin, step = kernels
+    statistics, sums, centre, scale = begin(frames, int(states))
     for _ in range(steps):
         step(statistics, sums, float(prior))
-    mu, variance = np.zeros((states, len(scale))), np.ones((states, len(scale)))
-    mu[:, varies], variance[:, varies] = maximise(sums, float(prior))
+    mu, variance = maximise(sums, float(prior))
+    variance[:, scale == 0] = 1  # It is that already, but for rounding.
     return HMM(mu, np.sqrt(variance), centre, scale, sums[:, -1].copy())
-
-
-def _standardised(frames: Array) -> tuple[Array, Array, Array]:
-    # The first frame and the range come off first, so that a constant feature is exactly zero
-    # and no square overflows.
-    x = frames - frames[0]
-    reach = np.abs(x).max(axis=0)
-    x /= np.where(reach > 0, reach, 1)
-    mean = x.sum(axis=0) / len(x)
-    x -= mean
-    deviation = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x))
-    x /= np.where(reach > 0, deviation, 1)
-    return x, frames[0] + reach * mean, reach * deviation
-
-
-def _stretched(x: Array, length: int) -> Array:
-    """At least `length` frames. Repeating some instead would give identical states."""
-    if len(x) >= length:
-        return x
-    share, before = np.modf(np.linspace(0, len(x) - 1, length))
-    rows = before.astype(np.intp)
-    return x[rows] + share[:, None] * np.diff(x, axis=0, append=x[-1:])[rows]

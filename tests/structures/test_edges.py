@@ -105,6 +105,10 @@ def test_a_stream_cannot_be_wider_than_the_frames():
         sequence_structure(walk(0, 9, 2), states=3, stream_width=3)
 
 
-def test_matrices_past_the_limit_are_refused():
-    with pytest.raises(ValueError, match="past the limit"):
+def test_bad_input_is_named():
+    with pytest.raises(ValueError, match=r"distributions: .* past the limit"):
         structure(Normal()(mu=np.zeros((13, 5000)), sigma=1))
+    with pytest.raises(ValueError, match=r"distributions, row 1: .* sum to 0\.6"):
+        structure([[0.5, 0.5], [0.3, 0.3]])
+    with pytest.raises(ValueError, match="divergence: must be one of"):
+        structure(Normal()(mu=MU, sigma=SIGMA), "euclid")

@@ -56,6 +56,7 @@ def train_over_all_paths(x, states, prior, steps):
         (7, 2, 1, 1, 1),
         (10, 2, 3, 1, 0),
         (11, 400, 4, 1e-3, 3),  # Likelihoods far below the smallest float.
+        (20, 1500, 3, 1, 1),  # More than one block of frames.
     ],
 )
 def test_training_agrees_with_a_sum_over_every_path(frames, features, states, prior, steps):
