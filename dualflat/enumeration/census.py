@@ -12,13 +12,17 @@ from typing import Any, Protocol
 import numpy as np
 
 from dualflat.enumeration.counts import Count, Estimate
-from dualflat.enumeration.generators import Scene, have_generators
+from dualflat.enumeration.generators import Scene, have_generators, proof_seconds
 from dualflat.polyhedral.cones import Configuration, Labels, Leaves, Tree, Wanted
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import thread_count
 from dualflat.spaces import Points
 
 _SAMPLES = 24
+_PATIENCE = 1.0  # Seconds before the time left is worth an estimate.
+_BATCH = 4000  # Enough labellings to hide the overhead of NumPy in the search for generators.
+
+Result = tuple[int, Any]  # The number of leaves in a block, and what was made of them.
 
 
 class Census(Protocol):
@@ -49,17 +53,14 @@ class TreeCensus:
     ) -> None:
         self._tree, self._executor = Tree(configuration, k), executor
         self._columns = np.argsort(self._tree.order)[configuration.point_of_row]
-        self._scene, self._proof_seconds = None, 0.0
+        self._scene = None
         if unweighted is not None:
             self._scene = Scene(unweighted, configuration, self._tree.order)
-            self._proof_seconds = 2e-6 if k == 3 else 1e-5
 
     def count(self) -> Count:
         """How many there are."""
-        proving, low, high = self._scene is not None, 0, 0
-        for total, proved in self._map(
-            functools.partial(_tally, self._scene), Wanted(proving, proving)
-        ):
+        low = high = 0
+        for total, proved in self._map(functools.partial(_tally, self._scene), listing=False):
             low, high = low + proved, high + total
         return Count(low, high)
 
@@ -67,39 +68,38 @@ class TreeCensus:
         """The rows that are proved, or else those that are undecided."""
         if proved or self._scene is not None:
             finish = functools.partial(_select, self._scene, self._columns, self._tree.k, proved)
-            yield from (
-                rows for _, rows in self._map(finish, Wanted(True, self._scene is not None))
-            )
+            yield from (rows for _, rows in self._map(finish, listing=True))
 
-    def estimate(self, seed: Any, samples: int = _SAMPLES) -> Estimate:
+    def estimate(self, seed: Any, samples: int = _SAMPLES, enough: float = math.inf) -> Estimate:
         """Knuth's estimate of the number of leaves."""
-        random = np.random.default_rng(seed)
-        sizes = np.array([self._tree.sample(random) for _ in range(samples)])
+        tree, streams = self._tree, np.random.default_rng(seed).spawn(samples)
+        sizes = np.array([tree.sample(random, enough) for random in streams])
         mean, error = float(sizes.mean()), float(sizes.std(ddof=1)) / math.sqrt(samples)
-        seconds = mean * (self._tree.leaf_seconds + self._proof_seconds) / thread_count()
-        return Estimate(mean, error, seconds)
+        proof = 0.0 if self._scene is None else proof_seconds(tree.k)
+        return Estimate(mean, error, mean * (tree.leaf_seconds + proof) / thread_count())
 
     def exceeds(self, limit: int) -> bool:
         """Whether a quick look shows more than so many."""
-        if self._tree.guess < limit / 100:
+        if self._tree.guess() < limit / 100:
             return False
-        estimate = self.estimate(0, _SAMPLES // 4)
-        return max(estimate.value - 2 * estimate.error, estimate.value / 10) > limit
+        # Seen along any direction, the points fall into runs.
+        if math.comb(len(self._tree.order) - 1, self._tree.k - 1) > limit:
+            return True
+        estimate = self.estimate(0, _SAMPLES // 4, enough=3 * limit)
+        return max(estimate.value - 2 * estimate.error, estimate.value / 3) > limit
 
-    def _map(
-        self, finish: Callable[[Leaves], tuple[int, Any]], wanted: Wanted
-    ) -> Iterator[tuple[int, Any]]:
-        results = self._tree.map(
-            finish, wanted, seconds=self._proof_seconds, executor=self._executor
-        )
+    def _map(self, finish: Callable[[Leaves], Result], listing: bool) -> Iterator[Result]:
+        proving = self._scene is not None
+        block = _BATCH * (4 if self._tree.k == 3 else 1) if proving else None
+        wanted = Wanted(labels=listing or proving, costs=proving)
         expected, start = None, time.monotonic()
         with progress("Partitions", unit="", unit_scale=True) as bar:
-            for total, result in results:
-                if not bar.disable and time.monotonic() > start + 1:
-                    expected = expected or self.estimate(0, _SAMPLES // 2).value
-                    bar.total = max(expected, 1.02 * (bar.n + total))
-                bar.update(total)
-                yield total, result
+            for result in self._tree.map(finish, wanted, block=block, executor=self._executor):
+                if not bar.disable and time.monotonic() > start + _PATIENCE:
+                    expected = expected or self.estimate(0, _SAMPLES // 4).value
+                    bar.total = max(expected, 1.02 * (bar.n + result[0]))
+                bar.update(result[0])
+                yield result
 
 
 def by_first_appearance(labels: Labels, k: int) -> Labels:

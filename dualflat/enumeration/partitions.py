@@ -37,9 +37,10 @@ class AffinePartitions:
         self.k = whole_number(k, "k")
         self._configuration, self._executor = configuration, executor
         self._counts: dict[int, Count] = {}
+        self._kept: Census | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_executor": None}
+        return self.__dict__ | {"_executor": None, "_kept": None}
 
     def __iter__(self) -> Iterator[Labels]:
         for block in self.blocks():
@@ -131,6 +132,13 @@ class AffinePartitions:
         return self._counts[k]
 
     def _census(self, k: int) -> Census:
+        """The one for `self.k` is kept, so that its count and its lists search alike."""
+        if k != self.k:
+            return self._new_census(k)
+        self._kept = self._kept or self._new_census(k)
+        return self._kept
+
+    def _new_census(self, k: int) -> Census:
         if self._configuration.rank <= 1 or not 1 < k < len(self._configuration):
             return RunCensus(self._configuration, k)
         return TreeCensus(self._configuration, k, None, self._executor)
@@ -199,15 +207,15 @@ class Partitions(AffinePartitions):
             raise InputError("labels", f"must use all {self.k} classes, but uses {used}")
         return find_witness(self.points, self._configuration, values.astype(np.intp), self.weights)
 
-    def _census(self, k: int) -> Census:
-        if self.weights is not None or self._needs_no_weights(k):
-            return super()._census(k)
+    def _new_census(self, k: int) -> Census:
+        if self.weights is not None or self.needs_no_weights(k):
+            return super()._new_census(k)
         if self.points.space.dim == 1 and (line := line_of(self.points, self._configuration)):
             return RunCensus(self._configuration, k, line)
         return TreeCensus(self._configuration, k, self.points, self._executor)
 
-    def _needs_no_weights(self, k: int) -> bool:
-        """Whether a theorem says that every additive partition is a Voronoi partition."""
+    def needs_no_weights(self, k: int) -> bool:
+        """Whether a theorem says that every additive k-partition needs no weights."""
         space, n = self.points.space, len(self._configuration)
         if k <= 2 or k > n or (k == n and self.points.interior.all()):
             return True

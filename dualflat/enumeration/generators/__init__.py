@@ -1,6 +1,6 @@
 """Finding generators on the manifold that give a partition, and verifying them."""
 
 from dualflat.enumeration.generators.scene import Scene
-from dualflat.enumeration.generators.search import candidates, have_generators
+from dualflat.enumeration.generators.search import candidates, have_generators, proof_seconds
 
-__all__ = ["Scene", "candidates", "have_generators"]
+__all__ = ["Scene", "candidates", "have_generators", "proof_seconds"]

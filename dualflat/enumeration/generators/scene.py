@@ -38,7 +38,7 @@ class Scene:
     """
 
     def __init__(self, points: Points, configuration: Configuration, order: Any) -> None:
-        self.space, self._coords = points.space, points.coords
+        self.space = points.space
         self._offset = np.zeros(points.values.shape[1])
         if points.coords == "params":
             self._offset[list(self.space.location)] = points.middle
@@ -84,9 +84,15 @@ class Scene:
         return affine[..., :-1], -affine[..., -1]
 
     def sites(self, theta: Floats) -> Points:
-        """Generators as points of the user's space, rounded to its parameters."""
+        """Generators as points of the user's space: in its parameters, unless those lose them."""
         params = self.space.convert(theta, "theta", "params")
-        return Points(self.space, params + self._offset if self._coords == "params" else params)
+        if self._offset.any():
+            return Points(self.space, params + self._offset)
+        faithful = (
+            np.abs(self.space.convert(params, "params", "theta") - theta).max()
+            < 1e-12 * np.abs(theta).max()
+        )
+        return Points(self.space, params) if faithful else Points(self.space, theta.copy(), "theta")
 
     def verify(self, theta: Floats, labels: Labels) -> Mask:
         """Which generators lie in the domain and give their labels, whatever the rounding."""

@@ -27,6 +27,11 @@ _DESCENTS: list[Attempt] = [
 ]
 
 
+def proof_seconds(k: int) -> float:
+    """Roughly the time that it takes to find and verify the generators of one partition."""
+    return 2e-6 if k == 3 else 1e-5 * k * k
+
+
 @np.errstate(all="ignore")
 def have_generators(scene: Scene, labels: Labels, costs: Floats) -> Mask:
     """For which labellings unweighted generators were found and verified."""

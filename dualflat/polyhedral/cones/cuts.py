@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from dualflat.polyhedral.cones.rays import bit, compare, inline, interpolate, side
+import numpy as np
+
+from dualflat.polyhedral.cones.rays import bit, compare, inline, interpolate, side, span
 from dualflat.polyhedral.cones.state import Cones, Problem
 from dualflat.runtime.compiler import kernel
 from dualflat.runtime.intrinsics import popcount, trailing_zeros
@@ -37,14 +39,14 @@ def open_orthant(problem: Problem, cones: Cones) -> None:
             for j in range(problem.k):
                 for word in range(problem.sides.shape[2]):
                     points = problem.sides[corner, int(i == dear), word]
-                    cones.beats[ray, i, j, word] = points * ((i == dear) != (j == dear))
+                    cones.beats[i, j, word, ray] = points * ((i == dear) != (j == dear))
     cones.facets[0, 0] = bit(size) - 1
     root = cones.frames[0]
     root["start"], root["words"] = 0, 1
     root["stop"] = root["entries"] = root["rays"] = size
 
 
-@kernel(_nrt=False)
+@inline
 def cut(problem: Problem, cones: Cones, depth: int, winner: int, loser: int) -> bool:
     """Cut a cone by a comparison at its frame's point. False if the stacks are full.
 
@@ -52,21 +54,21 @@ def cut(problem: Problem, cones: Cones, depth: int, winner: int, loser: int) -> 
     """
     frame = cones.frames[depth]
     frame["winner"], frame["loser"] = winner, loser
-    if frame["entries"] + frame["stop"] - frame["start"] >= len(cones.ray_of):
+    if frame["entries"] + 2 * (frame["stop"] - frame["start"]) >= len(cones.ray_of):
         return False
     _choose_slot(cones, depth)
-    frame["on"] = _copy_side(cones, depth, -1, frame["entries"])
+    frame["below"] = _copy_side(cones, depth, 1, frame["entries"])
+    frame["on"] = _copy_side(cones, depth, -1, frame["below"])
     frame["new"] = frame["above"] = frame["unsettled"] = _copy_side(cones, depth, 0, frame["on"])
-    for entry in range(frame["start"], frame["stop"]):
-        above = side(cones, cones.ray_of[entry], frame["point"], winner, loser) > 0
-        if above and not _cross_edges(problem, cones, frame, entry):
-            return False
+    if not _cross_edges(problem, cones, frame):
+        return False
     frame["end"] = _copy_side(cones, depth, 1, frame["above"])
-    for entry in range(frame["on"], frame["above"]):
-        cones.tight[frame["slot"] >> 6, entry] |= bit(frame["slot"])
-    last = frame["rays"] + frame["above"] - frame["new"]
-    for ray in range(frame["rays"], last):
-        interpolate(problem, cones, ray, frame["point"], winner, loser)
+    word, slot = frame["slot"] >> 6, bit(frame["slot"])
+    for entry in span(frame["on"], frame["above"]):
+        cones.tight[word, entry] |= slot
+    last, point = frame["rays"] + frame["above"] - frame["new"], frame["point"]
+    for ray in span(frame["rays"], last):
+        interpolate(problem, cones, ray, point, winner, loser)
     _inherit_signs(problem, cones, depth, last)
     return True
 
@@ -90,45 +92,51 @@ def _copy_side(cones: Cones, depth: int, wanted: int, top: int) -> int:
     point, winner, loser = frame["point"], frame["winner"], frame["loser"]
     for word in range(frame["words"]):
         end, facets = top, cones.facets[depth, word]
-        for entry in range(frame["start"], frame["stop"]):  # Without a branch to mispredict.
+        for entry in span(frame["start"], frame["stop"]):  # Without a branch to mispredict.
             ray = cones.ray_of[entry]
-            cones.ray_of[end], cones.tight[word, end] = ray, cones.tight[word, entry] & facets
+            cones.ray_of[np.uint32(end)] = ray
+            cones.tight[word, np.uint32(end)] = cones.tight[word, entry] & facets
             end += side(cones, ray, point, winner, loser) == wanted
     return end
 
 
 @inline
-def _cross_edges(problem: Problem, cones: Cones, frame: Any, entry: int) -> bool:
-    """Add an entry on each edge that runs from this entry to one below the cut."""
-    first, count, words = frame["entries"], frame["on"] - frame["entries"], frame["words"]
-    needed, own = dimension(problem) - 2, 0
-    for word in range(words):
-        tight, below = cones.tight[word, entry], cones.tight[word, first:]
-        own += popcount(tight)
-        for other in range(count):
-            cones.shared[other] = (cones.shared[other] if word else 0) + popcount(
-                tight & below[other]
+def _cross_edges(problem: Problem, cones: Cones, frame: Any) -> bool:
+    """Add an entry on each edge that runs from above the cut to below it."""
+    tight, words, needed = cones.tight, frame["words"], dimension(problem) - 2
+    new, shift, below, on = frame["new"], frame["rays"] - frame["new"], frame["below"], frame["on"]
+    limit = min(len(cones.rays) - shift, len(cones.ray_of) - (frame["stop"] - frame["start"]) - 1)
+    for upper in span(frame["entries"], below):
+        close, first = 0, tight[0, upper]
+        for lower in span(below, on):
+            cones.close[np.uint32(close)] = lower
+            close += (
+                popcount(first & tight[0, lower]) + _later(cones, words, upper, lower) >= needed
             )
-    close = 0
-    for other in range(count):
-        shared = cones.shared[other]
-        cones.shared[close] = first + other
-        close += shared >= needed
-    for index in range(close):
-        other, new = cones.shared[index], frame["above"]
-        ray = frame["rays"] + new - frame["new"]
-        if ray == len(cones.rays) or new + frame["stop"] - frame["start"] >= len(cones.ray_of):
+        if new + close > limit:
             return False
-        degree = 0
-        for word in range(words):
-            cones.tight[word, new] = cones.tight[word, entry] & cones.tight[word, other]
-            degree += popcount(cones.tight[word, other])
-        # The facets of a ray that lies on no more than it must are independent.
-        if min(own, degree) == needed + 1 or _is_edge(cones, frame, new):
-            cones.ray_of[new] = ray
-            cones.parents[ray, 0], cones.parents[ray, 1] = cones.ray_of[entry], cones.ray_of[other]
-            frame["above"] += 1
+        degree = popcount(first) + _later(cones, words, upper, upper)
+        for index in range(close):
+            lower = cones.close[index]
+            for word in range(words):
+                tight[word, new] = tight[word, upper] & tight[word, lower]
+            cones.ray_of[new] = new + shift
+            cones.parents[new + shift, 0] = cones.ray_of[upper]
+            cones.parents[new + shift, 1] = cones.ray_of[lower]
+            # The facets of a ray that lies on no more than it must are independent.
+            least = min(degree, popcount(tight[0, lower]) + _later(cones, words, lower, lower))
+            new += least == needed + 1 or _is_edge(cones, frame, new)
+    frame["above"] = new
     return True
+
+
+@inline
+def _later(cones: Cones, words: int, entry: int, other: int) -> int:
+    """The number of facets past the first word that two entries share."""
+    count = 0
+    for word in range(1, words):
+        count += popcount(cones.tight[word, entry] & cones.tight[word, other])
+    return count
 
 
 @inline
@@ -154,14 +162,14 @@ def _inherit_signs(problem: Problem, cones: Cones, depth: int, last: int) -> Non
     pair = min(frame["winner"], frame["loser"]), max(frame["winner"], frame["loser"])
     for j in range(problem.k):
         for i in range(j):
-            for word in range(frame["point"] >> 6, beats.shape[3]):
+            for word in span(frame["point"] >> 6, beats.shape[2]):
                 points = cones.candidates[depth, i, word] & cones.candidates[depth, j, word]
                 if points == 0:
                     continue
                 if (i, j) == pair and word == frame["point"] >> 6:
                     points ^= bit(frame["point"])
-                for ray in range(frame["rays"], last):
+                for ray in span(frame["rays"], last):
                     p, q = cones.parents[ray, 0], cones.parents[ray, 1]
-                    beats[ray, i, j, word] = (beats[p, i, j, word] | beats[q, i, j, word]) & points
-                    beats[ray, j, i, word] = (beats[p, j, i, word] | beats[q, j, i, word]) & points
+                    beats[i, j, word, ray] = (beats[i, j, word, p] | beats[i, j, word, q]) & points
+                    beats[j, i, word, ray] = (beats[j, i, word, p] | beats[j, i, word, q]) & points
                     compare(problem, cones, ray, i, j, word)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dualflat.polyhedral.cones.cuts import dimension, first_facet
 from dualflat.polyhedral.cones.grid import PRIME_BITS
-from dualflat.polyhedral.cones.intervals import recompute
+from dualflat.polyhedral.cones.intervals import coefficient, recompute, tie_everywhere
 from dualflat.polyhedral.cones.rays import bit, compare, inline, uncertainty
 from dualflat.polyhedral.cones.state import Cones, Problem
 from dualflat.runtime.compiler import kernel
@@ -39,6 +39,9 @@ def _settle(
     if not (_compare_again(problem, cones, depth, ray) or stale):
         return
     facets = _list_facets(problem, cones, depth, entry)
+    _clear_ties(problem, cones, ray, facets)
+    if not (_compare_again(problem, cones, depth, ray) or stale):
+        return
     recompute(problem, cones, ray, facets)
     if _compare_again(problem, cones, depth, ray):
         rows = _list_doubts(problem, cones, depth, ray, facets)
@@ -53,8 +56,8 @@ def _settle(
 def record(cones: Cones, ray: int, row: int, sign: int) -> None:
     """Note the sign of a row of `cones.comparisons` that was in doubt."""
     point, i, j = cones.comparisons[row, 0], cones.comparisons[row, 1], cones.comparisons[row, 2]
-    cones.beats[ray, i, j, point >> 6] ^= bit(point) if sign <= 0 else 0
-    cones.beats[ray, j, i, point >> 6] ^= bit(point) if sign >= 0 else 0
+    cones.beats[i, j, point >> 6, ray] ^= bit(point) if sign <= 0 else 0
+    cones.beats[j, i, point >> 6, ray] ^= bit(point) if sign >= 0 else 0
 
 
 @inline
@@ -64,11 +67,32 @@ def _carry_across_cut(problem: Problem, cones: Cones, depth: int, ray: int) -> N
     word, others, i, j = frame["point"] >> 6, ~bit(frame["point"]), frame["winner"], frame["loser"]
     for third in range(problem.k):
         if third != i and third != j:
-            wins = beats[ray, i, third, word] & beats[ray, j, third, word] | others
-            losses = beats[ray, third, i, word] & beats[ray, third, j, word] | others
+            wins = beats[i, third, word, ray] & beats[j, third, word, ray] | others
+            losses = beats[third, i, word, ray] & beats[third, j, word, ray] | others
             for label in (i, j):
-                beats[ray, label, third, word] &= wins
-                beats[ray, third, label, word] &= losses
+                beats[label, third, word, ray] &= wins
+                beats[third, label, word, ray] &= losses
+
+
+@inline
+def _clear_ties(problem: Problem, cones: Cones, ray: int, facets: int) -> None:
+    """Two costs that tie at enough points are equal. This is the usual cause of doubt."""
+    rows, tied = cones.comparisons, cones.tied
+    for row in range(facets):
+        first = 0
+        while rows[first, 0] != rows[row, 0]:
+            first += 1
+        tied[row] = 0
+        tied[first] |= bit(rows[row, 1]) | bit(rows[row, 2])
+    for _ in range(min(problem.k - 1, 2)):  # One tie can reveal another.
+        for j in range(problem.k):
+            for i in range(j):
+                pair = bit(i) | bit(j)
+                if tie_everywhere(problem, cones, facets, pair):
+                    for word in range(cones.beats.shape[2]):
+                        cones.beats[i, j, word, ray] = cones.beats[j, i, word, ray] = 0
+                    for row in range(facets):
+                        tied[row] |= pair if tied[row] & pair else 0
 
 
 @inline
@@ -81,7 +105,7 @@ def _compare_again(problem: Problem, cones: Cones, depth: int, ray: int) -> bool
     cones.doubtful[ray] = False
     for j in range(problem.k):
         for i in range(j):
-            for word in range(cones.beats.shape[3]):
+            for word in range(cones.beats.shape[2]):
                 if _contested(cones, depth, i, j, word):
                     compare(problem, cones, ray, i, j, word)
     return cones.doubtful[ray]
@@ -116,8 +140,8 @@ def _list_facets(problem: Problem, cones: Cones, depth: int, entry: int) -> int:
 def _list_doubts(problem: Problem, cones: Cones, depth: int, ray: int, row: int) -> int:
     for j in range(problem.k):
         for i in range(j):
-            for word in range(cones.beats.shape[3]):
-                doubts = cones.beats[ray, i, j, word] & cones.beats[ray, j, i, word]
+            for word in range(cones.beats.shape[2]):
+                doubts = cones.beats[i, j, word, ray] & cones.beats[j, i, word, ray]
                 doubts &= _contested(cones, depth, i, j, word)
                 while doubts:
                     row = _append(cones, row, word * 64 + trailing_zeros(doubts), i, j)
@@ -148,7 +172,7 @@ def _has_full_rank(problem: Problem, cones: Cones, rows: int, index: int) -> boo
     for row in range(rows):
         point = cones.comparisons[row, 0]
         for label in range(1, problem.k):
-            sign = (cones.comparisons[row, 2] == label) - (cones.comparisons[row, 1] == label)
+            sign = coefficient(cones, row, label)
             for corner in range(corners):
                 residue = problem.grid.residues[index, point, corner]
                 matrix[rank, (label - 1) * corners + corner] = sign * residue

@@ -20,6 +20,7 @@ from dualflat.polyhedral.cones.walk import DONE, IN_DOUBT, OUT_OF_ROOM, walk
 from dualflat.runtime.compiler import compiled
 
 _BLOCK_BYTES = 1 << 20
+_FIRST_ROOM = 4168  # Rays. Multiples of a power of two would compete for the same cache sets.
 
 
 class ConeSearch:
@@ -31,11 +32,17 @@ class ConeSearch:
     def __init__(self, configuration: Configuration, k: int, order: Integers) -> None:
         self.configuration, self.k, self.order = configuration, k, order
         self._points = configuration.coordinates[order]
-        self._room = 1 << 12
+        self._doubts = self._leaves = 0
+        self._room = _FIRST_ROOM
 
     @functools.cached_property
     def _grid(self) -> Grid:
         return settle(lambda bits: grid_of(self.configuration.exact(bits)[self.order], self.k))
+
+    @property
+    def is_swamped(self) -> bool:
+        """Whether ties among irrational points, which only balls settle, are taking all the time."""
+        return self._doubts > self._leaves / 2 + 1000 and not len(self._grid.primes)
 
     def extend(self, prefixes: Labels, depth: int, wanted: Wanted) -> Iterator[Leaves]:
         """The labellings of the first `depth` points that start with a row of `prefixes`."""
@@ -76,6 +83,7 @@ class ConeSearch:
                 elif status == OUT_OF_ROOM:
                     yield None
             found = int(cursor["found"])
+            self._leaves += found
             yield Leaves(found, labels[:found], costs[:found].reshape(-1, self.k, corners))
 
     def _settle(self, cones: Cones, cursor: Any) -> None:
@@ -89,6 +97,7 @@ class ConeSearch:
             values = [points[point] @ (costs[j] - costs[i]) for point, i, j in rows[facets:]]
             return costs.astype(float).ravel(), [sign(value) for value in values]
 
+        self._doubts += 1
         cones.rays[ray], results = settle(decide)
         cones.errors[ray] = 4 * ROUNDOFF
         for row, result in enumerate(results, facets):

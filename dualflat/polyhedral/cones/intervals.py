@@ -26,9 +26,8 @@ def recompute(problem: Problem, cones: Cones, ray: int, facets: int) -> None:
             rank += 1
     cones.pivots[rank] = free
     _write_equations(problem, cones, facets, rank + 1)
-    for row in range(rank):
-        if not _eliminate(cones, row, facets, rank + 1):
-            return
+    if not _is_regular(cones, facets, rank + 1, rank):
+        return
     # Back-substitution leaves the solution in the last column, with its free coordinate at 1.
     norm, error = 1.0, 0.0
     for row in range(rank - 1, -1, -1):
@@ -46,15 +45,46 @@ def recompute(problem: Problem, cones: Cones, ray: int, facets: int) -> None:
 
 
 @inline
+def coefficient(cones: Cones, row: int, label: int) -> int:
+    """The sign with which a label's cost enters a row of `cones.comparisons`."""
+    return int(cones.comparisons[row, 2] == label) - int(cones.comparisons[row, 1] == label)
+
+
+@inline
 def _write_equations(problem: Problem, cones: Cones, facets: int, unknowns: int) -> None:
     corners = problem.points.shape[1]
     for unknown in range(unknowns):
         label, corner = divmod(cones.pivots[unknown], corners)
         for row in range(facets):
-            sign = (cones.comparisons[row, 2] == label) - (cones.comparisons[row, 1] == label)
-            value = sign * problem.points[cones.comparisons[row, 0], corner]
-            cones.system[0, row, unknown] = value
-            cones.system[1, row, unknown] = 2 * ROUNDOFF * abs(value) + UNDERFLOW * (value != 0)
+            sign = coefficient(cones, row, label)
+            _write(cones, row, unknown, sign * problem.points[cones.comparisons[row, 0], corner])
+
+
+@inline
+def _write(cones: Cones, row: int, column: int, value: float) -> None:
+    cones.system[0, row, column] = value
+    cones.system[1, row, column] = 2 * ROUNDOFF * abs(value) + UNDERFLOW * (value != 0)
+
+
+@inline
+def tie_everywhere(problem: Problem, cones: Cones, facets: int, pair: int) -> bool:
+    """Whether the points where `cones.tied` has both labels of a pair surely span the space."""
+    rows, corners = 0, problem.points.shape[1]
+    for facet in range(facets):
+        if cones.tied[facet] & pair == pair:
+            for corner in range(corners):
+                _write(cones, rows, corner, problem.points[cones.comparisons[facet, 0], corner])
+            rows += 1
+    return rows >= corners and _is_regular(cones, rows, corners, corners)
+
+
+@kernel(_nrt=False)
+def _is_regular(cones: Cones, rows: int, columns: int, steps: int) -> bool:
+    """Make the first columns of the system triangular. False if a pivot may be zero."""
+    step = 0
+    while step < steps and _eliminate(cones, step, rows, columns):
+        step += 1
+    return step == steps
 
 
 @inline

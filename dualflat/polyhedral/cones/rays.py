@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from dualflat.polyhedral.cones.configuration import LONGEST
 from dualflat.polyhedral.cones.state import Cones, Problem
 from dualflat.runtime.compiler import kernel
@@ -16,6 +18,12 @@ inline = kernel(_nrt=False, forceinline=True)
 
 
 @inline
+def span(start: int, stop: int) -> range:
+    """A range that the compiler knows to hold no negative index, which would have to wrap around."""
+    return range(max(start, 0), stop)
+
+
+@inline
 def bit(index: int) -> int:
     """The bit of an index within its word, which is ``index >> 6``."""
     return 1 << (index & 63)
@@ -25,8 +33,8 @@ def bit(index: int) -> int:
 def side(cones: Cones, ray: int, point: int, winner: int, loser: int) -> int:
     """1, 0 or −1 as the winner's cost on a ray is below, at or above the loser's."""
     word, shift = point >> 6, point & 63
-    return (cones.beats[ray, winner, loser, word] >> shift & 1) - (
-        cones.beats[ray, loser, winner, word] >> shift & 1
+    return (cones.beats[winner, loser, word, ray] >> shift & 1) - (
+        cones.beats[loser, winner, word, ray] >> shift & 1
     )
 
 
@@ -36,8 +44,11 @@ def advantage(problem: Problem, cones: Cones, ray: int, point: int, i: int, j: i
     corners = problem.points.shape[1]
     total = 0.0
     for corner in range(corners):
-        difference = cones.rays[ray, j * corners + corner] - cones.rays[ray, i * corners + corner]
-        total += problem.points[point, corner] * difference
+        difference = (
+            cones.rays[ray, np.uint64(j * corners + corner)]
+            - cones.rays[ray, np.uint64(i * corners + corner)]
+        )
+        total += problem.points[np.uint64(point), corner] * difference
     return total
 
 
@@ -54,8 +65,8 @@ def interpolate(
     """Place a ray where the edge between its parents meets a cut."""
     p, q = cones.parents[ray, 0], cones.parents[ray, 1]
     above = abs(advantage(problem, cones, p, point, winner, loser))
-    span = above + abs(advantage(problem, cones, q, point, winner, loser)) + UNDERFLOW
-    inverse = 1 / span
+    total = above + abs(advantage(problem, cones, q, point, winner, loser)) + UNDERFLOW
+    inverse = 1 / total
     share, length = above * inverse, 0.0
     for column in range(cones.rays.shape[1]):
         step = cones.rays[q, column] - cones.rays[p, column]
@@ -70,7 +81,7 @@ def interpolate(
 @inline
 def compare(problem: Problem, cones: Cones, ray: int, i: int, j: int, word: int) -> None:
     """Evaluate the comparisons of one word that are in doubt on a ray."""
-    wins, losses = cones.beats[ray, i, j, word], cones.beats[ray, j, i, word]
+    wins, losses = cones.beats[i, j, word, ray], cones.beats[j, i, word, ray]
     doubts = wins & losses
     error = uncertainty(problem, cones.errors[ray])
     while doubts:
@@ -78,7 +89,7 @@ def compare(problem: Problem, cones: Cones, ray: int, i: int, j: int, word: int)
         doubts &= doubts - 1
         value = advantage(problem, cones, ray, word * 64 + shift, i, j)
         zero = abs(value) <= error and 2 * error < problem.grid.gap
-        wins ^= ((value < -error) | zero) << shift
-        losses ^= ((value > error) | zero) << shift
-    cones.beats[ray, i, j, word], cones.beats[ray, j, i, word] = wins, losses
+        wins ^= int((value < -error) | zero) << shift
+        losses ^= int((value > error) | zero) << shift
+    cones.beats[i, j, word, ray], cones.beats[j, i, word, ray] = wins, losses
     cones.doubtful[ray] |= (wins & losses) != 0

@@ -1,9 +1,13 @@
-"""What a search through labellings is asked, and what it gives back."""
+"""What a search through labellings is asked, and what it gives back.
+
+A search extends labellings of the first points, in a fixed order, to more points. Classes are
+numbered by first appearance. A labelling is kept if affine costs give it, and enough points are left
+to bring it to k classes.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,17 +28,6 @@ class Leaves(NamedTuple):
     total: int
     labels: Labels  # (total, depth), with the points in the search's order.
     costs: NDArray[np.float64]  # (total, k, rank + 1): costs that give each labelling.
-
-
-class Search(Protocol):
-    """Extends labellings of the first points, in a fixed order, to more points.
-
-    Classes are numbered by first appearance. A labelling is kept if affine costs give it, and
-    enough points are left to bring it to k classes.
-    """
-
-    def extend(self, prefixes: Labels, depth: int, wanted: Wanted) -> Iterator[Leaves]:
-        """The labellings of the first `depth` points that start with a row of `prefixes`."""
 
 
 def label_type(k: int) -> np.dtype[Any]:

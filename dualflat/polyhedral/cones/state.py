@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Words = NDArray[np.int64]
+Indices = NDArray[np.uint32]  # Unsigned, so that Numba need not wrap negative ones around.
 
 FRAME = np.dtype(
     [
@@ -26,7 +27,7 @@ FRAME = np.dtype(
             "open",  # The number of comparisons that can still go either way.
             *("point", "label", "last"),  # The point to branch on, and the labels left to try.
             *("winner", "loser", "slot"),  # The latest cut, and the facet that it becomes.
-            *("on", "new", "above", "end"),  # Its entries: below it, on it, made by it, above it.
+            *("below", "on", "new", "above", "end"),  # Where each kind of its entries starts.
             "unsettled",  # The first of the new entries whose signs are not yet sure.
         )
     ]
@@ -63,15 +64,16 @@ class Cones(NamedTuple):
     labels: Words  # (n,)
     candidates: Words  # (frames, k, words): the points that may still take each label.
     facets: Words  # (frames, facet words): the slots in use.
-    ray_of: Words  # (entries,)
+    ray_of: Indices  # (entries,)
     tight: Words  # (facet words, entries): the facets that each entry lies on.
-    shared: Words  # (entries,): scratch.
+    close: Indices  # (rays,): scratch.
     rays: Floats  # (rays, k · corners): non-negative costs that sum to 1.
     errors: Floats  # (rays,): bounds on their errors in the 1-norm.
     doubtful: NDArray[np.bool_]  # (rays,)
-    parents: Words  # (rays, 2)
-    beats: Words  # (rays, k, k, words): the points where one label is cheaper; both if in doubt.
+    parents: Indices  # (rays, 2)
+    beats: Words  # (k, k, words, rays): the points where one label is cheaper; both if in doubt.
     comparisons: Words  # Rows (point, winner, loser): the facets of one ray, then its doubts.
+    tied: Words  # (slots,): scratch, for the labels that tie at the point of each facet.
     system: Floats  # (2, slots, k · corners): scratch, for their equations and the errors.
     pivots: Words  # (k · corners,): scratch.
     echelon: Words  # (k · corners, k · corners): scratch.
@@ -92,15 +94,16 @@ def allocate(problem: Problem, room: int) -> Cones:
         labels=integers(n),
         candidates=integers(frames, k, words),
         facets=integers(frames, facet_words),
-        ray_of=integers(4 * room),
+        ray_of=np.empty(4 * room, np.uint32),
         tight=integers(facet_words, 4 * room),
-        shared=integers(4 * room),
+        close=np.empty(room, np.uint32),
         rays=np.empty((room, k * corners)),
         errors=np.empty(room),
         doubtful=np.empty(room, np.bool_),
-        parents=integers(room, 2),
-        beats=integers(room, k, k, words),
+        parents=np.empty((room, 2), np.uint32),
+        beats=integers(k, k, words, room),
         comparisons=integers(slots + n * k * k, 3),
+        tied=integers(slots),
         system=np.empty((2, slots, k * corners)),
         pivots=integers(k * corners),
         echelon=integers(k * corners, k * corners),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import math
 from collections import deque
@@ -14,7 +15,7 @@ import numpy as np
 from dualflat.polyhedral.cones.configuration import Configuration
 from dualflat.polyhedral.cones.driver import ConeSearch
 from dualflat.polyhedral.cones.programs import ProgramSearch
-from dualflat.polyhedral.cones.search import Labels, Leaves, Search, Wanted, label_type
+from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted, label_type
 from dualflat.polyhedral.cones.walk import walk
 from dualflat.runtime.compiler import WORTH_COMPILING, choose, compiled
 from dualflat.runtime.threads import parallel_map
@@ -22,7 +23,7 @@ from dualflat.runtime.threads import parallel_map
 R = TypeVar("R")
 
 # Past this dimension, cones for three or more labels have too many rays to beat linear programs.
-_MOST_DIMENSIONS = 12
+_MOST_DIMENSIONS = 10
 _COMPILING_SECONDS, _FEW_POINTS = 8.0, 10
 _TASK_SECONDS, _REMOTE_TASK_SECONDS, _TASK_BYTES = 0.04, 0.25, 1 << 21
 _SUBTREES_A_TASK, _REMOTE_TASKS = 8, 256
@@ -55,30 +56,32 @@ class Tree:
             self._cones = ConeSearch(configuration, k, self.order)
             self.leaf_seconds = 8e-7 * (1.2 if k == 2 else 2.1) ** max(self._dimension - 6, 0)
 
-    @property
-    def guess(self) -> float:
-        """The number of leaves, to within a few powers of ten. It only steers the work."""
-        n, k, rank = len(self.order), self.k, self.configuration.rank
+    def guess(self, depth: int | None = None) -> float:
+        """The number of nodes at a depth, or of leaves, very roughly. It only steers the work."""
+        n, rank = depth or len(self.order), self.configuration.rank
+        k = max(min(self.k, n // 2 + 1), self.k - len(self.order) + n)
         on_a_line = math.comb(n - 1, k - 1)
-        spread = on_a_line**rank // math.factorial(rank) // min(k - 1, n - k + 1) ** (rank - 1)
-        return float(min(max(spread, on_a_line), k**n // math.factorial(k), 10**300))
+        shrink = math.factorial(rank) * max(min(k - 1, n - k + 1), 1) ** (rank - 1)
+        spread = max(on_a_line**rank // shrink, on_a_line)
+        return float(min(spread, k**n // math.factorial(k), 10**300))
 
     def map(
         self,
         finish: Callable[[Leaves], R],
         wanted: Wanted,
         *,
-        seconds: float = 0,
+        block: int | None = None,
         executor: Executor | None = None,
     ) -> Iterator[R]:
         """Yield ``finish(leaves)`` for block after block of leaves, in order.
 
-        `finish` runs where the leaves were found, and takes about `seconds` for each.
+        `finish` runs where the leaves were found. A task finds about `block` leaves, by default as
+        many as keep it short.
         """
         budget = _TASK_SECONDS if executor is None else _REMOTE_TASK_SECONDS
-        leaves = min(
-            budget / (self.leaf_seconds + seconds), _TASK_BYTES / len(self.order) ** wanted.labels
-        )
+        leaves = block or budget / self.leaf_seconds
+        if wanted.labels:
+            leaves = min(leaves, _TASK_BYTES / len(self.order))
         *above, depth = self._depths(max(leaves / _SUBTREES_A_TASK, 2))
         blocks: Iterable[Labels] = [self._root()]
         for level in above:
@@ -96,27 +99,34 @@ class Tree:
 
     def extend(self, prefixes: Labels, depth: int, wanted: Wanted) -> Iterator[Leaves]:
         """The labellings of the first `depth` points that start with a row of `prefixes`."""
-        covers_simplex = prefixes.shape[1] > self.configuration.rank
-        search: Search = self._cones if self._cones and covers_simplex else self._programs
-        return search.extend(prefixes, depth, wanted)
+        cones, covers_simplex = self._cones, prefixes.shape[1] > self.configuration.rank
+        # Costs differ between the searches, and must not depend on the timing of threads.
+        if cones and covers_simplex and (wanted.costs or not cones.is_swamped):
+            return cones.extend(prefixes, depth, wanted)
+        return self._programs.extend(prefixes, depth, wanted)
 
-    def sample(self, random: np.random.Generator) -> float:
+    def sample(self, random: np.random.Generator, enough: float = math.inf) -> float:
         """An unbiased estimate of the number of leaves, by Knuth's method with several walkers.
 
-        A few nodes of each level stand for it all, and go on to their descendants at the next.
+        Evenly spaced nodes of each level stand for it all, and go on to their descendants at the
+        next. It stops early at a level with `enough` nodes.
         """
+        walkers = _WALKERS if self._cones is None else max(_WALKERS, 4000 // len(self.order))
         nodes, weight = self._root(), 1.0
-        for depth in self._depths(2 if self._cones is None else 8):
-            if len(nodes) > _WALKERS:
-                weight *= len(nodes) / _WALKERS
-                nodes = nodes[random.choice(len(nodes), _WALKERS, replace=False)]
-            nodes = np.concatenate(
-                [leaves.labels for leaves in self.extend(nodes, depth, Wanted(True))]
-            )
+        for depth in self._depths(2 if self._cones is None else 6):
+            if weight * len(nodes) >= enough:
+                break
+            if (stride := len(nodes) / walkers) > 1:
+                weight *= stride
+                nodes = nodes[
+                    (random.integers(len(nodes)) + len(nodes) * np.arange(walkers)) // walkers
+                ]
+            blocks = self.extend(nodes, depth, Wanted(labels=True))
+            nodes = np.concatenate([leaves.labels for leaves in blocks])
         return weight * len(nodes)
 
     def _may_compile(self) -> bool:
-        seconds = self.guess * self.leaf_seconds
+        seconds = self.guess() * self.leaf_seconds
         if seconds < _COMPILING_SECONDS or len(self.order) <= _FEW_POINTS:
             seconds = min(seconds, WORTH_COMPILING / 2)
         return choose(walk, seconds) is not walk
@@ -125,15 +135,15 @@ class Tree:
         return np.zeros((1, 1), label_type(self.k))
 
     def _depths(self, growth: float) -> list[int]:
-        """Levels down to the leaves, each with at most about `growth` times the nodes of the last."""
-        first = self.configuration.rank + 1 if self._cones else 1
-        depths = [len(self.order)]
-        while (depth := depths[-1]) > first:
-            by_power = depth / growth ** (1 / (self._dimension - 1))
+        """Levels down to the leaves, each with about `growth` times the nodes of the one before."""
+        corners, depths = self.configuration.rank + 1, [len(self.order)]
+        while (depth := depths[-1]) > 1:
+            least = corners if self._cones and depth > corners else 1
+            wanted = self.guess(depth) / growth
             depths.append(
-                max(first, min(round(by_power), depth - max(round(math.log(growth, self.k)), 1)))
+                least + bisect.bisect_left(range(least, depth - 1), wanted, key=self.guess)
             )
-        return depths[::-1]
+        return depths[-2::-1]
 
     def _deepen(self, blocks: Iterable[Labels], depth: int) -> Iterator[Labels]:
         for prefixes in _batches(blocks):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dualflat.polyhedral.cones.cuts import cut, open_orthant
 from dualflat.polyhedral.cones.doubts import is_settled
-from dualflat.polyhedral.cones.rays import advantage, bit, inline, side
+from dualflat.polyhedral.cones.rays import advantage, bit, inline, side, span
 from dualflat.polyhedral.cones.state import Cones, Floats, Problem
 from dualflat.runtime.compiler import kernel
 from dualflat.runtime.intrinsics import popcount, trailing_zeros
@@ -28,7 +28,14 @@ def walk(
     It counts leaves in the cursor, and writes their labels and a point inside each of their cones
     unless those arrays are empty. After `IN_DOUBT`, settle the signs of the cursor's ray first.
     """
-    cursor, cuts = cursors[0], 0
+    return _walk(problem, cones, cursors[0], labels, costs)
+
+
+@kernel(_nrt=False)  # An entry point cannot do without reference counting, which is slow.
+def _walk(
+    problem: Problem, cones: Cones, cursor: Any, labels: NDArray[np.int8], costs: Floats
+) -> int:
+    cuts = 0
     while cuts < _CUTS_A_CALL and not 0 < len(labels) == cursor["found"]:
         depth = cursor["depth"]
         if depth < 0:
@@ -111,12 +118,12 @@ def _descend(problem: Problem, cones: Cones, depth: int) -> None:
         child["start"], child["stop"] = frame["on"], frame["end"]
         first, last = frame["above"], frame["end"]
     else:
-        child["start"], child["stop"] = frame["entries"], frame["above"]
-        first, last = frame["entries"], frame["on"]
+        child["start"], child["stop"] = frame["below"], frame["above"]
+        first, last = frame["below"], frame["on"]
     # An old facet stays one just if a ray on it is strictly inside the half.
     for word in range(frame["words"]):
         facets = 0
-        for entry in range(first, last):
+        for entry in span(first, last):
             facets |= cones.tight[word, entry]
         cones.facets[depth + 1, word] = facets
     cones.facets[depth + 1, frame["slot"] >> 6] |= bit(frame["slot"])
@@ -135,15 +142,15 @@ def _narrow(problem: Problem, cones: Cones, depth: int) -> None:
     """Drop each label that another beats all over the cone, and choose a point to branch on."""
     frame, candidates, n = cones.frames[depth], cones.candidates, len(problem.points)
     latest, point, count = frame["point"], n, 0
-    for word in range(latest >> 6, candidates.shape[2]):
+    for word in span(latest >> 6, candidates.shape[2]):
         for j in range(problem.k):
             for i in range(j):
                 contested = candidates[depth, i, word] & candidates[depth, j, word]
                 if contested:
                     wins = losses = 0
-                    for entry in range(frame["start"], frame["stop"]):
-                        wins |= cones.beats[cones.ray_of[entry], i, j, word]
-                        losses |= cones.beats[cones.ray_of[entry], j, i, word]
+                    for entry in span(frame["start"], frame["stop"]):
+                        wins |= cones.beats[i, j, word, cones.ray_of[entry]]
+                        losses |= cones.beats[j, i, word, cones.ray_of[entry]]
                     candidates[depth, i, word] &= wins | ~contested
                     candidates[depth, j, word] &= losses | ~contested
         once = twice = 0

@@ -1,0 +1,138 @@
+import itertools
+
+import numpy as np
+import pytest
+import sympy
+
+import dualflat
+from dualflat.enumeration.census import TreeCensus
+from dualflat.enumeration.generators import Scene
+from dualflat.enumeration.lifts import lift_of_points
+
+GRID = np.array(list(itertools.product([1, 2, 3], repeat=2)))
+RANDOM = np.random.default_rng(0).uniform(0.5, 3, (8, 2))
+PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
+A, B = sympy.symbols("a b")
+
+PLANAR = {
+    "normal lattice": NORMAL.points(GRID),
+    "Poisson lattice with zeros": dualflat.Poisson(2).points(GRID - 1),
+    "exponential lattice": dualflat.Exponential(2).points(GRID),
+    "categorical lattice": dualflat.Categorical(3).points(
+        np.column_stack([GRID, 10 - GRID.sum(axis=1)]) / 10
+    ),
+    "rare outcomes": dualflat.Categorical(3).points(
+        np.random.default_rng(0).dirichlet([0.2] * 3, 8)
+    ),
+    "timestamps": NORMAL.points(RANDOM + np.array([1.7e9, 0])),
+    "gamma": dualflat.Gamma().points(RANDOM),
+    "primal": NORMAL.points(RANDOM).dual,
+    "collinear": dualflat.Poisson(2).points([[x, 2] for x in (1, 2, 3, 7, 8, 9)]),
+}
+
+
+def assert_witnessed(found, rows):
+    """Check by the divergences themselves, with the classes numbered backwards."""
+    for row in rows:
+        labels = found.k - 1 - row
+        diagram = found.witness(labels)
+        costs = dualflat.divergence(diagram.sites[:, None], found.points)
+        assert (diagram.multiplicative is None) == (found.weights != "both")
+        assert (diagram.additive is None) == (found.weights is None)
+        if found.weights == "both":
+            costs = costs * diagram.multiplicative[:, None]
+        if found.weights is not None:
+            costs = costs + diagram.additive[:, None]
+        assert np.array_equal(costs.argmin(axis=0), labels)
+        assert np.array_equal(diagram.locate(found.points), labels)
+
+
+@pytest.mark.parametrize("weights", [None, "additive", "both"])
+@pytest.mark.parametrize("name", PLANAR)
+def test_partitions_into_three_have_witnesses(name, weights):
+    found = dualflat.partitions(PLANAR[name], 3, weights)
+    rows = found.labels()
+    assert found.count() == len(rows)
+    assert_witnessed(found, rows[:: len(rows) // 12 + 1])
+
+
+@pytest.mark.parametrize("k", [1, 2, 4, 6, 8])
+def test_other_numbers_of_classes_have_witnesses(k):
+    found = dualflat.partitions(NORMAL.points(RANDOM), k)
+    rows = found.labels()
+    assert_witnessed(found, rows[:: len(rows) // 12 + 1])
+
+
+@pytest.mark.parametrize("name", PLANAR)
+def test_the_search_finds_every_partition_that_the_theorem_for_three_classes_promises(name):
+    points = PLANAR[name]
+    searched = TreeCensus(lift_of_points(points, with_phi=False), 3, points, None).count()
+    assert searched == dualflat.partitions(points, 3, "additive").count()
+
+
+def test_a_potential_with_no_closed_dual_gets_verified_generators():
+    psi = sympy.exp(A + B) - sympy.log(A) - sympy.log(B)
+    points = dualflat.Space.from_potential(psi, (A, B), time_limit=0).points(RANDOM[:6])
+    found = dualflat.partitions(points, 3)
+    assert not found.needs_no_weights(3)
+    assert found.count() == dualflat.partitions(points, 3, "additive").count()
+    assert_witnessed(found, found.labels()[::10])
+
+
+def test_an_impossible_partition_of_the_plane_is_never_proved():
+    top, left = (
+        np.array([[0, 4], [4, 12], [-4, 12]]),
+        np.array([[-1, 3], [-1, -3], [-5, 12], [-5, -12]]),
+    )
+    points = PLANE.points(np.vstack([top, -top, left, -left]))
+    labels = np.repeat(range(4), [3, 3, 4, 4])
+    assert_witnessed(dualflat.partitions(points, 4, "additive"), [labels])
+    found = dualflat.partitions(points, 4)
+    assert found.witness(labels) is None
+    undecided = found.undecided()
+    assert (undecided == labels).all(axis=1).any()
+    assert len(undecided) < 0.01 * dualflat.partitions(points, 4, "additive").count().high
+
+
+def test_the_proved_and_the_undecided_make_up_the_additive_partitions():
+    points = PLANE.points(np.random.default_rng(5).random((9, 2)))
+    found = dualflat.partitions(points, 5)
+    proved, undecided = found.labels().tolist(), found.undecided().tolist()
+    assert (found.count().low, found.count().high) == (len(proved), len(proved + undecided))
+    assert sorted(proved + undecided) == sorted(
+        dualflat.partitions(points, 5, "additive").labels().tolist()
+    )
+
+
+def test_verification_refuses_wrong_labels_ties_and_generators_outside_the_domain():
+    points = dualflat.Exponential(2).points([[1, 2], [2, 1], [2, 2]])
+    scene = Scene(points, lift_of_points(points, with_phi=False), np.arange(3))
+    right, tied, outside = (
+        [[-1, -0.5], [-0.6, -1]],
+        [[-1, -0.5], [-0.5, -1]],
+        [[-1, -0.5], [0.5, -1]],
+    )
+    theta = np.array([right, right, tied, tied, outside])
+    labels = np.array([[0, 1, 0], [0, 1, 1], [0, 1, 0], [0, 1, 1], [0, 1, 0]])
+    with np.errstate(invalid="ignore"):
+        assert scene.verify(theta, labels).tolist() == [True, False, False, False, False]
+
+
+def test_labels_that_no_diagram_gives_have_no_witness():
+    found = dualflat.partitions(PLANE.points([[0, 0], [1, 1], [0, 1], [1, 0], [1, 0]]), 2)
+    assert found.witness([0, 0, 1, 1, 1]) is None
+    assert found.witness([0, 0, 0, 0, 1]) is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([0, 1], "needs 3 numbers"),
+        ([0, 1, 2], "row 2"),
+        ([0, 0.5, 1], "row 1"),
+        ([1, 1, 1], "all 2"),
+    ],
+)
+def test_bad_labels_are_refused(labels, message):
+    with pytest.raises(ValueError, match=f"labels.*{message}"):
+        dualflat.partitions(dualflat.Poisson()([1, 2, 3]), 2).witness(labels)
