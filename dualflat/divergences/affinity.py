@@ -38,18 +38,28 @@ class Share(NamedTuple):
 @np.errstate(all="ignore")
 def shares(p: Points, q: Points, alpha: float, centre: Any) -> tuple[Share, Share]:
     """The shares of p and q in the mixture, after moving `centre` to the origin if there is one."""
-    return _share(p, alpha, centre), _share(q, 1 - alpha, centre)
-
-
-def _share(points: Points, weight: float, centre: Any) -> Share:
-    error: Any = 0
     if centre is not None:
-        points, columns = points.shifted(-centre), list(points.space.location)
-        error = np.zeros(points.values.shape)
-        error[..., columns] = ROUNDING * np.abs(points.values[..., columns])
+        p, q = p.shifted(-centre), q.shifted(-centre)
+    if p.coords == q.coords:  # For small jobs, one trace takes half the time of two.
+        both = _lift(Points.concatenate([p, q]), centre is not None)
+        lifts = [x[: p.size] for x in both], [x[p.size :] for x in both]
+    else:
+        lifts = _lift(p.reshape(-1), False), _lift(q.reshape(-1), False)
+    return _weighted(lifts[0], alpha, p.shape), _weighted(lifts[1], 1 - alpha, q.shape)
+
+
+def _lift(points: Points, shifted: bool) -> list[Array]:
+    error = np.zeros(points.values.shape)
+    if shifted:
+        columns = list(points.space.location)
+        error[:, columns] = ROUNDING * np.abs(points.values[:, columns])
     parts = points.space.trace(points.values, points.coords, ("theta", "psi"), error=error)
-    errors = (abs(weight) * (x.error + 3 * ROUNDING * np.abs(x.value)) for x in parts)
-    return Share(*(weight * x.value for x in parts), *errors)
+    return [x.value for x in parts] + [x.error + 3 * ROUNDING * np.abs(x.value) for x in parts]
+
+
+def _weighted(lift: list[Array], weight: float, shape: tuple[int, ...]) -> Share:
+    scaled = (x * w for x, w in zip(lift, [weight] * 2 + [abs(weight)] * 2, strict=True))
+    return Share(*(x.reshape(shape + x.shape[1:]) for x in scaled))
 
 
 def can_shift(p: Points, q: Points) -> bool:
@@ -61,7 +71,8 @@ def can_shift(p: Points, q: Points) -> bool:
 def traced(space: Space, p_share: Share, q_share: Share, kind: Power) -> Array:
     """The plain formula, with a running bound on its error."""
     theta, error = p_share.theta + q_share.theta, p_share.theta_error + q_share.theta_error
-    psi, margin = space.trace(theta, "theta", ("psi", "domain"), error=error)
+    # Tracing doubles an error for safety, and the shares have had that already.
+    psi, margin = space.trace(theta, "theta", ("psi", "domain"), error=error / 2)
     value = psi.value - (p_share.psi + q_share.psi)
     value = _vouched(value, psi.error + p_share.psi_error + q_share.psi_error, kind)
     value[~(margin.value > margin.error).all(axis=-1)] = np.nan

@@ -18,7 +18,7 @@ from dualflat.spaces import Gamma, Normal
 
 @dataclass(frozen=True)
 class Counterexample:
-    """Distributions `p` and `q` whose measure is `before`, and `after` once `map` has moved both."""
+    """The measure of `p` and `q` is `before`, and is `after` once `map` has moved both."""
 
     p: Any
     q: Any
@@ -27,7 +27,8 @@ class Counterexample:
     after: float
 
     def __str__(self) -> str:
-        return f"y = {self.map} takes the measure of {self.p!r} and {self.q!r} from {self.before:.6g} to {self.after:.6g}"
+        change = f"from {self.before:.6g} to {self.after:.6g}"
+        return f"y = {self.map} takes the measure {change}, for {self.p!r} and {self.q!r}"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Invariance:
     def __str__(self) -> str:
         if self.counterexample is not None:
             return f"not invariant: {self.counterexample}"
-        return f"no counterexample in {self.trials} trials (largest relative change {self.largest_change:.1g})"
+        change = f"largest relative change {self.largest_change:.1g}"
+        return f"no counterexample in {self.trials} trials ({change})"
 
 
 def check_invariance(

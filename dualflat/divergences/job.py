@@ -61,11 +61,9 @@ class Job(NamedTuple):
             else None
         )
         closed = self.method is None and has_closed_form(self.kind)
-        if (
-            closed
-            and points
-            and not (_as_atoms(p) and points[0].coords == points[1].coords == "params")
-        ):
+        # Probabilities derived from θ or η are rounded, which would blur close pairs.
+        tabular = not points or points[0].coords == points[1].coords == "params"
+        if closed and points and not (tabular and _as_atoms(p)):
             first, second = (
                 points
                 if rows is None
@@ -73,7 +71,7 @@ class Job(NamedTuple):
             )
             return self._exact(closed_form(first, second, self.kind), "closed form")
 
-        laws = _as_atoms(p) or as_law(p), _as_atoms(q) or as_law(q)
+        laws = _law(p, tabular), _law(q, tabular)
         i, j = rows or (np.arange(x.size).reshape(x.shape) for x in laws)
         if isinstance(laws[0], Atoms) and isinstance(laws[1], Atoms):
             tables = _on_common_values(laws[0], laws[1])
@@ -107,6 +105,10 @@ def _as_atoms(batch: Batch) -> Atoms | None:
     if isinstance(batch, Points) and isinstance(batch.space, Categorical):
         return Vectors(batch.params)
     return batch if isinstance(batch, Atoms) else None
+
+
+def _law(batch: Batch, tabular: bool) -> Law:
+    return (_as_atoms(batch) if tabular else None) or as_law(batch)
 
 
 def _on_common_values(p: Atoms, q: Atoms) -> list[Array]:

@@ -129,7 +129,7 @@ class Renyi(Power):
     logarithmic = True
 
     def finish(self, scale: Any, total: Array) -> Array:
-        """See `FDivergence.finish`. Far below an affinity of 1 this loses digits: see `Affinity`."""
+        """See `FDivergence.finish`. For distant pairs this loses digits, and `Affinity` serves."""
         excess = self.alpha * (self.alpha - 1) * np.maximum(total, 0)
         if self.alpha > 1:
             return self.from_affinity(np.logaddexp(0, scale + np.log(excess)))

@@ -223,7 +223,7 @@ class _Vectorised:
 
 
 class _Determinant(_Vectorised):
-    """A user's Jacobian: matrices (n, d, d) or their determinants (n,), or one of either for all."""
+    """A user's Jacobian: matrices (n, d, d), determinants (n,), or one of either for all x."""
 
     def __call__(self, x: Array) -> Array:
         values = self._values(x)

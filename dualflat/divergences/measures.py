@@ -51,7 +51,8 @@ def integral_measure(p: Any, q: Any, integrand: Callable[[Any, Any], Any], **opt
     Examples
     --------
     >>> normal = dualflat.Normal()
-    >>> print(dualflat.divergences.integral_measure(normal(0, 1), normal(1, 1), np.minimum).round(6))
+    >>> overlap = dualflat.divergences.integral_measure(normal(0, 1), normal(1, 1), np.minimum)
+    >>> print(overlap.round(6))
     0.617075
     """
     return f_divergence(p, q, _Integrand(integrand), **options)

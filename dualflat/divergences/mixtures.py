@@ -26,14 +26,14 @@ def approximate(p: Law, q: Law, kind: FDivergence, method: str) -> Array:
         return np.maximum(kl(first, second) if kind.alpha else kl(second, first), 0)
     if method == "variational":
         raise InputError("method", f"'variational' serves kl and jeffreys, not {kind.name}")
-    total = 0.0
+    total = np.zeros(())
     for side in (first, second):
         x, weights = side.sigma_points()
         terms = weigh(kind, first.log_density(x), second.log_density(x))
         total += (
             np.exp(terms.height - np.logaddexp(terms.log_p, terms.log_q)) * terms.factor
         ) @ weights
-    return kind.finish(0.0, np.asarray(total))
+    return kind.finish(0.0, total)
 
 
 class _Components:
@@ -67,7 +67,7 @@ class _Components:
         ) / (2 * d)
 
     def log_overlap(self, other: _Components) -> Array:
-        """log Σ_b w_b exp(−KL(a‖b)) over the other's components b, for each component a."""
+        """For each component a, log Σ_b w_b exp(−KL(a‖b)) over the other's components b."""
         from scipy.special import logsumexp
 
         whitening, kls = np.linalg.inv(other.roots), []

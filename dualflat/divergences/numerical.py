@@ -1,4 +1,4 @@
-"""Divergences that have no closed form: choose a way to integrate, run it, and check the outcome."""
+"""Divergences with no closed form: choose a way to integrate, run it, and check the outcome."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ from dualflat.spaces.points import Array
 
 # The default relative tolerances.
 INTEGRATED, SAMPLED = 1e-9, 1e-2
-# In the plane the work grows with the cube of the number of peaks.
-_MOST_PLANAR_PEAKS = 16
+# The work grows with the square of the number of peaks on the line, and its cube in the plane.
+_MOST_PEAKS = {1: 2000, 2: 16}
 _LANDMARKS_AT_ONCE = 2048
 
 
@@ -81,15 +81,9 @@ def _plan(
         with np.errstate(all="ignore"):
             marks = [law.landmarks(np.zeros(1, dtype=int)).scale for law in laws]
         count, peaks = sum(x.size for x in marks), sum(np.count_nonzero(x) for x in marks)
-        if width == 1:
-            return (
-                label,
-                quadrature,
-                INTEGRATED,
-                max(1, _LANDMARKS_AT_ONCE // max(count, count**2 // 64)),
-            )
-        if peaks <= _MOST_PLANAR_PEAKS or method == "quadrature":
-            return label, quadrature, INTEGRATED, 1
+        if peaks <= _MOST_PEAKS[width] or method == "quadrature":
+            at_once = _LANDMARKS_AT_ONCE // max(count, count**2 // 64) if width == 1 else 1
+            return label, quadrature, INTEGRATED, max(at_once, 1)
     if method == "quadrature":
         raise InputError("method", f"quadrature needs one or two free coordinates, not {width}")
     fixed = int(np.random.default_rng(seed).integers(2**63))
@@ -111,7 +105,7 @@ def _without_densities(
             value[equal] = same
             unclear &= ~equal & (laws[0].width > 1)
     if unclear.any():
-        cause = "a distribution on the domain's edge has no density, and its overlap with the other is not known"
+        cause = "one is on the domain's edge and has no density, so their overlap is not known"
         raise InputError("p, q", cause, first_row(unclear))
     return value
 

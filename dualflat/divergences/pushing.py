@@ -102,7 +102,8 @@ def pushforward(
     --------
     >>> import sympy
     >>> x = sympy.Symbol("x")
-    >>> p, q = (dualflat.divergences.pushforward(dualflat.Normal()(mu, 1), sympy.sinh(x)) for mu in (0, 1))
+    >>> pair = dualflat.Normal()(mu=[0, 1], sigma=1)
+    >>> p, q = (dualflat.divergences.pushforward(point, sympy.sinh(x)) for point in pair)
     >>> print(dualflat.f_divergence(p, q, "kl").round(8))
     0.5
     """

@@ -85,8 +85,9 @@ def read(value: Any, argument: str) -> Points | Law:
         return value
     if hasattr(value, "covariance_type"):
         return _from_sklearn(value, argument)
-    if hasattr(value, "weights") and hasattr(value, "components"):
-        return Mixture(value.weights, value.components)
+    if hasattr(value, "components"):  # A mixture of SciPy's, or one fitted by dualflat.
+        weights = value.proportions if hasattr(value, "proportions") else value.weights
+        return Mixture(weights, value.components)
     if _is_scipy(value):
         return _from_scipy(value, argument)
     return Vectors(probabilities(value, argument))
@@ -178,7 +179,7 @@ def _from_scipy(value: Any, argument: str) -> Points | Law:
     if not hasattr(value, "icdf"):
         return _from_multivariate(value, argument)
     if isinstance(value, stats.Normal):
-        return _from_frozen(stats.norm, [value.mean(), value.standard_deviation()], argument)
+        return _from_frozen(stats.norm, [value.mu, value.sigma], argument)
     if type(value) is getattr(stats, "Binomial", None):
         return _from_frozen(stats.binom, [value.n, value.p, 0, 1], argument)
     law = Variable(value)
@@ -189,6 +190,11 @@ def _from_scipy(value: Any, argument: str) -> Points | Law:
 def _from_frozen(family: Any, arguments: list[Any], argument: str) -> Points | Law:
     if hasattr(family, "xk"):
         return Atoms(family.xk + float(arguments[0]), probabilities(family.pk, argument))
+    if family.name == "poisson_binom" and np.ndim(arguments[0]) == 1:  # Its shape is a vector.
+        counts = np.arange(len(arguments[0]) + 1.0)
+        return Atoms(
+            counts + arguments[1], probabilities(family.pmf(counts, arguments[0]), argument)
+        )
     law = frozen_law(family, arguments)
     law.check(argument)
     if family.name in _FAMILIES and _is_builtin(family) and law.size:
@@ -218,7 +224,7 @@ def _from_multivariate(value: Any, argument: str) -> Points | Law:
     return spaces.MultivariateNormal(value.dim).from_scipy(value)
 
 
-def _roots(covariances: Array, argument: str) -> Array:
+def _roots(covariances: Array, argument: str) -> Any:
     try:
         return np.linalg.cholesky(covariances)
     except np.linalg.LinAlgError:

@@ -1,4 +1,4 @@
-"""Many log affinities at once: the plain formula tile by tile, and a list of where it may cancel."""
+"""Many log affinities at once: the plain formula tile by tile, noting where it may cancel."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from dualflat.divergences.kinds import Power
 from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces import Points
 from dualflat.spaces.bregman import TOLERANCE
+from dualflat.spaces.family import Family
 from dualflat.spaces.numeric.arithmetic import FLOATS, ROUNDING, Arithmetic
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
@@ -37,8 +38,8 @@ _LENIENT = Arithmetic(FLOATS.constant, _function)
 def screened(p: Points, q: Points, kind: Power) -> tuple[Array, Any]:
     """The divergences of points with equally many axes, and the flat indices of those in doubt."""
     result = np.empty(np.broadcast_shapes(p.shape, q.shape))
-    elementary = p.space._stable_kl and p.size + q.size < result.size
-    screen = (_PerPoint if elementary else _PerPair)(p, q, kind)
+    tame = p.space._stable_kl or (isinstance(p.space, Family) and 0 < kind.alpha < 1)
+    screen = (_PerPoint if tame and p.size + q.size < result.size else _PerPair)(p, q, kind)
     width = result[0].size
     tile = max(1, 8 * BLOCK // (width * max(2, p.space.dim)))
 
@@ -75,10 +76,10 @@ class _PerPair:
 
 
 class _PerPoint(_PerPair):
-    """Bounds the error by that at the two ends, which holds for the elementary potentials.
+    """Bounds the error by that at the two ends, which holds for the catalogue's potentials.
 
-    Between two points ψ is no worse conditioned than at them. Beyond them the error grows by the
-    factor by which the mixture has come closer to the domain's edge.
+    Between two points ψ is no worse conditioned than at them. Beyond them, the error of an
+    elementary one grows by the factor by which the mixture has come closer to the domain's edge.
     """
 
     @np.errstate(all="ignore")

@@ -12,6 +12,7 @@ from dualflat.divergences.integration.integrand import INFINITE, weigh
 from dualflat.divergences.kinds import (
     FDivergence,
     Jeffreys,
+    JensenShannon,
     Power,
     TotalVariation,
     decay,
@@ -73,6 +74,8 @@ def _matrix(p: Array, q: Array, kind: FDivergence) -> Any:
 
         value = cdist(p / 2, q / 2, "cityblock")
         return _above(np.clip(value, 0, 1, out=value), least)
+    if isinstance(kind, JensenShannon):
+        return _jensen_shannon(p, q, least)
     if isinstance(kind, Jeffreys):
         return _kl(p, q, least) + _kl(q, p, least).T
     if not isinstance(kind, Power):
@@ -91,6 +94,20 @@ def _matrix(p: Array, q: Array, kind: FDivergence) -> Any:
 
 def _log_range(p: Array) -> float:
     return -np.log(p.min(where=p > 0, initial=1))
+
+
+def _jensen_shannon(p: Array, q: Array, least: float) -> Array:
+    """The entropy of the even mixture, less the mean of the two entropies."""
+    p, q = (np.maximum(x / 2, 1e-300) for x in (p, q))
+    p_own, q_own = (_row_sums(x * np.log(2 * x)) for x in (p, q))
+    value = p_own[:, None] + q_own
+
+    def fill(rows: slice) -> None:
+        mixture = p[rows, None] + q
+        value[rows] -= np.einsum("ijk,ijk->ij", mixture, np.log(mixture))
+
+    parallel_for(fill, blocks(len(p), 2 * BLOCK // q.size))
+    return _above(np.clip(value, 0, np.log(2), out=value), least * (1 + np.log(p.shape[1])))
 
 
 def _kl(p: Array, q: Array, least: float) -> Array:

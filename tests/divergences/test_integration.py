@@ -257,3 +257,23 @@ def test_scikit_learns_mixtures(covariance):
     )
     draws = p.sample(100_000)[0]
     assert f_divergence(p, q) == pytest.approx(p.score(draws) - q.score(draws), rel=0.04)
+
+
+def test_close_categoricals_keep_their_digits_in_any_coordinates():
+    p, q = dualflat.Categorical(2).points([[0], [1e-12]], "theta")
+    assert_allclose(f_divergence(p, q, "total_variation"), 1e-12 / 4, rtol=1e-9)
+
+
+def test_gaps_between_components_and_a_vector_of_shapes():
+    parts = stats.Mixture([stats.Uniform(a=0, b=1), stats.Uniform(a=2, b=3)])
+    assert_allclose(pairwise([parts, stats.uniform(0, 3)]), [[0, np.log(1.5)], [np.inf, 0]])
+    assert f_divergence(stats.poisson_binom([0.5, 0.5]), [0.25, 0.5, 0.25]) < 1e-30
+
+
+@pytest.mark.parametrize(
+    "space", [NORMAL, dualflat.DiagonalNormal(2), dualflat.Poisson(2), dualflat.DiagonalNormal(3)]
+)
+def test_equal_distributions_give_exactly_zero(space):
+    for name in ("jensen_shannon", "total_variation", T * sympy.log(T)):
+        assert f_divergence(space.anchor, space.anchor, name) == 0
+    assert dualflat.divergences.l2_distance(space.anchor, space.anchor) == 0

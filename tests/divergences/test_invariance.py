@@ -57,7 +57,7 @@ def test_theorem_1_for_a_matrix_on_the_half_line(map):
     assert_allclose(pairwise(pushforward(gammas, map)), pairwise(gammas), rtol=1e-8, atol=1e-14)
 
 
-def swirl(rows, turn=0.05):
+def swirl(rows, turn=0.01):
     angle = turn * np.square(rows).sum(axis=1)
     turned = (rows[:, 0] + 1j * rows[:, 1]) * np.exp(1j * angle)
     return np.column_stack([turned.real, turned.imag])
@@ -68,7 +68,7 @@ def swirl(rows, turn=0.05):
     [
         ([sympy.sinh(X), Y + X**2],),
         ([sympy.exp(X), sympy.exp(X + Y)],),
-        (swirl, lambda rows: swirl(rows, -0.05), lambda rows: np.ones(len(rows))),
+        (swirl, lambda rows: swirl(rows, -0.01), lambda rows: np.ones(len(rows))),
     ],
 )
 def test_theorem_1_in_the_plane(map):

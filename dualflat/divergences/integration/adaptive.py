@@ -79,7 +79,7 @@ class Goal(NamedTuple):
         if self.kind.logarithmic:
             share[VALUE] *= np.maximum(1, size[VALUE] / 100)
         allowed = np.minimum(share, 0.1) * np.abs(sums.total[:DOUBT])
-        mass = np.maximum(sums.relative(MASS_P), sums.relative(MASS_Q))
+        mass = np.maximum(sums.relative(MASS_P), sums.relative(MASS_Q)).clip(0, 1e300)
         allowed[VALUE] += self.kind.rounding(np.abs(sums.total[VALUE]), mass)
         return allowed
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def _on_line(pairs: Pairs, owners: Rows, base: Array, offset: Array) -> Terms:
 
 def _across(pairs: Pairs, goal: Goal, owners: Rows, base: Array, offset: Array) -> Terms:
     """The integrals along the second axis at nodes of the first."""
-    flat = [np.broadcast_to(x, offset.shape).ravel() for x in (owners, base, offset)]
+    flat: list[Any] = [np.broadcast_to(x, offset.shape).ravel() for x in (owners, base, offset)]
     goal = goal._replace(tolerance=goal.tolerance / 4, most_panels=_MOST_PANELS)
     parts = blocks(offset.size, _INNER_AT_ONCE)
     sums = joined([_along_second(pairs, goal, *(x[part] for x in flat)) for part in parts])

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def _cut_at_crossings(u: Array, ratio: Array, cut: Array) -> None:
     # Inverse interpolation through four nodes puts the cut much closer than a secant would.
     near = np.clip(left - 1, 0, NODES - 4) + np.arange(4)[:, None]
     x, r = u[near, columns], ratio[near, columns]
-    root = sum(
+    root: Any = sum(
         x[i] * np.prod([r[j] / (r[j] - r[i]) for j in range(4) if j != i], axis=0) for i in range(4)
     )
     good = (u[left, columns] < root) & (root < u[left + 1, columns])
@@ -94,7 +95,7 @@ def _gram(length: float) -> tuple[Array, Array]:
 
 
 def counting_rule(function: Callable[[Rows, Array], Terms], kind: FDivergence) -> Rule:
-    """The rule for sums of ``function(lines, x)`` over runs of 2ᵏ integers, each without its stop."""
+    """The rule for sums of ``function(lines, x)`` over half-open runs of 2ᵏ integers."""
 
     def rule(panels: Panels) -> tuple[Sums, Array]:
         length = panels.stop - panels.start

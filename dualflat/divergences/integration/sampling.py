@@ -32,7 +32,7 @@ def sample(pairs: Pairs, goal: Goal, seed: int) -> Sums:
         for block in blocks(len(digits), _NUMBERS_AT_ONCE // (_REPLICATES * width)):
             # Each replicate is the same net under its own random digital shift.
             cube = ((digits[block] ^ shifts).reshape(-1, width) + 0.5) / 2**_BITS
-            for pair in todo:
+            for pair in todo.tolist():
                 parts[pair] += [_batch(pairs, pair, side, cube) for side in (0, 1)]
         fresh = joined([_pooled(parts[pair], sequence.num_generated) for pair in todo])
         for field, update in zip(sums, fresh, strict=True):

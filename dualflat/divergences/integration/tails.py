@@ -1,4 +1,4 @@
-"""What lies beyond the end of a ray, where floats cannot go: a remainder, or a divergent integral."""
+"""What lies beyond a ray's end, where floats cannot go: a remainder, or a divergent integral."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def _basis(u: Array) -> Array:
     return np.stack([np.ones(u.shape), u, np.exp(-u)], axis=-1)
 
 
-def _solver(rung: int) -> Array:
+def _solver(rung: int) -> Any:
     return np.linalg.inv(_basis(RUNGS[rung : rung + 3, 0]))
 
 

@@ -25,7 +25,8 @@ class Blend(Law):
 
     def log_density(self, rows: Rows, x: Place) -> Array:
         """See `Law.log_density`."""
-        logs = np.array([law.log_density(np.array([row]), x) for law, row in self.members])
+        count = x.offset.shape[1]
+        logs = np.array([law.log_density(np.full(count, row), x) for law, row in self.members])
         logs += np.log(self.weights)[:, None, None]
         top = np.fmax.reduce(logs, axis=0)
         shares = np.exp(np.fmax(logs - top, -50))

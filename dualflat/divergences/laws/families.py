@@ -59,10 +59,7 @@ class Columns(_OfPoints):
     @property
     def degenerate(self) -> NDArray[np.bool_]:
         """See `Law.degenerate`."""
-        collapsed = np.logical_or.reduce([column.scale == 0 for column in self._columns])
-        return collapsed | (
-            ~self.points.interior & (not self.discrete[0]) & np.isinf(self.points.theta).any(axis=1)
-        )
+        return np.asarray(np.isinf(self.points.theta).any(axis=1) & (not self.discrete[0]))
 
     def log_density(self, rows: Rows, x: Place) -> Array:
         """See `Law.log_density`."""

@@ -77,7 +77,7 @@ class MappedLine(Mapped):
         return self.map.forward(x[..., None])[..., 0]
 
     def _limits(self, x: Array) -> Array:
-        """The images of the support's ends, approached from inside where a formula fails at them."""
+        """The images of the support's ends, approached from inside where the formula fails."""
         y = self._h(x)
         for far in (1e150, 700, 40):
             near = self._h(

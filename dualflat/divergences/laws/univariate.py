@@ -1,4 +1,4 @@
-"""SciPy's distributions of one number: frozen ones, the newer random variables, and lists of atoms."""
+"""Distributions of one number: SciPy's frozen ones and random variables, and lists of atoms."""
 
 from __future__ import annotations
 
@@ -109,7 +109,7 @@ class Circular(Frozen):
         self.low = -self.high
 
     @property
-    def _centre(self) -> tuple[Array, Array]:  # type: ignore[override]
+    def _centre(self) -> tuple[Array, Array]:
         return self.direction, 1 / np.sqrt(1 + self.shapes[0])
 
     def _log_density(self, rows: Rows, z: Array) -> Array:
