@@ -74,7 +74,7 @@ class Line:
 
     def choices(self, gaps: int) -> Iterator[tuple[int, ...]]:
         """Each way to choose so many gaps, in lexicographic order."""
-        stack = [((), self._bottom, self._top)]
+        stack: list[Any] = [((), self._bottom, self._top)]
         while stack:
             chosen, low, high = stack.pop()
             open_gaps = self._open_gaps(
@@ -117,14 +117,14 @@ class Line:
         columns = [self._points.balls(name, bits, decimal=True) for name in ("eta", "theta", "psi")]
         return np.column_stack(columns)[self._rows].tolist()
 
-    def _excess(self, theta: arb, psi: arb, source: _Bound, point: int, bits: int) -> arb:
+    def _excess(self, value: tuple[arb, arb], source: _Bound, point: int, bits: int) -> arb:
         """How far (θ, ψ) lies above the line through `source` whose slope is a point's η."""
-        source_theta, source_psi = source.value(bits)
+        (theta, psi), (source_theta, source_psi) = value, source.value(bits)
         return psi - source_psi - self._table(bits)[point][0] * (theta - source_theta)
 
     def _compare(self, bound: _Bound, source: _Bound, point: int) -> int:
         """The sign of a bound minus the mirror image of `source` in a point."""
-        return settle(lambda bits: sign(self._excess(*bound.value(bits), source, point, bits)))
+        return settle(lambda bits: sign(self._excess(bound.value(bits), source, point, bits)))
 
     def _find_mirror(self, source: _Bound, point: int) -> _Bound:
         """The generator whose bisector with `source` is a point to its right."""
@@ -145,10 +145,10 @@ class Line:
         slope, theta = self._table(bits)[point][0], self._table(bits)[above][1].mid()
 
         def evaluate(quantity: str, x: arb) -> arb:
-            return Points(self._points.space, np.array([x]), "theta").balls(quantity, bits).flat[0]
+            return Points(self._points.space, np.array([x]), "theta").balls(quantity, bits).item()
 
         for _ in range(_NEWTON_STEPS):
-            excess = self._excess(theta, evaluate("psi", theta), source, point, bits)
+            excess = self._excess((theta, evaluate("psi", theta)), source, point, bits)
             step = excess / (evaluate("eta", theta) - slope)
             if not excess > 0:
                 root = theta + step * arb(0, 4)

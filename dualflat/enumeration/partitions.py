@@ -58,7 +58,7 @@ class AffinePartitions:
         return self._count(self.k)
 
     def labellings(self) -> Count:
-        """The number of maps from the points to k labels, which may go unused: the shatter function.
+        """The number of maps from the points to k labels, used or not: the shatter function.
 
         Examples
         --------

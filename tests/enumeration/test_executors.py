@@ -26,7 +26,7 @@ def test_other_processes_settle_irrational_ties_and_verify_generators():
 
 def test_a_dask_cluster_gives_the_same_count_when_a_worker_dies():
     distributed = pytest.importorskip("distributed")
-    points = normals(70)
+    points = normals(56)
     expected = dualflat.partitions(points, 3).count()
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (

@@ -21,8 +21,10 @@ from tests.polyhedral.cones.oracle import additive_partitions
 
 PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
 GRID = np.array(list(itertools.product(range(3), repeat=2)))
-NORMALS = [[-22, 14], [-23, 2], [17, 14], [-1, 4], [5, 19], [6, 23], [12, 24], [-29, 15], [-1, 21], [-22, 9], [-6, 4], [25, 13]]  # fmt: skip
-SPATIAL = [[0, 1, 19], [17, 6, 8], [4, 2, 17], [13, 1, 4], [11, 18, 19], [4, 12, 0], [3, 4, 8], [6, 14, 9], [6, 18, 12], [13, 14, 6]]  # fmt: skip
+NORMALS = [[-22, 14], [-23, 2], [17, 14], [-1, 4], [5, 19], [6, 23], [12, 24],
+           [-29, 15], [-1, 21], [-22, 9], [-6, 4], [25, 13]]  # fmt: skip
+SPATIAL = [[0, 1, 19], [17, 6, 8], [4, 2, 17], [13, 1, 4], [11, 18, 19], [4, 12, 0],
+           [3, 4, 8], [6, 14, 9], [6, 18, 12], [13, 14, 6]]  # fmt: skip
 SCATTER = [[11, 3], [3, 1], [9, 2], [5, 0], [0, 10], [0, 5], [5, 1], [7, 8], [11, 2]]
 REPEATS = [[7, 0], [1, 4], [6, 7], [5, 0], [3, 6], [4, 1], [5, 0], [5, 0]]
 
@@ -176,7 +178,8 @@ def test_ctrl_c_stops_a_long_count():
 
 def test_ten_points_never_wait_for_the_compiler(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    script = f"import dualflat; print(dualflat.partitions(dualflat.Euclidean(3).points({SPATIAL}), 3).count())"
+    points = f"dualflat.Euclidean(3).points({SPATIAL})"
+    script = f"import dualflat; print(dualflat.partitions({points}, 3).count())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2675\n"
     assert not list(tmp_path.rglob("*.nbi"))
 

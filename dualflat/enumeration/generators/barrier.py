@@ -8,7 +8,7 @@ generators. Gauss-Newton steps shrink those moves, and a logarithmic barrier kee
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,7 +21,8 @@ _HALVINGS = 40
 _ENTRIES = 1 << 18  # In the largest array of one batch.
 
 
-class Descent(NamedTuple):
+@dataclass(frozen=True)
+class Descent:
     """One way to run the method. What stalls under one of them often yields to another."""
 
     steps: int
@@ -55,9 +56,11 @@ class Descent(NamedTuple):
             )
             inverse = 1 / _leads(scene, theta, heights, own, np.inf)
             hessian, force = _barrier(scene, own, inverse)
-            force[..., :-1] += pull * (centroids - x)
+            walls = _walls(scene, theta)
+            force[..., :-1] += pull * (centroids - x) + walls.sum(axis=2)
+            stiffness = pull * metrics + np.einsum("bkwd,bkwe->bkde", walls, walls)
             for j in range(k):
-                hessian[:, j, :-1, j, :-1] += pull * metrics[:, j]
+                hessian[:, j, :-1, j, :-1] += stiffness[:, j]
             moves, jacobian = _moves(theta, true - heights, x, metrics)
             step = _solve(hessian, force, moves, jacobian, self.urge * n * k)
             loss = (-_leads(scene, step[..., :-1], step[..., -1], own, 0) * inverse).max(
@@ -121,6 +124,12 @@ def _barrier(scene: Scene, own: Floats, inverse: Floats) -> tuple[Floats, Floats
     pairs[:, range(k), range(k)] = -pairs.sum(axis=2)
     force = (own * inverse.sum(axis=1, keepdims=True) - inverse).reshape(-1, n) @ lifted
     return pairs.transpose(0, 1, 3, 2, 4).copy(), force.reshape(count, k, -1)
+
+
+def _walls(scene: Scene, theta: Floats) -> Floats:
+    """The gradients of the log margins of the domain, which keep generators off its edge."""
+    margins, _, gradients = scene.space.trace(theta, "theta", ("domain",), jacobian=True)[0]
+    return gradients / margins[..., None]
 
 
 def _moves(theta: Floats, weights: Floats, x: Floats, metrics: Floats) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -22,8 +23,13 @@ _CONSTRUCTIONS: list[Attempt] = [
 _DESCENTS: list[Attempt] = [
     Descent(steps=25, urge=4, pull=1, size=1),
     Descent(steps=50, urge=3, pull=1, size=0.03),
-    Descent(steps=100, urge=2, pull=0.1, size=1),
-    Descent(steps=100, urge=20, pull=10, size=0.3),
+    Descent(steps=100, urge=1.2, pull=1, size=1),
+    Descent(steps=100, urge=10, pull=0.01, size=10),
+]
+# A count starts from other costs than a witness does, so a witness must try harder to keep up.
+_LAST_RESORTS: list[Attempt] = [
+    Descent(steps=150, urge=urge, pull=pull, size=size)
+    for urge, pull, size in itertools.product((1.5, 20), (0.1, 10), (0.1, 3))
 ]
 
 
@@ -40,7 +46,7 @@ def have_generators(scene: Scene, labels: Labels, costs: Floats) -> Mask:
     for attempt in _CONSTRUCTIONS * (costs.shape[1] == 3) + _DESCENTS:
         good = scene.verify(attempt(scene, slopes, heights, labels), labels)
         found[rows[good]] = True
-        rows, slopes, heights, labels = (part[~good] for part in (rows, slopes, heights, labels))
+        rows, slopes, heights, labels = rows[~good], slopes[~good], heights[~good], labels[~good]
         if not len(rows):
             break
     return found
@@ -49,7 +55,7 @@ def have_generators(scene: Scene, labels: Labels, costs: Floats) -> Mask:
 def candidates(scene: Scene, labels: Labels, costs: Floats) -> Iterator[Floats]:
     """Sets of generators (k, d) to try for one labelling, the best spread first."""
     slopes, heights = scene.functions(costs[None])
-    for attempt in _DESCENTS + _CONSTRUCTIONS * (len(costs) == 3):
+    for attempt in _DESCENTS + _CONSTRUCTIONS * (len(costs) == 3) + _LAST_RESORTS:
         with np.errstate(all="ignore"):
             theta = attempt(scene, slopes, heights, labels[None])[0]
         yield theta

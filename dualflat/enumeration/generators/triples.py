@@ -7,6 +7,7 @@ do. Or one class lies between the other two, and any generator in it has a mirro
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dualflat.enumeration.generators.scene import Floats, Scene
 from dualflat.polyhedral.cones import Labels
@@ -31,7 +32,8 @@ def construct(
     tied = np.isfinite(at_tie).all(axis=0)
     theta = np.empty(slopes.shape)
     rows = np.flatnonzero(tied)
-    theta[..., rows] = _around(scene, *(x.take(rows, -1) for x in (normals, tie, at_tie)), radius)
+    normals, tie, at_tie = (part.take(rows, -1) for part in (normals, tie, at_tie))
+    theta[..., rows] = _around(scene, normals, tie, at_tie, radius)
     rows = np.flatnonzero(~tied)
     members = labels[rows, :: -1 if last else 1]
     theta[..., rows] = _mirrored(
@@ -80,11 +82,11 @@ def _mirrored(scene: Scene, slopes: Floats, heights: Floats, labels: Labels, las
     for other in ((middle + 1) % 3, (middle + 2) % 3):
         normal = slopes[other, :, each] - slopes[middle, :, each]
         offset = heights[other, each] - heights[middle, each]
-        theta[other, :, each] = mirror_images(scene, start, normal, offset)
+        theta[other, :, each] = _mirror_images(scene, start, normal, offset)
     return theta
 
 
-def mirror_images(scene: Scene, start: np.ndarray, normal: Floats, offset: Floats) -> Floats:
+def _mirror_images(scene: Scene, start: NDArray[np.intp], normal: Floats, offset: Floats) -> Floats:
     """The generators whose bisectors with the points `start` are ``normal·x == offset``.
 
     Along θ + s·normal, the slope of the chord of the heights rises with s. Newton's method, kept in

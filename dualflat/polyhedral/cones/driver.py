@@ -41,7 +41,7 @@ class ConeSearch:
 
     @property
     def is_swamped(self) -> bool:
-        """Whether ties among irrational points, which only balls settle, are taking all the time."""
+        """Whether ties among irrational points, which only balls settle, take all the time."""
         return self._doubts > self._leaves / 2 + 1000 and not len(self._grid.primes)
 
     def extend(self, prefixes: Labels, depth: int, wanted: Wanted) -> Iterator[Leaves]:

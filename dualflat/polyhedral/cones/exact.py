@@ -80,7 +80,7 @@ def null_vector(matrix: Numbers) -> Numbers | None:
     height, width = matrix.shape
     if isinstance(matrix[0, 0], fmpq):  # FLINT is ten times as fast as the loop.
         echelon, rank = fmpq_mat(height, width, matrix.ravel().tolist()).rref()
-        rows = echelon.tolist()[:rank]
+        rows: Any = echelon.tolist()[:rank]
         pivots = [next(column for column, x in enumerate(row) if x) for row in rows]
     else:
         rows, pivots = eliminate(matrix)

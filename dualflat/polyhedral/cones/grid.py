@@ -1,7 +1,7 @@
 """How far from zero a non-zero value must be, when the points are rational.
 
 The value of a comparison on a ray is a determinant of constraints, divided by the 1-norm of its
-cofactors. The determinant has a bounded denominator, and Hadamard's inequality bounds the cofactors.
+cofactors. The determinant has a bounded denominator, and Hadamard's inequality bounds that norm.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ def grid_of(points: Numbers, k: int) -> Grid:
         if fmpz(prime).is_prime() and all(q % prime for q in denominators)
     )
     primes = list(islice(usable, min(int(bits) // PRIME_BITS + 2, _MOST_PRIMES)))
-    fractions = [(int(x.p), int(x.q)) for x in points.flat]
+    fractions = [(int(x.p), int(x.q)) for x in points.ravel().tolist()]
     inverse = functools.cache(lambda q, prime: pow(q, -1, prime))
     residues = [[p * inverse(q, prime) % prime for p, q in fractions] for prime in primes]
     shape = (len(primes), *points.shape)

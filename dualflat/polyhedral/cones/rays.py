@@ -19,7 +19,7 @@ inline = kernel(_nrt=False, forceinline=True)
 
 @inline
 def span(start: int, stop: int) -> range:
-    """A range that the compiler knows to hold no negative index, which would have to wrap around."""
+    """A range in which the compiler sees that no index is negative and must wrap around."""
     return range(max(start, 0), stop)
 
 

@@ -1,8 +1,8 @@
 """What a search through labellings is asked, and what it gives back.
 
 A search extends labellings of the first points, in a fixed order, to more points. Classes are
-numbered by first appearance. A labelling is kept if affine costs give it, and enough points are left
-to bring it to k classes.
+numbered by first appearance. A labelling is kept if affine costs give it, and enough points are
+left to bring it to k classes.
 """
 
 from __future__ import annotations
