@@ -5,6 +5,7 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 
 from dualflat.diagrams.diagram import Diagram
+from dualflat.diagrams.order import OrderDiagram
 from dualflat.runtime.errors import InputError, one_of, one_per_row, whole_number
 from dualflat.spaces import Points, common_space
 
@@ -59,8 +60,5 @@ def voronoi(
             from dualflat.diagrams.weighted import WeightedDiagram
 
             return WeightedDiagram(sites, kind, a, w)
-    if order > 1:
-        from dualflat.diagrams.order import OrderDiagram
-
-        return OrderDiagram(sites, kind, a, w, farthest=bool(farthest), order=order)
-    return Diagram(sites, kind, a, w, farthest=bool(farthest))
+    make = OrderDiagram if order > 1 else Diagram
+    return make(sites, kind, a, w, farthest=bool(farthest), order=int(order))

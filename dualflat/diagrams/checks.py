@@ -24,7 +24,7 @@ def check(diagram: Diagram, window: Any, coords: str) -> None:
     """Raise `InvariantError` at the first invariant that fails."""
     straight = diagram.envelope.dim == diagram.sites.space.dim
     _neighbours_are_mutual(diagram)
-    if straight and diagram.is_plain:
+    if diagram.is_plain:
         _sites_lie_in_their_cells(diagram)
     if diagram.envelope.rank:
         _require(diagram.envelope.is_convex(), "the hull of the sites is not convex")

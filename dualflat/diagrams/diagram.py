@@ -33,6 +33,7 @@ class Diagram:
     kind : {"dual", "primal"}
     additive, multiplicative : (n,) arrays or None
     farthest : bool
+    order : int
 
     Examples
     --------
@@ -43,8 +44,6 @@ class Diagram:
     ([[1.0, 1.0]], (1, 4, 4))
     """
 
-    order = 1
-
     def __init__(
         self,
         sites: Points,
@@ -53,8 +52,9 @@ class Diagram:
         multiplicative: Floats | None,
         *,
         farthest: bool = False,
+        order: int = 1,
     ) -> None:
-        self.sites, self.kind, self.farthest = sites, kind, farthest
+        self.sites, self.kind, self.farthest, self.order = sites, kind, farthest, order
         self.additive, self.multiplicative = frozen(additive), frozen(multiplicative)
         self.frame = Frame(sites, kind)
         self.site_lift = self._site_lift()  # At once, so that a bad site is reported at once.
@@ -133,6 +133,11 @@ class Diagram:
             absent[self.interior.cells] = False
         return frozen(np.flatnonzero(absent))
 
+    @cached_property
+    def subsets(self) -> Indices:
+        """(cells, order): the sites that each cell is nearest to."""
+        return frozen(np.arange(len(self.sites))[:, None])
+
     def faces(self, dim: int) -> list[tuple[int, ...]]:
         """The faces of dimension `dim` inside the domain, each as the cells that meet there.
 
@@ -183,7 +188,7 @@ class Diagram:
         """Test the diagram's invariants, and raise `InvariantError` at the first that fails.
 
         Every distinct site has a cell and lies in it, neighbours are mutual, no ball holds a site,
-        and the faces obey Euler's relation. In the plane, ``cells(window, coords)`` tile the window.
+        and the faces obey Euler's relation. Planar ``cells(window, coords)`` tile the window.
 
         Examples
         --------
@@ -301,8 +306,9 @@ class Diagram:
 
     @property
     def is_plain(self) -> bool:
-        """Whether this is the nearest-site diagram of order 1 with no additive weights."""
-        return self.additive is None and not self.farthest and self.order == 1
+        """Whether this is the nearest-site diagram of order 1 with no weights that matter."""
+        equal = self.multiplicative is None or np.ptp(self.multiplicative) == 0
+        return bool(equal) and self.additive is None and not self.farthest and self.order == 1
 
     @cached_property
     def lift(self) -> Lift:

@@ -89,10 +89,6 @@ class Frame:
             params = self.evaluate(x, "params", bits) + to_balls(self.offset)
         return Points(self.space, params).balls(self.own(coords), bits)
 
-    def point_from_balls(self, x: Any, coords: str, bits: int = 320) -> Floats:
-        """`convert` through balls, rounding only at the end."""
-        return self.user_balls(x, coords, bits).astype(float)
-
     def homogeneous(self, bits: int) -> tuple[Any, Any]:
         """Matrices of balls that take the user's straight (y, 1) to (x, 1), and back."""
         dim = self.space.dim
@@ -116,8 +112,8 @@ class Frame:
         with precision(bits):
             return (rows * signs) @ self.homogeneous(bits)[0] * signs
 
-    def points(self, x: Floats, errors: Floats, balls: Callable[[int], Any], bits: int) -> Points:
-        """Constructed points (k, d) as `Points`; ``balls(i)`` gives row i where floats won't do.
+    def points(self, x: Floats, errors: Floats, balls: Callable[..., Any], bits: int) -> Points:
+        """Constructed points (k, d) as `Points`; ``balls(rows)`` gives those where floats won't do.
 
         They are kept in the parameters, unless some lie too near the edge or infinity for those.
         """
@@ -130,7 +126,7 @@ class Frame:
         good = (doubts <= _ACCURACY * (np.abs(params) + scale)).all(axis=1)
         params = params if self.offset is None else params + self.offset
         if len(vague := np.flatnonzero(~good)):
-            params[vague] = self.point_from_balls([balls(row) for row in vague], "params", bits)
+            params[vague] = self.user_balls(balls(vague), "params", bits).astype(float)
         if self.space.contains(params).all():
             return Points(self.sites.space, params)
         return Points(self.sites.space, self.convert(x, self.straight), self.straight)

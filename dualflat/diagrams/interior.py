@@ -52,7 +52,7 @@ class Interior:
         envelope = self.envelope
         x, errors = envelope.corners[corners, :-1], envelope.corner_errors[corners, :-1]
         return self.frame.points(
-            x, errors, lambda row: envelope.corner_balls(corners[row])[:-1], envelope.lift.bits
+            x, errors, lambda rows: envelope.corner_balls(corners[rows])[:, :-1], envelope.lift.bits
         )
 
     @cached_property
@@ -93,7 +93,9 @@ class Interior:
         """
         envelope = self.envelope
         seen = np.zeros(len(envelope.simplices), bool)
-        found = [np.flatnonzero(envelope.simplices.ravel() == INFINITE) // (envelope.rank + 1)]
+        found: list[Indices] = [
+            np.flatnonzero(envelope.simplices.ravel() == INFINITE) // (envelope.rank + 1)
+        ]
         if self.everywhere:
             return found[0]
         seen[found[0]] = True
@@ -113,7 +115,7 @@ class Interior:
         x, errors = envelope.rough_corners(simplices)
         inside, outside = self._sides(x[:, :-1], errors[:, :-1])
         if len(unsure := np.flatnonzero(~inside & ~outside)):
-            balls = [envelope.corner_balls(c)[:-1] for c in envelope.corner_of[simplices[unsure]]]
+            balls = envelope.corner_balls(envelope.corner_of[simplices[unsure]])[:, :-1]
             inside[unsure] = domain.holds(self.frame, balls, envelope.lift.bits)
         return inside
 

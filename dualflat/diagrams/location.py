@@ -30,8 +30,8 @@ def rank(diagram: Diagram, lift: Lift, given: Any, coords: str, count: int) -> I
     best[finite] = highest(lift, diagram._queries(listed[finite]), count).reshape(-1, count)
     for block in blocks(len(edge), 2**20 // len(lift)):
         table = costs(diagram, listed[edge[block], None], np.arange(len(diagram.sites)))
-        if lift is not diagram.site_lift and diagram.order > 1:
-            table = table[:, diagram.subsets].sum(axis=2)  # type: ignore[attr-defined]
+        if lift is not diagram.site_lift:
+            table = table[:, diagram.subsets].sum(axis=2)
         best[edge[block]] = np.argsort(table, axis=1, kind="stable")[:, :count]
     return best.reshape(*points.shape, count)
 

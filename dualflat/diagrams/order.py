@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from dualflat.polyhedral.hull.faces import label_rows
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.progress import progress
 from dualflat.runtime.rationals import precision
-from dualflat.spaces import Points
 
 _MOST_ENTRIES = 10**8
 
@@ -32,19 +30,6 @@ class OrderDiagram(Diagram):
     >>> diagram.subsets.tolist(), diagram.locate([2, 8]).tolist()
     ([[0, 1], [1, 2]], [0, 1])
     """
-
-    def __init__(
-        self,
-        sites: Points,
-        kind: str,
-        additive: Floats | None,
-        multiplicative: Floats | None,
-        *,
-        farthest: bool,
-        order: int,
-    ) -> None:
-        super().__init__(sites, kind, additive, multiplicative, farthest=farthest)
-        self.order = order
 
     @functools.cached_property
     def subsets(self) -> Indices:
@@ -89,7 +74,8 @@ def _highest_subsets(lift: Lift, size: int) -> Indices:
     """
     if size == 0:
         return np.empty((1, 0), np.intp)
-    subsets, envelope = np.arange(len(lift))[:, None], Envelope(lift)
+    subsets: Indices = np.arange(len(lift))[:, None]
+    envelope = Envelope(lift)
     unseen = envelope.hidden
     for order in progress("Raising the order", size - 1, iterable=range(2, size + 1)):
         pairs, cells = envelope.pairs(), np.delete(subsets, envelope.hidden, axis=0)
@@ -120,7 +106,7 @@ def _complements(subsets: Indices, count: int) -> Indices:
 def _sums(lift: Lift, subsets: Indices) -> Lift:
     terms = lift.values[subsets]
     errors = (lift.errors[subsets] + subsets.shape[1] * ROUNDING * np.abs(terms)).sum(axis=1)
-    layout = functools.partial(_mean_layout, lift.layout, subsets)
+    layout = functools.partial(_mean_layout, lift, subsets)
     return Lift(
         terms.sum(axis=1), errors, functools.partial(_sum_balls, lift, subsets), None, layout
     )
@@ -133,5 +119,5 @@ def _sum_balls(lift: Lift, subsets: Indices, rows: Indices, bits: int) -> Any:
         return balls[places].sum(axis=1)
 
 
-def _mean_layout(layout: Callable[[], Floats], subsets: Indices) -> Floats:
-    return layout()[subsets].mean(axis=1)
+def _mean_layout(lift: Lift, subsets: Indices) -> Floats:
+    return lift.layout()[subsets].mean(axis=1)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dualflat.polyhedral.hull import Envelope, Lift
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
+from dualflat.polyhedral.hull.lift import ROUNDING, Indices, rounded
 from dualflat.runtime.errors import InputError, one_per_row
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Plane:
-    """The frame of a slice: (s, t) stands for ``origin + s * u + t * v`` in η, or θ if primal."""
+    """In a slice, (s, t) stands for ``origin + s * u + t * v`` in η, or θ if primal."""
 
     def __init__(self, diagram: Diagram, origin: Any, u: ArrayLike, v: ArrayLike) -> None:
         self.space, self.straight = diagram.sites.space, diagram.frame.straight
@@ -32,20 +32,6 @@ class Plane:
         areas = np.outer(*self.axes)
         if (np.abs(areas - areas.T) <= 4 * ROUNDING * np.abs(areas)).all():
             raise InputError("u, v", "must span a plane, but are parallel")
-
-    def embed(self, x: ArrayLike) -> Floats:
-        """The η, or θ, of an array (..., 2)."""
-        return self.origin + np.asarray(x, float) @ self.axes
-
-    def contains(self, x: ArrayLike) -> Mask:
-        """Which of an array (..., 2) lie strictly inside the domain."""
-        return self.space.contains(self.embed(x), self.straight)
-
-    def convert(self, x: ArrayLike, coords: str) -> Floats:
-        """A plane has only its own coordinates."""
-        return np.asarray(x, float)
-
-    position = convert
 
 
 class Slice:
@@ -69,7 +55,10 @@ class Slice:
 
     def points(self, coordinates: ArrayLike) -> Points:
         """The points of the space at an array (..., 2) of (s, t)."""
-        return self.frame.space.points(self.frame.embed(coordinates), self.frame.straight)
+        plane = self.frame
+        return plane.space.points(
+            plane.origin + np.asarray(coordinates, float) @ plane.axes, plane.straight
+        )
 
     def cells(self, window: Any = None, *, tolerance: float = 1e-5) -> Any:
         """Shapely polygons in (s, t), as from `Diagram.cells`. A cell off the plane is empty."""

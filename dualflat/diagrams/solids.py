@@ -36,10 +36,10 @@ def cell_vertices(diagram: Diagram, cell: int, box: ArrayLike) -> Floats:
     """The vertices of one cell within the box, in lexicographic order."""
     cell, bits = _checked(diagram, cell), diagram.lift.bits
     cuts, (ids, corners) = _walls(diagram, box), diagram.envelope.cells
+    parts = _clipped(diagram, corners[np.flatnonzero(ids == cell)], cuts)
+    if not parts or parts[0] is None:
+        return np.empty((0, diagram.envelope.dim))
     with precision(bits):
-        parts = _clipped(diagram, corners[np.flatnonzero(ids == cell)], cuts)
-        if not parts or parts[0] is None:
-            return np.empty((0, diagram.envelope.dim))
         points = np.array(parts[0].generators) @ diagram.frame.homogeneous(bits)[1].T
     points = np.where(points != 0, points, 0).astype(float)[:, :-1]
     return points[np.lexsort(points.T[::-1])]
@@ -60,8 +60,8 @@ def volumes(diagram: Diagram, box: ArrayLike) -> Floats:
             bar.update()
         rest = np.flatnonzero(~whole & ~absent)
         for block in blocks(len(rest), 512):
+            parts = _clipped(diagram, corners[rest[block]], cuts)
             with precision(bits):
-                parts = _clipped(diagram, corners[rest[block]], cuts)
                 found[ids[rest[block]]] = [_volume(part) for part in parts]
             bar.update(len(parts))
     return found * abs(np.linalg.det(diagram.frame.homogeneous(bits)[1].astype(float)[:-1, :-1]))
@@ -88,7 +88,8 @@ def _walls(diagram: Diagram, box: ArrayLike) -> Any:
         cuts = np.vstack([to_balls(rows) @ frame.homogeneous(bits)[1], sides])
         if (region := _clip(Polyhedron.whole(dim), cuts)) is None:
             return cuts[:0]
-        x, home = np.array(region.generators)[:, :-1], frame.space.anchor.balls("eta", bits)
+        x: Any = np.array(region.generators)[:, :-1]
+        home = frame.space.anchor.balls("eta", bits)
         if not domain.holds(frame, x + (home - x) * 2.0**-40, bits).all():
             raise InputError("box", f"crosses a curved edge of the domain in {frame.straight}")
     return cuts
@@ -111,7 +112,8 @@ def _plain_cases(diagram: Diagram, corners: Any, cuts: Floats) -> tuple[Mask, Ma
 
 def _clipped(diagram: Diagram, corners: Any, cuts: Any) -> list[Polyhedron | None]:
     cells = diagram.envelope.polyhedra(np.split(corners.indices, corners.indptr[1:])[:-1])
-    return [_clip(cell, cuts.tolist()) if len(cuts) else None for cell in cells]
+    with precision(diagram.lift.bits):
+        return [_clip(cell, cuts.tolist()) if len(cuts) else None for cell in cells]
 
 
 def _clip(polyhedron: Polyhedron, cuts: Any) -> Polyhedron | None:
@@ -125,5 +127,5 @@ def _clip(polyhedron: Polyhedron, cuts: Any) -> Polyhedron | None:
 def _volume(part: Polyhedron | None) -> float:
     if part is None:
         return 0.0
-    points = np.array(part.generators)[:, :-1]
+    points: Any = np.array(part.generators)[:, :-1]
     return hull_volume((points - points[0]).astype(float))

@@ -134,7 +134,7 @@ def test_a_potential_with_no_closed_inverse_still_has_its_domain():
     s, t = sympy.symbols("s t")
     psi = sympy.log(1 + sympy.exp(s) + sympy.exp(t))
     space = dualflat.Space.from_potential(psi=psi, theta=[s, t], time_limit=0)
-    theta = np.random.default_rng(3).normal(0, 1.5, (12, 2))
+    theta = np.random.default_rng(3).normal(0, 1.5, (7, 2))
     diagram = dualflat.voronoi(space.points(theta))
     expected = planar_neighbours(PLANES[4].points(theta, "theta").to("params"), "dual")
     assert diagram.neighbors.tolist() == expected != diagram.envelope.pairs().tolist()

@@ -12,7 +12,7 @@ from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
 from dualflat.polyhedral.hull.predicates import INFINITE, Table
 from dualflat.runtime.rationals import precision
-from dualflat.runtime.threads import parallel_for
+from dualflat.runtime.threads import blocks, parallel_for
 
 _GOOD_ENOUGH = 2.0**-34
 _LARGEST = np.finfo(float).max
@@ -46,16 +46,22 @@ def close_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
     sample = sample[sample[:, -1] == 1]
     typical = np.sort(sample, axis=0)[len(sample) // 2] if len(sample) else 0.0
     vague = errors > _GOOD_ENOUGH * (np.abs(corners) + typical * corners[:, -1:])
-    for index in np.unique(np.flatnonzero(vague) // table.width):
-        balls = corner_balls(table.exact, simplices[index])
-        corners[index] = [min(max(float(ball), -_LARGEST), _LARGEST) for ball in balls]
-        errors[index, :-1] = ROUNDING * np.abs(corners[index, :-1])
+    rows = np.unique(np.flatnonzero(vague) // table.width)
+    for chosen in (rows[block] for block in blocks(len(rows), 4096)):
+        found = corner_balls(table.exact, simplices[chosen]).astype(float)
+        corners[chosen] = np.clip(found, -_LARGEST, _LARGEST)
+        errors[chosen, :-1] = ROUNDING * np.abs(corners[chosen, :-1])
     return corners, errors
 
 
-def corner_balls(exact: ExactRows, simplex: Indices) -> list[Any]:
-    """A homogeneous corner as balls, from the cofactors of the fixed-point rows."""
-    ids = simplex.tolist()
+def corner_balls(exact: ExactRows, simplices: Indices) -> Any:
+    """Homogeneous corners as an array of balls, from the cofactors of the fixed-point rows."""
+    exact.integers(np.unique(simplices[simplices != INFINITE]).tolist())  # Quicker all at once.
+    found = [_corner(exact, ids) for ids in simplices.tolist()]
+    return np.array(found, dtype=object).reshape(simplices.shape)
+
+
+def _corner(exact: ExactRows, ids: list[int]) -> list[Any]:
     width, vertical = len(ids), INFINITE in ids
     # Moving INFINITE to the end leaves minors of the slopes alone.
     sign = (-1) ** (width - 1 - ids.index(INFINITE)) if vertical else 1

@@ -38,22 +38,16 @@ class Envelope:
         return len(self._span[1])
 
     @cached_property
-    def lineality_balls(self) -> list[list[Any]]:
-        """`lineality` as lists of `flint.arb`."""
+    def lineality(self) -> Any:
+        """(dim − rank, dim + 1) balls: (direction, 0) along which all functions change alike."""
         basis, axes = self._span
-        directions = []
-        for axis in sorted(set(range(self.dim)) - set(axes)):
+        lines = np.full((self.dim - self.rank, self.dim + 1), arb(0))
+        for line, axis in zip(lines, sorted(set(range(self.dim)) - set(axes)), strict=True):
             # This column is an affine function of the others; its slope is a corner too.
             exact = ExactRows(self.lift, np.array(basis), [*axes, axis])
-            slope = corners.corner_balls(exact, np.arange(len(basis)))
-            directions.append(self._widen(slope)[:-1])
-            directions[-1][axis] = arb(-1)
-        return directions
-
-    @property
-    def lineality(self) -> Floats:
-        """(dim − rank, dim): directions along which all the functions change alike."""
-        return np.array(self.lineality_balls, float).reshape(-1, self.dim)
+            line[axes] = corners.corner_balls(exact, np.arange(len(basis))[None])[0, :-1]
+            line[axis] = arb(-1)
+        return lines
 
     @property
     def simplices(self) -> Indices:
@@ -89,12 +83,13 @@ class Envelope:
 
     def rough_corners(self, simplices: Indices) -> tuple[Floats, Floats]:
         """The corners of some simplices and their error bounds, by floats alone."""
-        return self._widen_all(corners.rough_corners(self._table, self.simplices[simplices]))
+        x, errors = corners.rough_corners(self._table, self.simplices[simplices])
+        return self._widen(x), self._widen(errors)
 
-    def corner_balls(self, corner: int) -> list[Any]:
-        """One row of `corners` as `flint.arb` balls, at the precision of the lift."""
-        simplex = self.simplices[self.examples[corner]]
-        return self._widen(corners.corner_balls(self._table.exact, simplex))
+    def corner_balls(self, chosen: Indices) -> Any:
+        """Some rows of `corners` as `flint.arb` balls, at the precision of the lift."""
+        simplices = self.simplices[self.examples[chosen]]
+        return self._widen(corners.corner_balls(self._table.exact, simplices), arb(0))
 
     @cached_property
     def examples(self) -> Indices:
@@ -112,8 +107,8 @@ class Envelope:
             self.corner_of[members], self.simplices[members].tolist(), strict=True
         ):
             tight[corner].update(rows)
-        balls = {corner: self.corner_balls(corner) for corner in tight}
-        lines: list[Any] = [[*line, arb(0)] for line in self.lineality_balls]
+        balls = dict(zip(tight, self.corner_balls(np.array([*tight], int)).tolist(), strict=True))
+        lines = self.lineality.tolist()
         return [
             Polyhedron([balls[c] for c in ids], [frozenset(tight[c]) for c in ids], lines)
             for ids in lists
@@ -242,19 +237,16 @@ class Envelope:
     @cached_property
     def _corners(self) -> tuple[Floats, Floats]:
         simplices = self.simplices if self._hull.flat is None else self.simplices[self.examples]
-        return self._widen_all(corners.close_corners(self._table, simplices))
+        x, errors = corners.close_corners(self._table, simplices)
+        return self._widen(x), self._widen(errors)
 
-    def _widen(self, balls: list[Any]) -> list[Any]:
+    def _widen(self, rows: Any, zero: Any = 0.0) -> Any:
         """Put zeros on the axes that the hull left out."""
-        known = dict(zip([*self._span[1], self.dim], balls, strict=True))
-        return [known.get(axis, arb(0)) for axis in range(self.dim + 1)]
-
-    def _widen_all(self, parts: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
         if self.rank == self.dim:
-            return parts
-        wide = np.zeros((2, len(parts[0]), self.dim + 1))
-        wide[:, :, [*self._span[1], self.dim]] = parts
-        return wide[0], wide[1]
+            return rows
+        wide = np.full((len(rows), self.dim + 1), zero)
+        wide[:, [*self._span[1], self.dim]] = rows
+        return wide
 
 
 def _merge_coplanar(hull: Triangulation) -> Indices:

@@ -205,7 +205,8 @@ def _bit_length(number: NDArray[np.int64], length: int) -> int:
 def _register() -> None:
     from numba.extending import overload
 
-    overload(exact_sign, jit_options={"_nrt": False})(
+    options: Any = {"_nrt": False}
+    overload(exact_sign, jit_options=options)(
         lambda exact, ids, size: lambda exact, ids, size: digit_sign(exact, ids, size)
     )
 

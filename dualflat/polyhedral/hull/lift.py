@@ -50,7 +50,7 @@ class Lift:
         layout: Callable[[], Floats] | None = None,
     ) -> None:
         self.values, self.errors, self.balls = values, errors, balls
-        self.keys, self.layout = keys, layout
+        self.keys, self.layout = keys, layout or partial(np.delete, values, -1, axis=1)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -64,7 +64,7 @@ class Lift:
         """Increasing rows, rearranged so that those with close cells come close together."""
         if len(rows) <= CROWD:
             return rows
-        layout = self.values[:, :-1] if self.layout is None else self.layout()
+        layout = self.layout()
         return rows[spatial_order(layout if len(rows) == len(self) else layout[rows])]
 
     @cached_property

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dualflat.runtime.threads import blocks, parallel_for
 
 CROWD = 128  # More points than this in one box of the grid get a grid of their own.
-_GROWTH = 8
+_GROWTH = 16
 
 
 def spatial_order(layout: NDArray[np.float64]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ the result does not depend on the order in which the threads run.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,7 +105,7 @@ def _column(
 
 
 @kernel(_nrt=False, forceinline=True)
-def _conflict(oracle: Oracle, work: Sheet, triangle: int, row: int) -> int:
+def _conflict(oracle: Oracle, work: Sheet, triangle: Any, row: int) -> int:
     t = np.uint32(triangle)
     a, b, c = work.simplices[t, 0], work.simplices[t, 1], work.simplices[t, 2]
     if a | b | c >= 0:

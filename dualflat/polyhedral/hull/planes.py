@@ -24,10 +24,10 @@ class Planes(NamedTuple):
 
     def take(self, columns: Indices) -> Planes:
         """Some of the planes."""
-        return Planes(*(part.take(columns, axis=-1) for part in self))
+        return Planes._make(part.take(columns, axis=-1) for part in self)
 
     def sides(self, values: Floats, errors: Floats, rows: Indices) -> Indices:
-        """The side of each plane on which its entry of `rows` lies, or 0 where floats can't tell."""
+        """The side of each plane on which its entry of `rows` lies, or 0 if floats can't tell."""
         with np.errstate(all="ignore"):
             offsets, doubts = _differences(values, errors, rows, self.bases)
             total = (self.normals * offsets).sum(axis=0)

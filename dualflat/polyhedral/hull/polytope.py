@@ -100,7 +100,7 @@ def _mix(first: Vector, second: Vector, weight: Any) -> list[Any]:
 
 
 def _size(vector: Vector) -> Any:
-    return sum(map(abs, vector)).mid()
+    return sum(map(abs, vector), arb(0)).mid()
 
 
 def _normalised(vector: Vector) -> list[Any]:

@@ -175,7 +175,8 @@ def _eliminate(matrix: Floats, radii: Floats, k: int, size: int) -> None:
 def affine_basis(lift: Lift, distinct: Indices) -> tuple[list[int], list[int]]:
     """Rows whose slopes span all slopes affinely, and one fewer columns that tell them apart."""
     dim = lift.values.shape[1] - 1
-    basis, axes = [int(distinct[0])], []
+    basis = [int(distinct[0])]
+    axes: list[int] = []
     for axis in range(dim):
         if len(basis) == len(distinct):
             break

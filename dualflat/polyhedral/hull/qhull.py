@@ -48,7 +48,7 @@ def checked_qhull(table: Table) -> tuple[Mesh, Mask] | None:
     signs[finite], largest = _orientations(table, mesh.simplices[finite])
     mirror = _mirror_slots(mesh)
     signs[vertical] = signs[mesh.adjacent[vertical, 0]] * (2 * (mirror[vertical, 0] & 1) - 1)
-    opposed = 2 * ((mirror + np.arange(table.width, dtype=np.int8)) & 1) - 1
+    opposed = 2 * ((mirror + np.arange(table.width, dtype=np.int8)) % 2) - 1
     if not (signs[:, None] * signs[mesh.adjacent] == opposed).all():
         return None
     mesh.reverse(np.flatnonzero(signs < 0))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +87,7 @@ def _flat_ridges(table: Table, mesh: Mesh, tied: Mask) -> Mask | None:
     tied[INFINITE] = False
     if not tied.any():
         return None
-    near = tied[mesh.simplices].any(axis=1)
+    near: Any = tied[mesh.simplices].any(axis=1)
     near[mesh.adjacent[near]] = True
     flat = np.zeros(mesh.simplices.shape, bool)
     if near.any():

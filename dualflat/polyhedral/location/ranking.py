@@ -50,11 +50,12 @@ def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
         parts = [*map(gather, parts, [rows, rows, visits, visits])]
     elif len(rows) < len(lift):
         parts[:2] = lift.values[rows], lift.errors[rows]
-    problem = Problem(*(np.require(part, float, "CW") for part in parts))
+    problem = Problem(*(np.require(part, float, ["C", "W"]) for part in parts))
     places, best = (np.zeros((len(queries), count), np.int64) for _ in range(2))
     search, size = _search(problem, places)
     spans = blocks(len(queries), size)
-    results = zip(spans, parallel_map(search, spans), strict=True)
+    large = len(rows) * len(queries) > 1 << 21
+    results = zip(spans, (parallel_map if large else map)(search, spans), strict=True)
     for span, found in progress("Locating", len(spans), iterable=results) if spans[8:] else results:
         best[visits[span]] = rows[places[span]]
         if len(found):
@@ -63,7 +64,7 @@ def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
     return best[:, 0] if count == 1 else best
 
 
-def _search(problem: Problem, best: Indices) -> tuple[Callable[[slice], Any], int]:
+def _search(problem: Problem, best: Any) -> tuple[Callable[[slice], Any], int]:
     """The quickest search of a block of the points, and how many points a block should have."""
     (size, dim), rows, count = problem.points.shape, len(problem.functions), best.shape[1]
     seconds = 4e-10 * size * (rows * (1 + dim / 30) + 50) * (1 + count)  # By products.

@@ -49,7 +49,7 @@ def test_every_face_matches_brute_force_on_degenerate_rows(rows, qhull):
 def test_the_functions_of_a_corner_are_the_highest_there(rows):
     envelope = Envelope(lift_of(rows))
     for corner, simplex in enumerate(envelope.simplices[envelope.examples]):
-        balls = envelope.corner_balls(corner)
+        balls = envelope.corner_balls(np.array([corner]))[0]
         x = [
             Fraction(int(m)) * Fraction(2) ** int(e) for m, e in (b.mid().man_exp() for b in balls)
         ]
@@ -72,7 +72,7 @@ def test_slopes_in_a_plane_of_space_give_prisms():
     points = [(x, y, x + 2 * y) for x, y in [(0, 0), (1, 0), (0, 1), (3, 3)]]
     envelope = Envelope(lift_of(paraboloid(points)))
     assert envelope.rank == 2
-    assert np.cross(envelope.lineality, [1, 2, -1]).tolist() == [[0, 0, 0]]
+    assert np.cross(envelope.lineality[:, :3].astype(float), [1, 2, -1]).tolist() == [[0, 0, 0]]
     assert len(envelope.pairs()) == 5
 
 
