@@ -35,6 +35,7 @@ class Ties(NamedTuple):
     errors: Floats
     sizes: Floats  # (m, k): how much each difference amounts to at its two sites
     vague: Mask  # (m, k)
+    spots: Floats  # (2, m, k): the x of the sites, which can be infinite
 
 
 class Surface:
@@ -78,13 +79,7 @@ class Surface:
             pairs = np.array([cells[side, column], cells[following[side], column]])
             values[:, vague] = self._exact(pairs, None if origins is None else origins[column]).T
             errors[:, vague] = ROUNDING * np.abs(values[:, vague])
-        return Ties(values, errors, sizes, vague)
-
-    def spots(self, cells: Indices, origins: Floats | None) -> Floats:
-        """(2, m, k): the x of the sites of `cells` (m, k), which can be infinite."""
-        if origins is None:
-            return self._table[2].take(cells, axis=1)
-        return self._rows(cells, origins)[2]
+        return Ties(values, errors, sizes, vague, spots)
 
     def _judge(self, values: Floats, errors: Floats, spots: Floats, following: Indices) -> Any:
         with np.errstate(all="ignore"):
@@ -96,7 +91,8 @@ class Surface:
     def _rows(self, cells: Indices, origins: Floats | None) -> list[Floats]:
         """The functions of `cells`, their errors, and their sites as queries: each (..., m, k)."""
         if origins is None:
-            return [table.take(cells, axis=1) for table in self._table]
+            rows = np.ascontiguousarray(self._table.take(cells.ravel(), axis=0).T)
+            return np.split(rows.reshape(len(rows), *cells.shape), [3, 6])
         parts = []
         for sites in self._members(cells):
             frame = self._local(sites, origins)
@@ -145,11 +141,12 @@ class Surface:
         return frame.position(sites.values, sites.coords)
 
     @cached_property
-    def _table(self) -> list[Floats]:
+    def _table(self) -> Floats:
+        """(n, 8): all that `_rows` needs of a cell, in one line of the cache."""
         spots = self._spots(self.diagram.frame)
         if self.diagram.order > 1:
             spots = spots[self._members(np.arange(len(self.lift)))].mean(axis=0)
-        return [np.ascontiguousarray(x.T) for x in (self.lift.values, self.lift.errors, spots)]
+        return np.stack([*self.lift.values.T, *self.lift.errors.T, *spots.T], axis=1)
 
 
 class SliceSurface(Surface):

@@ -104,8 +104,7 @@ class Lines:
         # Round this cycle come the bisector itself, and then a bisector through each end with
         # either of its cells; one of these is the better conditioned.
         ties = surface.ties(np.array([left, right, start, left, end, right]), origins)
-        spots = surface.spots(sides.T, origins)
-        self._feet, self._steps = _parametrise(ties.values[:, 0], spots)
+        self._feet, self._steps = _parametrise(ties.values[:, 0], ties.spots[:, :2])
         rates = np.abs((ties.values[:2] * self._steps.T[:, None]).sum(axis=0))
         leads = ((ties.values[:2] * self._feet.T[:, None]).sum(axis=0) - ties.values[2]) / rates
         low = np.where(ties.sizes[1] < ties.sizes[2], -leads[1], leads[2])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -13,28 +13,61 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.compiler import choose, kernel
 
-_SECONDS_A_CHAIN = 1.2e-5
+_SECONDS_A_CHAIN = 8e-6
+_USED = -2
+_MOST_NEIGHBOURS = 64  # Cells at a busier vertex are left to the overlay.
 
 
-def whole_cells(chains: Chains, count: int, window: Window) -> Any:
-    """(count,): the polygons of those cells, and None for the rest."""
-    # Half h of chain h // 2 starts at ends.flat[h], and has the cell sides.flat[h] on its left.
-    sides, ends = (np.ascontiguousarray(array, np.intp).ravel() for array in chains[1:3])
-    inside = window.holds(chains.points)
-    passed = np.r_[0, np.cumsum(~inside)]
-    strays = passed[chains.firsts + chains.counts] > passed[chains.firsts]
-    wanted = np.ones(count, bool)
-    wanted[chains.sides[strays]] = False
+class Rings(NamedTuple):
+    """Closed rings, each with its cell on the left. Ring i is ``points[offsets[i]:offsets[i + 1]]``."""
+
+    points: Floats
+    offsets: Indices
+    owners: Indices
+    convex: Mask
+
+    def pick(self, rings: Indices) -> Rings:
+        """Some of the rings."""
+        sizes = np.diff(self.offsets)[rings]
+        ring, place = spread(sizes)
+        points = self.points.take(self.offsets[rings][ring] + place, axis=0)
+        return Rings(points, np.r_[0, np.cumsum(sizes)], self.owners[rings], self.convex[rings])
+
+
+def whole_rings(chains: Chains, count: int, window: Window) -> Rings:
+    """The rings of the cells whose chains all close up inside the window's bounding box."""
+    # Half h of chain h // 2 starts at ends[h], and has the cell sides[h] on its left.
+    sides, ends = (np.ascontiguousarray(array, np.int32).ravel() for array in chains[1:3])
+    inside, whole = window.holds(chains.points), np.ones(count, bool)
+    if curved := chains.counts.any():
+        passed = np.r_[0, np.cumsum(~inside)]
+        whole[chains.sides[passed[chains.firsts + chains.counts] > passed[chains.firsts]]] = False
     link = choose(_link, _SECONDS_A_CHAIN * len(chains.sides))
-    halves, offsets, owners, convex = link(sides, ends, chains.points, inside, wanted)
-
-    indices = ends[halves]
-    if chains.counts.any():
+    halves, offsets, owners, convex = link(sides, ends, chains.points, inside, whole)
+    indices = ends.take(halves)
+    if curved:
         indices, offsets = _with_inner_points(chains, halves, indices, offsets)
         convex[:] = False
-    cells = np.full(count, None, object)
-    if len(owners):
-        _fill(cells, chains.points.take(indices, axis=0), offsets, owners, convex)
+    rings = Rings(chains.points.take(indices, axis=0), offsets, owners, convex)
+    whole[owners[np.diff(offsets) < 4]] = False
+    return rings if (kept := whole[owners]).all() else rings.pick(np.flatnonzero(kept))
+
+
+def polygons(rings: Rings, count: int) -> Any:
+    """(count,): the polygons of the cells whose rings make valid ones, and None for the rest."""
+    cells, (points, offsets, owners, convex) = np.full(count, None, object), rings
+    if not len(owners):
+        return cells
+    polygon = shapely.GeometryType.POLYGON
+    loops = shapely.from_ragged_array(polygon, points, (offsets, np.arange(len(offsets))))
+    good, shells = convex.copy(), convex.copy()
+    if not convex.all():
+        good[~convex], shells = shapely.is_valid(loops[~convex]), _areas(rings) > 0
+    alone = np.bincount(owners)[owners] == 1
+    cells[owners[alone & good & shells]] = loops[alone & good & shells]
+    if len(several := np.flatnonzero(~alone & ~np.isin(owners, owners[~good]))):
+        several = several[np.argsort(owners[several], kind="stable")]
+        _nest(cells, loops[several], owners[several], shells[several])
     return cells
 
 
@@ -42,29 +75,17 @@ def _with_inner_points(
     chains: Chains, halves: Indices, starts: Indices, offsets: Indices
 ) -> tuple[Indices, Indices]:
     firsts, counts = chains.firsts[halves >> 1], chains.counts[halves >> 1]
+    counts[offsets[1:] - 1] = 0  # The half that closes a ring gives only its start.
     half, place = spread(counts + 1)
     inner = firsts[half] + np.where(halves[half] & 1, counts[half] - place, place - 1)
     return np.where(place, inner, starts[half]), np.r_[0, np.cumsum(counts + 1)][offsets]
 
 
-def _fill(cells: Any, points: Floats, offsets: Indices, owners: Indices, convex: Mask) -> None:
-    """Make polygons of rings, which come by owner, and keep those that are valid."""
-    if (short := np.diff(offsets) < 3).any():
-        kept = ~np.isin(owners, owners[short])
-        points, owners, convex = points[kept.repeat(np.diff(offsets))], owners[kept], convex[kept]
-        offsets = np.r_[0, np.cumsum(np.diff(offsets)[kept])]
-    points = np.insert(points, offsets[1:], points[offsets[:-1]], axis=0)
-    ranks = np.arange(len(offsets))
-    loops = shapely.from_ragged_array(
-        shapely.GeometryType.POLYGON, points, (offsets + ranks, ranks)
-    )
-    good, shells = convex.copy(), convex.copy()
-    good[~convex] = shapely.is_valid(loops[~convex])
-    shells[~convex] = shapely.is_ccw(shapely.get_exterior_ring(loops[~convex]))
-    alone = np.bincount(owners)[owners] == 1
-    cells[owners[alone & good & shells]] = loops[alone & good & shells]
-    if (several := ~alone & ~np.isin(owners, owners[~good])).any():
-        _nest(cells, loops[several], owners[several], shells[several])
+def _areas(rings: Rings) -> Floats:
+    """Twice the signed area of each ring."""
+    starts = rings.offsets[:-1]
+    x, y = (axis - axis[starts].repeat(np.diff(rings.offsets)) for axis in rings.points.T)
+    return np.add.reduceat(x[:-1] * y[1:] - x[1:] * y[:-1], starts)
 
 
 def _nest(cells: Any, loops: Any, owners: Indices, shells: Mask) -> None:
@@ -81,52 +102,50 @@ def _nest(cells: Any, loops: Any, owners: Indices, shells: Mask) -> None:
 
 
 @kernel
-def _link(sides: Indices, ends: Indices, points: Floats, inside: Mask, wanted: Mask) -> Any:
-    """The halves of chains in rings, the rings' offsets and cells, and which rings are convex."""
-    starts, grouped = _by_cell(sides, len(wanted))
-    halves, offsets = np.empty_like(grouped), np.zeros(len(sides) + 1, np.intp)
-    owners, convex = np.empty(len(sides), np.intp), np.empty(len(sides), np.bool_)
-    leaving = np.full(len(points), -1)
+def _link(sides: Indices, ends: Indices, points: Floats, inside: Mask, whole: Mask) -> Any:
+    """The halves of chains in rings, the rings' offsets and cells, and which rings are convex.
+
+    Each ring repeats its first half at its end. A cell that fails to close stops being `whole`.
+    """
+    following = _successors(sides, ends, len(points))
+    most = len(sides) // 2
+    halves, offsets = np.empty(len(sides) + most + 1, np.int32), np.zeros(most + 1, np.intp)
+    owners, convex = np.empty(most, np.intp), np.empty(most, np.bool_)
     rings = 0
-    for cell in range(len(wanted)):
-        own, closed, before = grouped[starts[cell] : starts[cell + 1]], wanted[cell], rings
-        for half in own:
-            closed = closed and inside[ends[half]] and leaving[ends[half]] < 0
-            leaving[ends[half]] = half
-        for half in own:
-            if closed and leaving[ends[half]] >= 0:
-                stop = _walk(half, ends, leaving, halves, offsets[rings])
-                closed = ends[halves[stop - 1] ^ 1] == ends[half]
-                convex[rings] = _is_convex(halves, offsets[rings], stop, ends, points)
-                owners[rings], offsets[rings + 1] = cell, stop
-                rings += 1
-            leaving[ends[half]] = -1
-        rings = rings if closed else before
+    for first in range(len(sides)):
+        if following[first] == _USED:
+            continue
+        half, place = first, offsets[rings]
+        while following[half] >= 0 and inside[ends[half]]:
+            halves[place], place = half, place + 1
+            following[half], half = _USED, following[half]
+        if half != first or place < offsets[rings] + 2:
+            whole[sides[first]] = False
+            continue
+        convex[rings] = _is_convex(halves, offsets[rings], place, ends, points)
+        halves[place], owners[rings], offsets[rings + 1] = first, sides[first], place + 1
+        rings += 1
     return halves[: offsets[rings]], offsets[: rings + 1], owners[:rings], convex[:rings]
 
 
 @kernel
-def _by_cell(sides: Indices, count: int) -> tuple[Indices, Indices]:
-    """A counting sort."""
-    starts, grouped = np.zeros(count + 1, np.intp), np.empty(len(sides), np.intp)
-    for cell in sides:
-        starts[cell] += 1
-    for cell in range(count):
-        starts[cell + 1] += starts[cell]
+def _successors(sides: Indices, ends: Indices, count: int) -> Indices:
+    """For each half, the only one that goes on from its end beside the same cell, or −1."""
+    latest, earlier = np.full(count, -1, np.int32), np.empty(len(sides), np.int32)
     for half in range(len(sides)):
-        starts[sides[half]] -= 1
-        grouped[starts[sides[half]]] = half
-    return starts, grouped
-
-
-@kernel(_nrt=False)
-def _walk(half: int, ends: Indices, leaving: Indices, halves: Indices, place: int) -> int:
-    """Write down the halves that follow from one, and use them up."""
-    while half >= 0:
-        halves[place], leaving[ends[half]] = half, -1
-        half = leaving[ends[half ^ 1]]
-        place += 1
-    return place
+        earlier[half], latest[ends[half]] = latest[ends[half]], half
+    following = np.full(len(sides), -1, np.int32)
+    for half in range(len(sides)):
+        other, matches = latest[ends[half ^ 1]], 0
+        for _ in range(_MOST_NEIGHBOURS):
+            if sides[other] == sides[half]:
+                following[half], matches = other, matches + 1
+            other = earlier[other]
+            if other < 0:
+                break
+        if other >= 0 or matches > 1:
+            following[half] = -1
+    return following
 
 
 @kernel(_nrt=False)

@@ -8,10 +8,11 @@ import numpy as np
 
 from dualflat.diagrams.brackets import last_good, spread
 from dualflat.diagrams.planar.window import Window
-from dualflat.polyhedral.hull.lift import Floats, Indices
+from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 _MOST_ROUNDS = 40
 _MOST_PARTS = 48
+_SPARE = 512  # So many parts cost less to probe than another round does.
 _TRUST = 0.6  # Two probes may miss a chord's farthest point, so they get only this much tolerance.
 _FAR = 1e3  # A chord longer than so many windows would be rounded visibly.
 
@@ -34,7 +35,8 @@ class Chords(NamedTuple):
 
     def pick(self, which: Any) -> Chords:
         """Some of the chords."""
-        return Chords(self.arcs[which], self.u[which], self.y[which])
+        rows = np.arange(len(self.arcs))[which]
+        return Chords(*(part.take(rows, axis=0) for part in self))
 
     @staticmethod
     def join(parts: list[Chords]) -> Chords:
@@ -57,42 +59,59 @@ def sample(curves: Curves, chords: Chords, window: Window, least: Indices) -> Ch
     """
     chords = _trim(curves, chords)
     parts, done = least[chords.arcs], [chords.pick(slice(0))]
+    even, their_parts = [*done], [parts[:0]]
     # Rounding noise can look like a curve that never gets flat.
     allowance = 64 * least + 32 / np.sqrt(window.tolerance)
     for remaining in range(_MOST_ROUNDS, -1, -1):
         if not len(chords.arcs):
             break
         arcs, u, y = _probe(curves, chords, parts)
-        broken = np.isnan(y[:, 1:, 0]).any(axis=1) | np.isnan(y[:, 0, 0])
-        parts = _parts_needed(y, window)
+        missing = np.isnan(y[:, :, 0].T)
+        broken, whole = np.logical_or.reduce(missing), ~(missing[0] | missing[3])
+        parts, regular = _parts_needed(y, window)
         allowance -= np.bincount(arcs, minlength=len(least))
         spent = (allowance[arcs] < 0) | (u[:, 1] <= u[:, 0]) | (not remaining)
-        chords = Chords(arcs, u[:, ::3], y[:, ::3])
-        whole = ~(np.isnan(y[:, 0, 0]) | np.isnan(y[:, 3, 0]))
-        done.append(chords.pick(whole & (spent | (~broken & (parts == 1)))))
-        again = ~spent & ~broken & (parts > 1)
-        chords, parts = chords.pick(again), parts[again]
-        if (broken := broken & ~(spent & whole)).any():
+        chords, split = Chords(arcs, u[:, ::3], y[:, ::3]), ~spent & ~broken & (parts > 1)
+        done.append(chords.pick(whole & (spent | ~broken) & ~split))
+        even.append(chords.pick(split & regular))
+        their_parts.append(parts[split & regular])
+        chords, parts = chords.pick(split & ~regular), parts[split & ~regular]
+        parts = parts.clip(max=max(4, _SPARE // max(len(parts), 1)))
+        if (broken := broken & ~spent).any():
             thirds = _trim(curves, _thirds(arcs[broken], u[broken], y[broken]))
             chords, parts = Chords.join([chords, thirds]), np.r_[parts, np.ones_like(thirds.arcs)]
-    chords = Chords.join(done)
-    return chords.pick(np.lexsort((chords.u.sum(axis=1), chords.arcs)))
+    chords, parts = Chords.join([*done, *even]), np.concatenate(their_parts)
+    parts = np.r_[np.ones(len(chords.arcs) - len(parts), np.intp), parts]
+    order = np.lexsort((chords.u[:, 0] + chords.u[:, 1], chords.arcs))
+    return _split(curves, chords.pick(order), parts[order])
 
 
-def _probe(curves: Curves, chords: Chords, parts: Indices) -> tuple[Indices, Floats, Floats]:
-    """Cut the chords in parts, and give each part's curve at its ends and thirds: (k, 4, ...)."""
+def _split(curves: Curves, chords: Chords, parts: Indices) -> Chords:
+    """Cut the chords in parts, without looking at the curves in between."""
+    if (parts == 1).all():
+        return chords
+    arcs, u, y = _probe(curves, chords, parts, 1)
+    for row in np.flatnonzero(np.isnan(y[:, 1, 0])):
+        y[row, 1] = y[row + 1, 0] = y[row, 0]
+    return Chords(arcs, u, y)
+
+
+def _probe(curves: Curves, chords: Chords, parts: Indices, steps: int = 3) -> Chords:
+    """Cut the chords in parts, and follow each part's curve in even `steps`: (k, steps + 1, ...)."""
+    parent, place = spread(parts * steps + 1)
+    lasts = np.cumsum(parts * steps + 1) - 1
+    firsts, (low, high) = lasts - parts * steps, chords.u.T
+    u = low[parent] + ((high - low) / (parts * steps))[parent] * place
+    fresh, y = place > 0, np.empty((len(u), 2))
+    fresh[lasts] = False
+    # As complex numbers, points move in one piece.
+    y.view(complex)[fresh, 0] = np.ascontiguousarray(
+        curves(chords.arcs[parent[fresh]], u[fresh])
+    ).view(complex)[:, 0]
+    y[firsts], y[lasts], u[lasts] = chords.y[:, 0], chords.y[:, 1], high
     parent, place = spread(parts)
-    (low, high), arcs = chords.u[parent].T, chords.arcs[parent]
-    shares = (3 * place[:, None] + np.arange(4)) / (3 * parts[parent, None])
-    u, y = low[:, None] + (high - low)[:, None] * shares, np.empty((len(arcs), 4, 2))
-    fresh = np.ones(u.shape, bool)
-    last = parts.cumsum() - 1
-    fresh[:, 0] = fresh[last, 3] = False
-    y[fresh] = curves(arcs.repeat(4)[fresh.ravel()], u[fresh])
-    u[last, 3], y[last, 3] = chords.u[:, 1], chords.y[:, 1]
-    y[1:, 0] = y[:-1, 3]
-    y[place == 0, 0] = chords.y[:, 0]
-    return arcs, u, y
+    picks = (firsts[parent] + place * steps)[:, None] + np.arange(steps + 1)
+    return Chords(chords.arcs[parent], u[picks], y.take(picks, axis=0))
 
 
 def _thirds(arcs: Indices, u: Floats, y: Floats) -> Chords:
@@ -120,31 +139,49 @@ def _trim(curves: Curves, chords: Chords) -> Chords:
 
 
 @np.errstate(all="ignore")
-def _parts_needed(y: Floats, window: Window) -> Indices:
-    """In how many parts to cut each chord, given four points (k, 4, 2) of its curve."""
-    y = y - window.centre
+def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
+    """In how many parts to cut each chord, given four points (k, 4, 2) of its curve.
+
+    Also which curves are so much like a parabola that those parts need no check.
+    """
+    points = np.ascontiguousarray(y.T) - window.centre[:, None, None]
     if window.periods.any():
-        y -= window.periods * window.turns(y[:, :1])
-        y -= window.periods * window.turns(y - y[:, :1])
-    points = np.ascontiguousarray((y / window.slack).T)
+        points -= (window.periods * window.turns(points[:, :1].T)).T
+        points -= (window.periods * window.turns((points - points[:, :1]).T)).T
+    points /= window.slack[:, None, None]
     offsets = points[:, 1:] - points[:, :1]
     probes, chord = offsets[:, :2], offsets[:, 2:]
-    square = (chord**2).sum(axis=0)
-    along = np.nan_to_num((probes * chord).sum(axis=0) / square).clip(0, 1)
-    stray = np.sqrt(((probes - along * chord) ** 2).sum(axis=0).max(axis=0))
+    length = np.hypot(*chord[:, 0])
+    along = np.fmin(np.fmax((probes * chord).sum(axis=0) / length**2, 0), 1)
+    first, second = probes - along * chord
+    stray = np.sqrt(np.maximum(*(first**2 + second**2)))
     parts = np.where(stray <= _TRUST, 1, np.sqrt(stray / _TRUST) * 1.1 + 1)
 
+    regular = np.hypot(first[0] - first[1], second[0] - second[1]) < stray / 12
+    regular &= (np.maximum(abs(along[0] - 1 / 3), abs(along[1] - 2 / 3)) < 0.04) & (
+        stray < length / 6
+    )
+    # A cell far below the tolerance still keeps its shape, if no chord turns by much.
+    turns = stray / length / (8 * np.sqrt(window.tolerance))
+    parts = np.where(regular, np.maximum(parts, np.ceil(turns)), parts)
     # Probes that crowd together say nothing about the rest of the chord.
     widest = np.maximum(np.maximum(along[0], 1 - along[1]), along[1] - along[0])
-    blind = (widest > 0.7) & (square[0] > _TRUST**2)
-    blind |= ~(square[0] < (_FAR / window.tolerance) ** 2)
+    blind = (widest > 0.7) & (length > _TRUST) | ~(length < _FAR / window.tolerance)
     parts = np.where(blind, np.fmin(np.fmax(parts, 4), 8), parts)
+    regular &= ~blind & (parts <= _MOST_PARTS)
+    parts = np.where(_out_of_sight(points, window), 1, np.fmin(parts, _MOST_PARTS))
+    return parts.astype(np.intp), regular
 
-    gaps = np.abs(points) - (window.size / 2 / window.slack)[:, None, None]
-    steps = points[:, 1:] - points[:, :-1]
-    beyond = (gaps.min(axis=1) > 0) & (np.abs(np.sign(points).sum(axis=1)) == 4)
+
+def _out_of_sight(points: Floats, window: Window) -> Mask:
+    """Which curves stay beyond one side of the window, judging by four points (2, 4, k) of each."""
+    gaps = np.maximum(points.min(axis=1), -points.max(axis=1))
+    gaps -= (window.size / 2 / window.slack)[:, None]
+    beyond = np.flatnonzero((gaps[0] > 0) | (gaps[1] > 0))
+    steps = np.diff(points[:, :, beyond], axis=1)
     steady = np.abs(np.sign(steps).sum(axis=1)) == 3
     # Between its probes, a parabola dips by at most an eighth of these steps.
     dips = np.where(steady, np.abs(steps).min(axis=1), np.abs(steps).sum(axis=1)) / 8
-    aloof = gaps.min(axis=1) > dips
-    return np.where((beyond & aloof).any(axis=0), 1, np.fmin(parts, _MOST_PARTS)).astype(np.intp)
+    hidden = np.zeros(points.shape[2], bool)
+    hidden[beyond] = (gaps[:, beyond] > dips).any(axis=0)
+    return hidden

@@ -12,62 +12,60 @@ from dualflat.diagrams.planar.lens import Lens, SliceLens
 from dualflat.diagrams.planar.lines import straight_edges
 from dualflat.diagrams.planar.overlay import fill_in
 from dualflat.diagrams.planar.region import Region
-from dualflat.diagrams.planar.rings import whole_cells
+from dualflat.diagrams.planar.rings import Rings, polygons, whole_rings
 from dualflat.diagrams.planar.window import Window, around
 from dualflat.diagrams.slices import Slice
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.errors import InputError, one_of
 from dualflat.spaces.chart import COORDS
 
-_FEW_CHAINS = 400  # So few are quicker done all alike.
 _REFINEMENTS = 5
 
 
 def cells(diagram: Any, window: Any = None, coords: str = "params", tolerance: float = 1e-5) -> Any:
     """(n,): the geometries behind `Diagram.cells` and `Slice.cells`."""
-    lens = _lens(diagram, coords)
-    window = Window(around(lens.sites) if window is None else window, tolerance, lens.periods)
-    shown = _landmarks(diagram, lens, window)
-    region = Region(lens, window)
-    if hasattr(diagram, "curved_edges"):
-        edges = diagram.curved_edges(lens, window)
-    else:
-        edges = straight_edges(diagram.envelope, lens, window)
-    least = np.ones(len(lens.surface.lift), np.intp)
+    tiling = _Tiling(diagram, window, coords, tolerance)
+    least, missed = np.ones(tiling.count, np.intp), tiling.count
     for _ in range(_REFINEMENTS):
-        found = chains(edges, lens, window, least)
-        polygons, sure = _whole(found, len(least), window)
-        marks = np.flatnonzero(shown & ~sure)
-        outline = region.polygon(np.concatenate([found.exits, lens.sites[marks]]))
-        if outline.is_empty:
-            return np.full(len(least), shapely.Polygon())
-        fill_in(polygons, sure, found, outline, lens, window)
+        found = chains(tiling.edges, tiling.lens, tiling.window, least)
+        result = polygons(whole_rings(found, tiling.count, tiling.window), tiling.count)
+        settled = tiling.clip(result)
+        tiling.finish(result, settled, found)
         # A cell thinner than the tolerance can miss its own site, until its edges get finer.
-        astray = _astray(polygons, marks if edges.straight.all() else np.flatnonzero(shown), lens)
-        if not len(astray) or edges.straight.all():
+        straight = tiling.edges.straight.all()
+        astray = tiling.astray(result, ~settled | (not straight))
+        if straight or not len(astray) or (len(astray) >= missed and least.max() > 4):
             break
-        least[astray] *= 4
-    if shapely.is_empty(polygons[astray]).any():
-        raise _too_fine(lens, astray[shapely.is_empty(polygons[astray])][0])
-    return polygons
+        least[astray], missed = 4 * least[astray], len(astray)
+    tiling.require_cells(result, astray)
+    return result
 
 
 def outlines(
     diagram: Any, window: Any = None, coords: str = "params", tolerance: float = 1e-5
 ) -> tuple[Floats, Indices, Indices]:
-    """The same cells as closed rings: their points (v, 2), offsets (r + 1,) and cells (r,).
+    """The cells as closed rings for a picture: their points (v, 2), offsets (r + 1,) and cells (r,).
 
-    Rings come by cell. Shells run counter-clockwise and holes clockwise.
+    Rings come by cell. Shells run counter-clockwise and holes clockwise. Unlike `cells`, they may
+    cross each other within the tolerance.
     """
-    polygons = cells(diagram, window, coords, tolerance)
-    owners = np.flatnonzero(~shapely.is_empty(polygons))
-    polygons = polygons[owners]
-    sizes = shapely.get_num_coordinates(polygons)
-    if (shapely.get_type_id(polygons) != 3).any() or shapely.get_num_interior_rings(polygons).any():
-        parts, cell_of = shapely.get_parts(polygons, return_index=True)
-        rings, part_of = shapely.get_rings(parts, return_index=True)
-        sizes, owners = shapely.get_num_coordinates(rings), owners[cell_of[part_of]]
-    return shapely.get_coordinates(polygons), np.r_[0, np.cumsum(sizes)], owners
+    tiling = _Tiling(diagram, window, coords, tolerance)
+    found = chains(tiling.edges, tiling.lens, tiling.window, np.ones(tiling.count, np.intp))
+    rings = whole_rings(found, tiling.count, tiling.window)
+    settled = (np.bincount(rings.owners, minlength=tiling.count) > 0) & tiling.window.is_box
+    rest = np.full(tiling.count, None, object)
+    tiling.finish(rest, settled, found)
+    if len(lost := tiling.astray(rest, shapely.is_empty(rest))) and tiling.lens.straight:
+        tiling.require_cells(rest, lost)
+    parts, cell_of = shapely.get_parts(rest, return_index=True)
+    loops, part_of = shapely.get_rings(parts, return_index=True)
+    owners = np.r_[rings.owners, cell_of[part_of]]
+    offsets = np.r_[rings.offsets, len(rings.points) + np.cumsum(shapely.get_num_points(loops))]
+    both = Rings(
+        np.vstack([rings.points, shapely.get_coordinates(loops)]), offsets, owners, owners < 0
+    )
+    kept = np.flatnonzero(np.r_[settled[rings.owners], np.ones(len(loops), bool)])
+    return both.pick(kept[np.argsort(owners[kept], kind="stable")])[:3]
 
 
 def default_window(diagram: Any, coords: str = "params") -> tuple[float, float, float, float]:
@@ -80,8 +78,11 @@ def visible_region(
 ) -> Any:
     """The part of a window that lies in the domain: what the cells tile, within the tolerance."""
     lens = _lens(diagram, coords)
-    window = Window(around(lens.sites) if window is None else window, tolerance, lens.periods)
-    return Region(lens, window).polygon(np.zeros((0, 2)))
+    return Region(lens, _window(lens, window, tolerance)).polygon(np.zeros((0, 2)))
+
+
+def _window(lens: Lens, window: Any, tolerance: float) -> Window:
+    return Window(around(lens.sites) if window is None else window, tolerance, lens.periods)
 
 
 def _lens(diagram: Any, coords: str) -> Lens:
@@ -94,41 +95,68 @@ def _lens(diagram: Any, coords: str) -> Lens:
     return Lens(diagram, coords)
 
 
-def _landmarks(diagram: Any, lens: Lens, window: Window) -> Mask:
-    """Which cells have a site of their own in the window."""
-    if isinstance(diagram, Slice) or diagram.order > 1:
-        return np.zeros(len(lens.surface.lift), bool)
-    shown = window.holds(lens.sites)
-    if not window.is_box:
-        shown &= shapely.contains_xy(window.shape, lens.sites)
-    shown &= diagram.sites.interior
-    return shown
+class _Tiling:
+    """One diagram seen through one window."""
+
+    def __init__(self, diagram: Any, window: Any, coords: str, tolerance: float) -> None:
+        self.lens = lens = _lens(diagram, coords)
+        self.window = _window(lens, window, tolerance)
+        self.count, self._region = len(lens.surface.lift), Region(lens, self.window)
+        if hasattr(diagram, "curved_edges"):
+            self.edges = diagram.curved_edges(lens, self.window)
+        else:
+            self.edges = straight_edges(diagram.envelope, lens, self.window)
+        self._has_sites = not isinstance(diagram, Slice) and diagram.order == 1
+
+    def clip(self, cells: Any) -> Mask:
+        """Empty the whole cells that miss the window, and say which cells are then settled."""
+        settled, shape = ~shapely.is_missing(cells), self.window.shape
+        if not self.window.is_box:
+            outside = settled & ~shapely.intersects(shape, cells)
+            settled &= outside | shapely.contains_properly(shape, cells)
+            cells[outside] = shapely.Polygon()
+        return settled
+
+    def finish(self, cells: Any, settled: Mask, found: Chains) -> None:
+        """Write the other cells."""
+        outline = self._region.polygon(np.vstack([found.exits, self._sites_shown(~settled)[1]]))
+        if outline.is_empty:
+            cells[:], settled[:] = shapely.Polygon(), False
+        else:
+            fill_in(cells, settled, found, outline, self.lens, self.window)
+
+    def astray(self, cells: Any, among: Mask) -> Indices:
+        """The sites in the window that lie in their own cells, but not in the polygons of those."""
+        sites, y = self._sites_shown(among)
+        missed, diagram = sites[~shapely.intersects_xy(cells[sites], y)], self.lens.diagram
+        return missed[diagram.locate(diagram.sites[missed]) == missed] if len(missed) else missed
+
+    def require_cells(self, cells: Any, astray: Indices) -> None:
+        """Refuse coordinates in which one of these sites has lost its cell."""
+        if len(lost := astray[shapely.is_empty(cells[astray])]):
+            coords, given = self.lens.coords, self.lens.diagram.sites.coords
+            cause = (
+                f'float64 cannot tell the cell of site {lost[0]} from those around it in "{coords}"'
+            )
+            way = f'use coords="{given}"' if given != coords else _other_way(self.lens, lost)
+            raise InputError("coords", f"{cause}: {way}")
+
+    def _sites_shown(self, among: Mask) -> tuple[Indices, Floats]:
+        if not self._has_sites:
+            return np.zeros(0, np.intp), np.zeros((0, 2))
+        sites = np.flatnonzero(among)
+        y = self.lens.sites[sites]
+        shown = shapely.contains_xy(self.window.shape, y) & self.lens.diagram.sites[sites].interior
+        return sites[shown], y[shown]
 
 
-def _whole(found: Chains, count: int, window: Window) -> tuple[Any, Mask]:
-    """The cells that need no clipping, and which those are."""
-    if len(found.sides) < _FEW_CHAINS:
-        return np.full(count, None, object), np.zeros(count, bool)
-    polygons = whole_cells(found, count, window)
-    sure = ~shapely.is_missing(polygons)
-    if not window.is_box:
-        shapely.prepare(window.shape)
-        outside = sure & ~shapely.intersects(window.shape, polygons)
-        sure &= outside | shapely.contains_properly(window.shape, polygons)
-        polygons[outside] = shapely.Polygon()
-    return polygons, sure
-
-
-def _astray(polygons: Any, marks: Indices, lens: Lens) -> Indices:
-    """Of these sites, those that lie in their own cell but not in its polygon."""
-    missed = marks[~shapely.intersects_xy(polygons[marks], lens.sites[marks])]
-    return (
-        missed[lens.diagram.locate(lens.diagram.sites[missed]) == missed] if len(missed) else missed
-    )
-
-
-def _too_fine(lens: Lens, site: int) -> InputError:
-    others = [coords for coords in COORDS if coords != lens.coords]
-    others.sort(key=lambda coords: coords != lens.diagram.sites.coords)
-    cause = f'float64 cannot tell the cell of site {site} from its surroundings in "{lens.coords}"'
-    return InputError("coords", f'{cause}. Use coords="{others[0]}"')
+def _other_way(lens: Lens, lost: Indices) -> str:
+    """Advice for cells that are lost in the very coordinates that their sites came in."""
+    diagram = lens.diagram
+    nearest = diagram.nearest(diagram.sites[lost], min(2, len(diagram.sites)))[:, -1]
+    for coords in COORDS:
+        if coords != lens.coords:
+            y = Lens(diagram, coords).sites
+            if (np.abs(y[lost] - y[nearest]) > 1e-12 * np.abs(y[lost])).any(axis=1).all():
+                return f'use coords="{coords}"'
+    return "no coordinates can, so merge the sites that differ only by rounding"

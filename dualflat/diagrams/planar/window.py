@@ -32,6 +32,7 @@ class Window:
     def __init__(self, window: Any, tolerance: float, periods: Floats) -> None:
         self.periods = periods
         self.shape = _polygon(window) if isinstance(window, shapely.Geometry) else _box(window)
+        shapely.prepare(self.shape)
         self.low, self.high = np.reshape(self.shape.bounds, (2, 2))
         self.size, self.centre = self.high - self.low, self.low / 2 + self.high / 2
         self.is_box = not isinstance(window, shapely.Geometry)

@@ -4,6 +4,7 @@
 cuts from them. All rest on `flats`, where costs tie, and on the root finding in `search`.
 """
 
+from dualflat.diagrams.weighted.bisector import WeightedBisector
 from dualflat.diagrams.weighted.diagram import WeightedDiagram
 
-__all__ = ["WeightedDiagram"]
+__all__ = ["WeightedBisector", "WeightedDiagram"]

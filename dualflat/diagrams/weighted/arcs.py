@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _TURN = 2 * np.pi
 _SURVEY = 32  # Angles in a turn at which a bisector that may leave the domain is looked for.
 _NEAR_ENDS = 2.0 ** -np.array([10, 22, 34])
+_WIDEST = 0.6  # Radians between the first points of an arc.
 _BLOCK = 1 << 15
 
 
@@ -145,17 +146,25 @@ class Arcs:
 
     def _reaching_ends(self) -> Mask:
         """(a, 2): whether each gap begins and ends as an arc. Gaps that do not are shortened."""
-        reaching, spans = np.ones(self.ends.shape, bool), np.diff(self.angles, axis=1)[:, 0]
-        enclosed = self._enclosed[self.walls]
-        middles = np.flatnonzero(enclosed)
+        rotations = np.vstack([self.vertices.rotations(), np.full((len(self._closers), 3), -1)])
+        around, (heavy, light) = rotations[self.ends].T, self.fans.flats.cells[self.walls].T
+        # An arc leaves a vertex with the later of its cells on the left.
+        leaves = np.logical_or.reduce((around == light) & (np.roll(around, -1, axis=0) == heavy))
+        reaching, known = (leaves != [[False], [True]]).T, (around[0] >= 0).T
+        enclosed, spans = self._enclosed[self.walls], np.diff(self.angles, axis=1)[:, 0]
+        middles = np.flatnonzero(enclosed & ~(known[:, 0] & known[:, 1]))
         reaching[middles] = self._look(middles, self.angles[middles].mean(axis=1))[2][:, None]
-        arcs, side = np.nonzero(~enclosed[:, None] & reaching)
+        arcs, side = np.nonzero(~enclosed[:, None] & ~(known & reaching))
+        reaching[arcs, side] |= ~known[arcs, side]
         for share in _NEAR_ENDS:
             angles = self.angles[arcs, side] + share * spans[arcs] * (1 - 2 * side)
             _, found, shown = self._look(arcs, angles)
-            covered = arcs[found & ~shown], side[found & ~shown]
-            reaching[covered], self.angles[covered] = False, angles[found & ~shown]
-            arcs, side = arcs[~found], side[~found]
+            covered = found & ~shown | ~reaching[arcs, side]
+            where = arcs[covered], side[covered]
+            reaching[where], self.angles[where] = False, angles[covered]
+            if (settled := found | covered).all():
+                break
+            arcs, side = arcs[~settled], side[~settled]
         return reaching
 
     def _keep(self, reaching: Mask) -> None:
@@ -200,8 +209,6 @@ class _Curves:
     def __init__(self, arcs: Arcs, chosen: Indices, lens: Lens, window: Window) -> None:
         self._arcs, self._chosen, self._lens = arcs, chosen, lens
         self.bits = int(np.clip(8 - np.log2(window.tolerance), 16, 40))
-        # A cell far below the tolerance still keeps its shape.
-        self._step = np.clip(64 * np.sqrt(window.tolerance), 0.05, 1.0)
 
     def __call__(self, rows: Indices, angles: Floats) -> Floats:
         work = blocks(len(rows), _BLOCK) or [slice(0)]
@@ -214,7 +221,7 @@ class _Curves:
         surveyed, angles = self._arcs._survey[:2]
         surveyed = names[surveyed]
         inner = (surveyed[1:-1] >= 0) & (surveyed[:-2] == surveyed[2:])
-        counts = np.ceil((high - low) / self._step).astype(int).clip(1)
+        counts = np.ceil((high - low) / _WIDEST).astype(int).clip(1)
         counts[surveyed[1:-1][inner]] = 1
         rows, place = spread(counts + 1)
         even = np.where(

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from dualflat.diagrams.weighted.charts import Charts
+from dualflat.diagrams.surface import SliceSurface
+from dualflat.diagrams.weighted.charts import Charts, gradient
 from dualflat.diagrams.weighted.cut import Cut
 from dualflat.diagrams.weighted.flats import Flats
 from dualflat.diagrams.weighted.search import NONE, ROOT
@@ -56,6 +57,7 @@ class Vertices:
             order = np.argsort(crossings.errors[edge, root].sum(axis=1), kind="stable")
         best = order[np.unique(labels[order], return_index=True)[1]][genuine]
         edge, root = edge[best], root[best]
+        self._alone = (np.bincount(labels) == 1)[genuine] & ~crossings.ties[edge, root].any(axis=1)
         self.x, self.errors = crossings.x[edge, root], crossings.errors[edge, root]
         self._edges, self.seeds = cells[edge], crossings.seeds[edge]
         self.found = crossings.kinds[edge, root] == ROOT
@@ -65,6 +67,23 @@ class Vertices:
 
     def __len__(self) -> int:
         return len(self.x)
+
+    @np.errstate(all="ignore")
+    def rotations(self) -> Indices:
+        """(v, 3): in the plane, the three cells round each vertex counter-clockwise, or else −1.
+
+        That is for vertices where more cells meet, or where arcs touch or nearly do.
+        """
+        flats = Flats(self.surface, self._edges)
+        terms = flats.charts.terms(np.arange(len(self)), self.x, gradients=True)
+        costs = flats.charts.rows
+        first, second = (gradient(costs[:, cell] - costs[:, 2], terms) for cell in range(2))
+        if isinstance(self.surface, SliceSurface):
+            first, second = first @ self.surface.axes.T, second @ self.surface.axes.T
+        left, right = first[:, 0] * second[:, 1], first[:, 1] * second[:, 0]
+        plain = self._alone & self.found & (abs(left - right) > 1e-6 * (abs(left) + abs(right)))
+        cells = np.where((left > right)[:, None], flats.cells, flats.cells[:, ::-1])
+        return np.where(plain[:, None], cells, -1)
 
     def placed(self) -> tuple[Floats, Mask]:
         """The parameters of the vertices, and which of those floats can hold in all coordinates."""

@@ -7,6 +7,8 @@ import sympy
 import dualflat
 from dualflat.diagrams import planar
 
+KINDS, COORDS = ("dual", "primal"), ("params", "theta", "eta")
+
 
 def box(*bounds):
     """Sites spread evenly over a box of parameters."""
@@ -34,8 +36,45 @@ SPACES = {
 }
 
 
+_DISC = (
+    lambda: dualflat.Space.from_potential(-sympy.log(1 - _s**2 - _t**2), [_s, _t], time_limit=0),
+    box(-0.6, -0.6, 0.6, 0.6),
+)
+
+
+def _normals(mu, sigma):
+    return lambda r, n: dualflat.Normal()(mu=r.uniform(-10, 10, n) + mu(n), sigma=sigma(r, n))
+
+
+def _near(centre):
+    return _normals(lambda n: centre, lambda r, n: r.uniform(0.5, 3, n))
+
+
+def _tiny_probabilities(random, n):
+    p = 10 ** random.uniform(-12, 0, (n, 3))
+    return dualflat.Categorical(3).points(p / p.sum(axis=1, keepdims=True))
+
+
+def _close_pairs(random, n):
+    sites = random.random((n // 4, 1, 2)) + 1e-10 * random.random((n // 4, 4, 2))
+    return dualflat.Normal().points(sites.reshape(-1, 2) + [0, 0.5])
+
+
+AWKWARD = {
+    "means near 1000": _near(1e3),
+    "timestamps": _near(1.7e9),
+    "two groups": _normals(lambda n: np.arange(n) % 2 * 1e6, lambda r, n: r.uniform(0.5, 3, n)),
+    "wide sigmas": _normals(lambda n: 0, lambda r, n: 10 ** r.uniform(-4, 4, n)),
+    "map": lambda r, n: dualflat.Euclidean(2).points(r.uniform(0, 10, (n, 2)) + [5e5, 4.6e6]),
+    "unlike axes": lambda r, n: dualflat.Euclidean(2).points(r.random((n, 2)) * [1e-6, 1e6]),
+    "large rates": lambda r, n: dualflat.Poisson(2).points(1e9 + r.uniform(-1e5, 1e5, (n, 2))),
+    "tiny probabilities": _tiny_probabilities,
+    "close sites": _close_pairs,
+}
+
+
 def some_sites(name, n, seed=0):
-    make, draw = SPACES[name]
+    make, draw = _DISC if name == "disc" else SPACES[name]
     return make().points(draw(np.random.default_rng(seed), n))
 
 

@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dualflat
+from dualflat.diagrams import planar
+from dualflat.diagrams.planar import rings
+from dualflat.runtime.compiler import compiled
+from tests.diagrams.planar.brute import (
+    COORDS,
+    KINDS,
+    SPACES,
+    assert_owners,
+    assert_right,
+    assert_tiling,
+    costs,
+    some_sites,
+)
+
+PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
+STAR = shapely.Polygon(
+    [(-2, 0.1), (0, 1), (2, -0.5), (1, 2), (2.5, 3.5), (-1, 2.5)], [[(0, 1.5), (0.5, 1.5), (0, 2)]]
+)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", SPACES)
+def test_cells_agree_with_brute_force_in_all_coordinates(name, kind):
+    diagram = dualflat.voronoi(some_sites(name, 20), kind)
+    for coords in COORDS:
+        assert not shapely.is_empty(assert_right(diagram, None, coords, samples=100)).any()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["normal", "poisson", "exponential", "categorical"])
+def test_windows_may_be_far_larger_than_the_sites_and_the_domain(name, kind):
+    diagram = dualflat.voronoi(some_sites(name, 12), kind)
+    for coords in COORDS:
+        for size in (30, 1e6):
+            assert_right(diagram, (-size, -size, size, size), coords, samples=100)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "window",
+    [
+        STAR,
+        STAR.union(shapely.box(4, 1, 5, 2)),
+        (50, 1, 60, 2),
+        (0, 1, 1e-9, 1 + 1e-9),
+        (-1e-3, 0, 1e-3, 1e4),
+    ],
+)
+def test_windows_may_have_any_shape_and_place(window, kind):
+    assert_right(dualflat.voronoi(some_sites("normal", 200), kind), window)
+
+
+def test_a_window_outside_the_domain_has_empty_cells():
+    diagram = dualflat.voronoi(some_sites("normal", 5))
+    for window, coords in [((0, -2, 1, -1), "params"), ((5, 0, 6, 1), "eta")]:
+        assert [cell.wkt for cell in diagram.cells(window, coords)] == ["POLYGON EMPTY"] * 5
+
+
+def test_cells_fill_the_simplex_and_the_parabola():
+    for kind in KINDS:
+        cells = dualflat.voronoi(some_sites("categorical", 30), kind).cells((-1, -1, 2, 2))
+        assert shapely.area(cells).sum() == pytest.approx(1 / 2, rel=1e-12)
+        cells = dualflat.voronoi(some_sites("normal", 30), kind).cells((-3, -1, 3, 4), "eta")
+        assert shapely.area(cells).sum() == pytest.approx(32 / 3, rel=3e-5)
+
+
+@pytest.mark.parametrize("tolerance", [1e-3, 1e-5, 1e-7])
+def test_a_curve_keeps_within_the_tolerance_of_its_closed_form(tolerance):
+    # KL(x‖N(0, 1)) = KL(x‖N(0, 2)) on the half circle μ² + σ² = 8 log(2) / 3.
+    diagram = dualflat.voronoi(NORMAL(mu=0, sigma=[1, 2]))
+    ring = shapely.get_coordinates(diagram.cells((-2, 0, 2, 4), tolerance=tolerance)[0])
+    middles = (ring[1:] + ring[:-1]) / 2
+    gaps = np.sqrt(8 * np.log(2) / 3) - np.hypot(*middles[middles[:, 1] > 0].T)
+    assert tolerance / 5 < np.abs(gaps).max() <= 4 * tolerance
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_additive_weights_hide_and_displace_sites(kind):
+    sites = some_sites("normal", 40)
+    diagram = dualflat.voronoi(sites, kind, np.random.default_rng(0).uniform(0, 1, 40))
+    for coords in COORDS:
+        cells = assert_right(diagram, None, coords)
+        assert len(diagram.hidden) and shapely.is_empty(cells[diagram.hidden]).all()
+
+
+def test_farthest_site_and_higher_order_cells():
+    sites = some_sites("normal", 12)
+    assert_right(dualflat.voronoi(sites, farthest=True), (-9, 0, 9, 9))
+    diagram, window = dualflat.voronoi(sites, order=2), shapely.box(-4, 0, 4, 4)
+    cells, y = diagram.cells(window), some_sites("normal", 300, seed=1)
+    assert_tiling(cells, window)
+    assert_owners(cells, window, y.params, costs(diagram, y)[:, diagram.subsets].sum(2).argmin(1))
+
+
+def test_a_slice_is_clipped_to_the_domain():
+    diagram = dualflat.voronoi(dualflat.Poisson(3).points(np.random.default_rng(0).random((30, 3))))
+    section, window = diagram.slice([0, 0, 1], [1, 0, -1], [0, 1, -1]), shapely.box(-1, -1, 2, 2)
+    cells, y = section.cells(window), np.random.default_rng(1).dirichlet([1, 1, 1], 300)[:, :2]
+    assert_tiling(cells, shapely.Polygon([(0, 0), (1, 0), (0, 1)]))
+    assert_owners(cells, window, y, costs(diagram, section.points(y)).argmin(axis=1))
+
+
+def test_an_angle_repeats_its_cells():
+    sites = dualflat.VonMises()(mu=[-3, -1, 1, 2.5], kappa=2)
+    for kind in KINDS:
+        assert_right(dualflat.voronoi(sites, kind), (-7, 0, 7, 4))
+
+
+def test_a_potential_on_a_disc_without_a_closed_dual():
+    sites = some_sites("disc", 8)
+    assert_right(dualflat.voronoi(sites), (-1.05, -1.05, 1.05, 1.05), samples=100)
+
+
+def test_the_compiled_rings_are_the_same(monkeypatch):
+    diagram = dualflat.voronoi(some_sites("euclidean", 300))
+    monkeypatch.setattr(rings, "choose", lambda function, _: function)
+    plain = assert_right(diagram)
+    monkeypatch.setattr(rings, "choose", lambda function, _: compiled(function))
+    assert shapely.equals_exact(diagram.cells(), plain, 0).all()
+
+
+@pytest.mark.parametrize("weights", [None, np.linspace(1, 3, 60)])
+def test_outlines_enclose_the_areas_of_the_cells(weights):
+    diagram = dualflat.voronoi(some_sites("normal", 60), multiplicative=weights)
+    xy, offsets, owners = planar.outlines(diagram)
+    turns = np.r_[0, np.cumsum(xy[:-1, 0] * xy[1:, 1] - xy[1:, 0] * xy[:-1, 1])]
+    areas = np.bincount(owners, turns[offsets[1:] - 1] - turns[offsets[:-1]], 60) / 2
+    assert (np.diff(owners) >= 0).all()
+    assert areas == pytest.approx(shapely.area(diagram.cells()), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"window": (0, 0, 1)}, "window: must be four finite numbers"),
+        ({"window": (0, 0, np.nan, 1)}, "window: must be four finite numbers"),
+        ({"window": (1, 0, 0, 1)}, "window: needs x0 < x1"),
+        ({"window": (0, 0, 1e200, 1)}, "window: must lie within"),
+        ({"window": shapely.Point(0, 1)}, "window: must be a polygon"),
+        ({"window": shapely.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)])}, "Self-intersection"),
+        ({"coords": "mu"}, "coords: must be one of"),
+        ({"tolerance": 0}, "tolerance: must be a number from"),
+    ],
+)
+def test_bad_arguments_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        dualflat.voronoi(some_sites("normal", 3)).cells(**options)
+
+
+def test_other_dimensions_point_to_intervals_and_slices():
+    for dim, way in [(1, "intervals"), (3, "slice")]:
+        with pytest.raises(ValueError, match=way):
+            dualflat.voronoi(dualflat.Euclidean(dim).points(np.eye(dim))).cells()
+
+
+@given(
+    name=st.sampled_from(["euclidean", "normal", "poisson", "exponential"]),
+    kind=st.sampled_from(KINDS),
+    coords=st.sampled_from(COORDS),
+    steps=st.lists(st.tuples(st.integers(1, 5), st.integers(1, 5)), min_size=1, max_size=15),
+    scale=st.sampled_from([1e-9, 0.1, 1, 1e9]),
+)
+def test_lattice_sites_tile_at_every_scale(name, kind, coords, steps, scale):
+    diagram = dualflat.voronoi(SPACES[name][0]().points(np.array(steps) * scale), kind)
+    cells = assert_right(diagram, None, coords, samples=50)
+    assert np.flatnonzero(shapely.is_empty(cells)).tolist() == diagram.hidden.tolist()
