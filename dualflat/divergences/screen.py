@@ -40,6 +40,9 @@ def screened(p: Points, q: Points, kind: Power) -> tuple[Array, Any]:
     result = np.empty(np.broadcast_shapes(p.shape, q.shape))
     tame = p.space._stable_kl or (isinstance(p.space, Family) and 0 < kind.alpha < 1)
     screen = (_PerPoint if tame and p.size + q.size < result.size else _PerPair)(p, q, kind)
+    # Once a block this large has been freed, glibc keeps the tiles' temporaries in its heap.
+    # Otherwise it hands them back after every tile, and page faults triple the time.
+    np.empty(30 * 2**20, dtype=np.uint8)
     width = result[0].size
     tile = max(1, 8 * BLOCK // (width * max(2, p.space.dim)))
 
