@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.path import Path
 from matplotlib.text import Annotation
 from matplotlib.transforms import Affine2D
@@ -20,6 +20,8 @@ from dualflat.plot.text import PLAIN
 _MOST_LABELS = 300
 _MOST_SEGMENTS = 5000
 _FEW_LABELS = 12
+# A mark of more square points than this is avoided like a cross of lines.
+_LARGE_MARK, _CROSS = 80, np.array([[-6, -6], [6, 6], [6, -6], [-6, 6]])
 _LOOK = PLAIN | {"textcoords": "offset points", "ha": "center", "va": "center", "color": INK}
 _LOOK |= {"zorder": 4, "annotation_clip": False, "in_layout": False}
 
@@ -79,15 +81,18 @@ class Leaders(LineCollection):
         return faults
 
     def _lines(self, to_points: Any) -> Array:
-        """The segments (m, 2, 2) of the curves in the axes, unless there are too many to avoid."""
+        """The segments (m, 2, 2) of the curves and large marks, unless there are too many."""
         ax: Any = self.axes
         curves = [line.get_xydata() for line in ax.lines if line.get_linestyle() != "None"]
         for artist in ax.collections:
             if type(artist) is LineCollection:
                 curves += [path.vertices for path in artist.get_paths()]
+        curves = [to_points.transform(curve) for curve in curves[:_MOST_SEGMENTS]]
+        for artist in ax.collections:
+            if type(artist) is PathCollection and min(artist.get_sizes(), default=0) > _LARGE_MARK:
+                curves += list(to_points.transform(artist.get_offsets())[:, None] + _CROSS)
         if not 0 < sum(map(len, curves)) <= _MOST_SEGMENTS:
             return np.empty((0, 2, 2))
-        curves = [to_points.transform(curve) for curve in curves]
         segments = np.vstack([np.stack([curve[:-1], curve[1:]], axis=1) for curve in curves])
         return segments[np.isfinite(segments).all(axis=(1, 2))]
 

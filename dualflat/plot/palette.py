@@ -18,7 +18,7 @@ FILLS = to_rgba_array(["#8eb0e6", "#f4a581", "#f4e78e", "#6cc5a7", "#e4b7da", "#
 # Stronger colours of the same hues, for marks and lines.
 INKS = to_rgba_array(["#2456a6", "#c4451c", "#b58900", "#0b6e54", "#b8447a", "#2a9cc0"])
 # Shapes tell classes apart in black and white too.
-MARKERS = "os^DvP"
+MARKERS = "os^Dvp"
 INK = "#1f2430"
 KIND_INKS = {"dual": INKS[0], "primal": INKS[1]}
 

@@ -17,6 +17,7 @@ from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.clustered import add_classes
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined
 from dualflat.plot.labels import add_labels
+from dualflat.plot.marks import add_dots
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, fills, inks, paler
 from dualflat.plot.text import plain_labels
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from dualflat.enumeration import Partitions
 
 _MOST_PANELS = 400
+_STAR = {"marker": "*", "s": 90, "linewidth": 0.9, "facecolor": "white", "zorder": 2.9}
 _NOTE: dict[str, Any] = {"ha": "center", "va": "top", "fontsize": "small", "style": "italic"}
 
 
@@ -79,40 +81,23 @@ def partitions(
     chosen, heading = _chosen(found, rows, whole_number(most, "most"))
     witnesses = [found.witness(row) for row in chosen]
     window = view.window(points) if window is None else window
-    if points.space.dim == 1:
-        size, columns = (3.6, 0.62 if len(chosen) > 3 else 1.2), math.ceil(len(chosen) / 12)
-    else:
-        size, columns = (1.75, 1.6) if len(chosen) > 4 else (3.2, 3), _columns(len(chosen))
-    size = (max(size[0], 6 / columns), size[1])
+    size, columns = _layout(len(chosen), points.space.dim)
+    last_row = (len(chosen) - 1) // columns
 
-    lift = np.array([0, 0.4 if points.space.dim == 1 else 0])  # On a line, stars go above points.
-    marks, panels = view.place(points) - lift, []
+    rise = np.array([0, 0.4 if points.space.dim == 1 else 0])  # On a line, stars go above points.
+    marks, panels = view.place(points) - rise, []
     grid = axes_for(ax, size, len(chosen), columns)
     for index, (axes, row, witness) in enumerate(zip(grid, chosen, witnesses, strict=True)):
         panel = Drawing(ax=axes, row=row, witness=witness, cells=None, generators=None)
         if witness is None:
             axes.text(0.5, 0.96, "no witness found", transform=axes.transAxes, **_NOTE)
         else:
-            count = len(witness.sites)
+            classes, stars = np.arange(found.k), view.place(witness.sites) + rise
             paths = cell_paths(witness, view, window, tolerance=1e-3)
-            panel.cells = add_cells(axes, paths, paler(fills(np.arange(count))), **style)
-            stars: dict[str, Any] = {
-                "marker": "*",
-                "s": 85,
-                "lw": 0.5,
-                "facecolors": inks(np.arange(count)),
-            }
-            panel.generators = axes.scatter(
-                *(view.place(witness.sites) + lift).T, edgecolors="white", **stars
-            )
+            panel.cells = add_cells(axes, paths, paler(fills(classes)), **style)
+            panel.generators = add_dots(axes, stars, edgecolor=inks(classes), **_STAR)
         panel.points, panel.labels = add_classes(axes, marks, row), add_labels(axes, marks, texts)
-        _dress(
-            axes,
-            view,
-            window,
-            index % columns == 0,
-            index >= (len(chosen) - 1) // columns * columns,
-        )
+        _dress(axes, view, window, index % columns == 0, index // columns == last_row)
         add_outside(axes, points, view)
         panels.append(panel)
     drawing = joined(panels, heading if title is None else title)
@@ -139,10 +124,16 @@ def _chosen(found: Partitions, rows: ArrayLike | None, most: int) -> tuple[Any, 
     return chosen, f"{subject} of {len(found.points)} points into {found.k} classes"
 
 
-def _columns(count: int) -> int:
-    """A wide grid with few blanks in its last row."""
-    least = count if count <= 4 else math.ceil(math.sqrt(1.15 * count))
-    return min(range(least, least + 3), key=lambda columns: -count % columns)
+def _layout(count: int, dim: int) -> tuple[tuple[float, float], int]:
+    """A panel's size in inches, and the columns of a wide grid with few blanks in its last row."""
+    if dim == 1:
+        columns, width, height = math.ceil(count / 12), 3.6, 0.62 if count > 3 else 1.2
+    elif count <= 4:
+        columns, width, height = count, 3.2, 3.0
+    else:
+        least, width, height = math.ceil(math.sqrt(1.15 * count)), 1.75, 1.6
+        columns = min(range(least, least + 3), key=lambda columns: -count % columns)
+    return (max(width, 6 / columns), height), columns
 
 
 def _dress(ax: Axes, view: View, window: Any, left: bool, bottom: bool) -> None:
