@@ -90,7 +90,7 @@ class TreeCensus:
 
     def _map(self, finish: Callable[[Leaves], Result], listing: bool) -> Iterator[Result]:
         proving = self._scene is not None
-        block = _BATCH * (4 if self._tree.k == 3 else 1) if proving else None
+        block = _BATCH * (8 if self._tree.k == 3 else 1) if proving else None
         wanted = Wanted(labels=listing or proving, costs=proving)
         expected, start = None, time.monotonic()
         with progress("Partitions", unit="", unit_scale=True) as bar:

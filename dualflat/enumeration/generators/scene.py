@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from dualflat.polyhedral.cones import Configuration, Labels
 from dualflat.runtime.rationals import rational
+from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _ROUNDOFF = 2.0**-53
-_CELLS = 1 << 15  # Entries of an array (labellings, points) that stays in the cache.
+_CELLS = 1 << 17  # Entries of an array (labellings, points) that stays in the cache.
 
 
 class Scene:
@@ -101,19 +102,19 @@ class Scene:
         rounding = 2 * (self.space.dim + 4) * _ROUNDOFF
         doubt = psi.error + rounding * (np.abs(psi_value) + np.abs(theta) @ np.abs(self.centre))
         rows = np.concatenate([theta, (theta @ self.centre - psi_value)[..., None]], axis=-1)
+        pairs = list(combinations(range(theta.shape[1]), 2))
+        differences = np.stack([rows[:, i] - rows[:, j] for i, j in pairs])
+        errors = np.abs(differences) @ np.append(self._error + rounding * self._reach, 0)
+        differences /= (errors + [doubt[:, i] + doubt[:, j] for i, j in pairs])[..., None]
         points = np.vstack([self.x.T, np.ones(len(self.x))])
-        good = np.ones(len(theta), bool)
-        for i, j in combinations(range(theta.shape[1]), 2):
-            difference = rows[:, i] - rows[:, j]
-            error = np.abs(difference[:, :-1]) @ (self._error + rounding * self._reach)
-            difference /= (error + doubt[:, i] + doubt[:, j])[:, None]
-            step = _CELLS // len(self.x) + 1
-            for start in range(0, len(theta), step):
-                part = slice(start, start + step)
-                leads = difference[part] @ points
-                right = ((labels[part] != i) | (leads > 1)) & ((labels[part] != j) | (leads < -1))
-                good[part] &= right.all(axis=1)
-            good &= np.isfinite(difference @ np.ones(len(points)))
+        good = np.isfinite(differences.sum(axis=0) @ np.ones(len(points)))
+        for part in blocks(len(theta), _CELLS // len(self.x)):
+            members = [labels[part] == label for label in range(theta.shape[1])]
+            wrong = np.zeros_like(members[0])
+            for (i, j), difference in zip(pairs, differences[:, part], strict=True):
+                leads = difference @ points  # In units of their error.
+                wrong |= (members[i] & (leads <= 1)) | (members[j] & (leads >= -1))
+            good[part] &= ~wrong.any(axis=1)
         return good
 
     def _inner(self, eta: Floats, inside: Floats) -> Floats:

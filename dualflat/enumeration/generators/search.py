@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Callable, Iterator
 
@@ -10,15 +9,16 @@ import numpy as np
 
 from dualflat.enumeration.generators.barrier import Descent
 from dualflat.enumeration.generators.scene import Floats, Mask, Scene
-from dualflat.enumeration.generators.triples import construct
+from dualflat.enumeration.generators.triples import Construction
 from dualflat.polyhedral.cones import Labels
 
 Attempt = Callable[[Scene, Floats, Floats, Labels], Floats]
 
 
 _CONSTRUCTIONS: list[Attempt] = [
-    functools.partial(construct, radius=radius, last=last)
-    for radius, last in ((1e-3, False), (1e-5, True))
+    Construction(radius=1e-3, steps=1, last=False),
+    Construction(radius=3e-2, steps=10, last=True),
+    Construction(radius=1e-5, steps=3, last=False),
 ]
 _DESCENTS: list[Attempt] = [
     Descent(steps=25, urge=4, pull=1, size=1),

@@ -67,7 +67,7 @@ class ConeSearch:
 
     def _walk(self, problem: Problem, cones: Cones, wanted: Wanted) -> Iterator[Leaves | None]:
         (n, corners), step = problem.points.shape, compiled(walk)
-        rows = _BLOCK_BYTES // (n + 8 * self.k * corners * wanted.costs) + 1
+        rows = _BLOCK_BYTES // (n + 8) + 1
         cursors = np.zeros(1, CURSOR)
         cursor, status = cursors[0], None
         cursor["depth"] = -1
