@@ -18,6 +18,7 @@ from dualflat.spaces.family import Family
 
 # A family's fields with these names are its size, which a table's columns can settle.
 _SIZES = ("d", "m")
+_MOST_SIZE = 100_000
 _ALIASES = {"gaussian": "normal", "wald": "inversegaussian"}
 
 
@@ -105,6 +106,8 @@ def _family(text: str) -> Choice:
     given = dict(zip((field.name for field in fields), values, strict=False))
     if len(values) > len(fields) or any(_is_required(f) and f.name not in given for f in fields):
         raise wrong
+    if any(given.get(size, 0) > _MOST_SIZE for size in _SIZES):
+        raise ValueError(f"{text!r} is past the limit of {_MOST_SIZE:,} dimensions")
     size = next((f for f in fields if f.name in _SIZES and f.name not in given), None)
     if size and size.default is dataclasses.MISSING:
         given[size.name] = 3 if size.name == "m" else 2

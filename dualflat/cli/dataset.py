@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,27 +11,19 @@ import click
 import numpy as np
 
 from dualflat.cli.catalogue import Choice
+from dualflat.cli.columns import coordinate_columns, sized_space, spellings
 from dualflat.cli.files.layout import read_table
-from dualflat.cli.files.table import Table, key
+from dualflat.cli.files.table import LABELS, Table
 from dualflat.cli.options import TableOptions
 from dualflat.runtime.errors import InputError
-from dualflat.spaces import Points, Space
+from dualflat.spaces import Categorical, Points, Space
 
-LABELS = ("label", "labels", "name", "names", "id", "site")
 WEIGHTS = {
     "weight": ("weight", "weights"),
     "additive": ("additive", "additive weight"),
     "multiplicative": ("multiplicative", "multiplicative weight"),
 }
-_SYNONYMS = {
-    "mu": ("μ", "mean"),
-    "sigma": ("σ", "sd", "std", "stdev", "std dev", "standard deviation"),
-    "rate": ("lambda", "λ"),
-    "alpha": ("α",),
-    "beta": ("β",),
-    "kappa": ("κ",),
-}
-_INDICES = ("", "index", "unnamed0", "row", "no")
+_MOST_OUTCOMES = 1000
 
 
 @dataclass(frozen=True)
@@ -92,7 +83,7 @@ class Dataset:
 def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] = ()) -> Dataset:
     """Read the points. `reserved` names the columns that other options have claimed."""
     typed = _split(options.columns) + _split(options.observations) + _split(options.by)
-    usual = [name for own in choice.space.names(options.given) for name in _spellings(own)]
+    usual = [name for own in choice.space.names(options.given) for name in spellings(own)]
     table = read_table(options.file, [*typed, *usual, *LABELS], options.sheet, options.decimal)
     if options.observations:
         return _fitted(table, options, choice)
@@ -103,8 +94,8 @@ def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] =
     taken = {label, *(table.find(*names) for names in WEIGHTS.values())}
     taken |= {table.choose(name) for name in (*reserved, options.weight) if name}
     columns = [table.choose(name) for name in _split(options.columns)]
-    columns = columns or _coordinate_columns(table, choice, options.given, taken)
-    space = _sized(table, choice, columns, lambda space: len(space.names(options.given)))
+    columns = columns or coordinate_columns(table, choice, options.given, taken)
+    space = sized_space(table, choice, columns, lambda space: len(space.names(options.given)))
     if label is None:
         label = next((c for c in range(table.width) if _is_label(table, c, columns)), None)
     with _located(table, columns, space.names(options.given)):
@@ -114,75 +105,49 @@ def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] =
 
 def _fitted(table: Table, options: TableOptions, choice: Choice) -> Dataset:
     columns, by = ([table.choose(n) for n in _split(x)] for x in (options.observations, options.by))
-    space = _sized(table, choice, columns, lambda space: space.density.width)
     full, table = table, table.complete_rows(columns)
     if skipped := len(full.rows) - len(table.rows):
         names = " or ".join(map(table.name, columns))
         click.echo(
             f"Skipped {skipped} of {len(full.rows)} rows with an empty cell in {names}.", err=True
         )
-    keys = [tuple(row[column] for column in by) for row in table.rows]
-    for row, cells in enumerate(keys):
-        if "" in cells:
-            raise table.fault(
-                "the cell is empty, so the row has no group", row, by[cells.index("")]
-            )
-    labels = [" ".join(cells) or "all" for cells in keys]
+    space, observations = _observations(table, choice, columns)
+    labels, weights = _groups(table, by), None
     weight = _weight_column(table, "weight", options.weight)
-    weights = None if weight in (None, *columns) else table.numbers([weight])[:, 0]  # type: ignore[list-item]
-    if len(set(labels)) < len(set(keys)):  # Joining with spaces has merged two groups.
-        labels = list(map(repr, keys))
+    if weight is not None and weight not in columns + by:
+        click.echo(f"Weighted the rows by the column {table.name(weight)!r}.", err=True)
+        weights = table.numbers([weight])[:, 0]
     with _located(table, columns, ()):
-        points = space.fit(table.numbers(columns), weights=weights, groups=labels)
+        points = space.fit(observations, weights=weights, groups=labels)
     return Dataset(points, np.unique(labels).tolist(), table, None)
 
 
-def _coordinate_columns(table: Table, choice: Choice, coords: str, taken: set[Any]) -> list[int]:
-    """Columns by the names of the coordinates, or else all the unclaimed columns of numbers."""
-    names = choice.space.names(coords)
-    free = [
-        column
-        for column in range(table.width)
-        if column not in taken
-        and table.is_numeric(column)
-        and not (table.header and column == 0 and key(table.header[0]) in _INDICES)
-    ]
-    if table.header is None:
-        return free
-    if choice.size:
-        stems = {key(x) for name in names for x in _spellings(re.sub(r"(_\d+)+$", "", name))}
-        numbered = [
-            c for c in range(table.width) if key(table.name(c)).rstrip("0123456789") in stems
-        ]
-        space = choice.sized(len(numbered), lambda space: len(space.names(coords)))
-        # In x, y the x is one coordinate among others, not the only one.
-        if space is None or (len(numbered) == 1 and len(free) > 1 and "x" in stems):
-            return _in_axis_order(table, free)
-        names = space.names(coords)
-    found = [table.find(*_spellings(name)) for name in names]
-    if None not in found:
-        return found  # type: ignore[return-value]
-    if choice.size or (len(names) == len(free) == 1):
-        return free
-    missing = names[found.index(None)]
-    cause = f"there is no column {missing!r} for {choice.space!r}. {table.inventory()}"
-    raise table.fault(f"{cause}. Choose with --columns, or fit raw data with --observations")
+def _observations(table: Table, choice: Choice, columns: list[int]) -> tuple[Space, Any]:
+    """The space and its observations. For categoricals, a single column names the outcomes."""
+    if not isinstance(choice.space, Categorical) or len(columns) > 1:
+        space = sized_space(table, choice, columns, lambda space: space.density.width)
+        return space, table.numbers(columns)
+    cells = table.numbers(columns)[:, 0] if table.is_numeric(*columns) else table.text(*columns)
+    outcomes, numbers = np.unique(cells, return_inverse=True)
+    if not 2 <= len(outcomes) <= _MOST_OUTCOMES:
+        cause = f"the number of outcomes is {len(outcomes)}, not from 2 to {_MOST_OUTCOMES}"
+        raise table.fault(cause, column=columns[0])
+    if not choice.size and len(outcomes) != choice.space.m:
+        cause = f"it has {len(outcomes)} outcomes, but {choice.space!r} has {choice.space.m}"
+        raise table.fault(cause, column=columns[0])
+    click.echo(f"The outcomes, in order, are {', '.join(map(str, outcomes))}.", err=True)
+    return Categorical(len(outcomes)), numbers
 
 
-def _in_axis_order(table: Table, columns: list[int]) -> list[int]:
-    axes = [table.find(axis) for axis in "xyz"]
-    present = [column for column in axes if column is not None]
-    return present if None not in axes[:2] else columns
-
-
-def _sized(table: Table, choice: Choice, columns: list[int], width: Any) -> Space:
-    if (space := choice.sized(len(columns), width)) is None:
-        found = (
-            f"{len(columns)} ({', '.join(map(table.name, columns[:12]))})" if columns else "none"
-        )
-        need = f"takes {width(choice.space)} columns of numbers"
-        raise table.fault(f"{choice.space!r} {need}, but there are {found}. Choose with --columns")
-    return space
+def _groups(table: Table, by: list[int]) -> list[str]:
+    keys = [tuple(row[column] for column in by) for row in table.rows]
+    for row, cells in enumerate(keys):
+        if "" in cells:
+            cause = "the cell is empty, so the row has no group"
+            raise table.fault(cause, row, by[cells.index("")])
+    labels = [" ".join(cells) or "all" for cells in keys]
+    # Joining with spaces can merge two groups.
+    return labels if len(set(labels)) == len(set(keys)) else list(map(repr, keys))
 
 
 def _is_label(table: Table, column: int, coordinates: list[int]) -> bool:
@@ -191,15 +156,6 @@ def _is_label(table: Table, column: int, coordinates: list[int]) -> bool:
 
 def _weight_column(table: Table, role: str, chosen: str | None) -> int | None:
     return table.choose(chosen) if chosen else table.find(*WEIGHTS[role])
-
-
-def _spellings(name: str) -> list[str]:
-    stem, digits = re.fullmatch(r"(.*?)((?:_\d+)*)", name).groups()  # type: ignore[union-attr]
-    return [
-        name,
-        *(other + digits for other in _SYNONYMS.get(stem, ())),
-        *[name + "_1"] * (not digits),
-    ]
 
 
 def _split(names: str | None) -> list[str]:

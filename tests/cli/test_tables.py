@@ -18,6 +18,8 @@ READ = "voronoi in.csv --space normal"
 
 def workbook():
     book, stream = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Notes come first"])
+    book.active = book.create_sheet()
     for row in [["Measured in 1995"], [], [None, "Label", "MU", "Sigma"]]:
         book.active.append(row)
     for label, site in zip(LABELS, SITES, strict=True):
@@ -42,6 +44,9 @@ VARIANTS = {
     "totals": CLEAN + "Total,1202.75,3.625\n",
     "accounting": CLEAN.replace("-0.5", "(0.5)"),
     "workbook": workbook(),
+    "units": CLEAN.replace("mu,sigma", "mu (Hz),sigma [Hz]"),
+    "separate accents": CLEAN.replace("é", "e\u0301"),
+    "row names from R": CLEAN.removeprefix("label,").replace(",", "\t"),
 }
 
 
@@ -62,6 +67,11 @@ def test_every_way_of_saving_a_table_gives_the_same_sites(terminal, content):
         ("-s poisson", "year,rate2,rate1\n2001,1,2\n", [[2, 1]]),
         ("-s poisson --decimal ,", "rate\n1,5\n2,5\n", [[1.5], [2.5]]),
         ("-s categorical", "yes,no,maybe\n20%,30%,50%\n", [[0.2, 0.3, 0.5]]),
+        ("-s categorical", "no,yes\n0.25,0.75\n", [[0.25, 0.75]]),
+        ("-s categorical:2", "name,1,2\ncoin,0.25,0.75\n", [[0.25, 0.75]]),
+        ("-s categorical --observations v", "v\nno\nyes\nyes\nyes\n", [[0.25, 0.75]]),
+        ("-s euclidean:2", "y,x,z\n1,2,3\n", [[2, 1]]),
+        ("-s normal", "mu;sigma\n1.500e+01;2.000e+00\n", [[15, 2]]),
         ("-s binomial:10", "p\n0.5\n", [[0.5]]),
         ("-s poisson*normal", "mu,sigma,rate\n1,2,3\n", [[3, 1, 2]]),
         ("--potential exp(u)+v^2", "v,u\n1,2\n", [[2, 1]]),
@@ -98,12 +108,35 @@ def test_skipped_observations_are_counted(terminal):
         ("mu,sigma,multiplicative\n0,1,2\n1,1,0\n", "line 3 (data row 2): multiplicative"),
         ("mu,sigma\n0,1\n1,0\n", "line 3"),
         ("mu,sigma\n", "no rows"),
+        ('mu,sigma,label\n0,1,"a\n1,2,b\n', "line 2 opens a quotation"),
+        ("mu,sigma\n0,1\n#N/A,#N/A\n2,1\n", "line 3"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
         (b"PK\x03\x04 broken", "not a readable xlsx"),
     ],
 )
 def test_a_bad_table_gets_a_message_and_leaves_no_file(terminal, content, message):
     assert message in terminal.error(READ + " -o out.png", content)
+
+
+@pytest.mark.parametrize(
+    ("space", "content", "message"),
+    [
+        ("exponential", "rate\n1\n2\n", "no column 'mean'"),
+        ("diagonal-normal", "mu_x,sd_x,mu_y,sd_y\n1,2,3,4\n", "no column 'mu_1'"),
+        ("euclidean", "town,u,v\na,inf,1\nb,2,3\nc,4,5\n", "line 2 (data row 1), column 'u'"),
+        ("euclidean", "x,y\n1,\n3,\n", "column 'y': the cell is empty"),
+        ("euclidean:100000000", "1,2\n", "past the limit"),
+    ],
+)
+def test_a_column_is_not_taken_for_what_it_is_not(terminal, space, content, message):
+    assert message in terminal.error(f"voronoi in.csv -s {space}", content)
+
+
+@pytest.mark.parametrize(("label", "encoding"), [("été", "utf-8-sig"), ("summer", "ascii")])
+def test_csv_beyond_ascii_is_marked_as_utf_8(terminal, label, encoding):
+    terminal.run("fit in.csv -s poisson --observations n --by g -o out.csv", f"g,n\n{label},2\n")
+    expected = f"label,rate\n{label},2.0\n".encode(encoding)
+    assert (terminal.folder / "out.csv").read_bytes() == expected
 
 
 def test_one_column_of_decimal_commas_is_not_taken_for_two(terminal):

@@ -30,7 +30,7 @@ def spaces(name: str | None, choice: Choice | None, as_json: bool) -> None:
     if name is not None:
         choice = catalogue.choose(name, None, "theta", None)
     if choice is not None:
-        rows = {title: str(formula) for title, _, formula in formulas(choice.space)}
+        rows = {title: str(formula) for title, formula in formulas(choice.space).items()}
         text = "\n".join([repr(choice.space), *(f"  {a:<12}{b}" for a, b in rows.items())])
         return output.report(as_json, text, space=repr(choice.space), formulas=rows)
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import csv
 import io
+import unicodedata
 import zipfile
 from typing import NamedTuple
 
 import click
+
+from dualflat.cli.files.numbers import is_number
 
 MOST_BYTES = 256 * 2**20
 MOST_CELLS = 50_000_000
@@ -58,43 +61,51 @@ def _from_text(data: bytes, decimal: str | None) -> Cells:
     if text.count(delimiter) + text.count("\n") > MOST_CELLS:
         raise ValueError(f"it holds more than the limit of {MOST_CELLS:,} cells")
 
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    return _split(text, delimiter)
+
+
+def _split(text: str, delimiter: str) -> Cells:
+    # The added empty line is the last row, unless an open quotation swallows it.
+    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
     cells, line = Cells([], [], delimiter), 1
     try:
         for row in reader:
             _keep(cells, row, line)
-            line = reader.line_num + 1
+            start, line = line, reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line} cannot be read: {error}") from None
+    if row:
+        raise ValueError(f"line {start} opens a quotation that is never closed")
     return cells
 
 
 def _from_workbook(data: bytes, sheet: str | None) -> Cells:
     import openpyxl
 
-    cells, count = Cells([], [], None), 0
+    count = 0
     try:
         _check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         if sheet is not None and sheet not in book.sheetnames:
             raise ValueError(f"it has no sheet {sheet!r}, only {', '.join(book.sheetnames)}")
         for page in book.worksheets if sheet is None else [book[sheet]]:
+            cells = Cells([], [], None)
             page.reset_dimensions()  # Some programs declare a wrong size.
             for line, values in enumerate(page.iter_rows(values_only=True), start=1):
                 if (count := count + len(values) + 1) > MOST_CELLS:
                     raise ValueError(f"it holds more than the limit of {MOST_CELLS:,} cells")
                 _keep(cells, ["" if value is None else str(value) for value in values], line)
-            if cells.rows:
-                break
+            if any(is_number(cell) for row in cells.rows for cell in row):
+                return cells
     except ValueError:
         raise
     except Exception as error:  # A damaged archive fails in whichever parser meets the damage.
         raise ValueError(f"it is not a readable xlsx workbook ({error})") from None
-    return cells
+    raise ValueError("it has no rows of numbers")
 
 
 def _keep(cells: Cells, row: list[str], line: int) -> None:
-    row = [cell.strip().replace("\u00a0", " ") for cell in row]
+    row = [unicodedata.normalize("NFC", cell.strip().replace("\u00a0", " ")) for cell in row]
     while row and not row[-1]:
         row.pop()
     if row:

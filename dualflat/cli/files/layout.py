@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
@@ -12,7 +13,10 @@ import click
 
 from dualflat.cli.files import numbers
 from dualflat.cli.files.cells import Cells, read_cells
-from dualflat.cli.files.table import LOOKAHEAD, Table, key
+from dualflat.cli.files.table import LABELS, LOOKAHEAD, Table, key
+
+# Neither a label such as #1 nor a spreadsheet's error such as #DIV/0! starts a comment.
+_COMMENT = re.compile(r"```|#(?!\d|N/A|[A-Z/0]+[!?]$)")
 
 
 def read_table(
@@ -30,6 +34,8 @@ def read_table(
     if not rows:
         raise ValueError(f"{source}: it has no rows of numbers")
 
+    if header and cells.delimiter in (" ", "\t") and {*map(len, rows)} == {len(header) + 1}:
+        header = ["", *header]  # R gives its row names no heading.
     table = Table(source, header, rows, lines, cells.delimiter, decimal)
     width = len(header) if header else Counter(map(len, rows)).most_common(1)[0][0]
     for index, row in enumerate(rows):
@@ -57,7 +63,7 @@ def _without_total(table: Table) -> Table:
 
 
 def _is_comment(row: list[str]) -> bool:
-    return row[0].startswith(("#", "```")) and not any(map(numbers.is_number, row[1:]))
+    return bool(_COMMENT.match(row[0])) and not any(map(numbers.is_number, row[1:]))
 
 
 def _layout(cells: Cells, expected: set[str]) -> tuple[list[str] | None, int]:
@@ -68,20 +74,23 @@ def _layout(cells: Cells, expected: set[str]) -> tuple[list[str] | None, int]:
         return (rows[0], 1) if rows else (None, 0)
     usual = Counter(count for count in reversed(counts) if count).most_common(1)[0][0]
     first = next(index for index, count in enumerate(counts) if count >= usual)
+    if counts[first] == len(rows[first]) - 1 and key(rows[first][0]) in LABELS and not first:
+        return rows[0], 1  # Such as "name, 2019, 2020".
     width = max(sum(map(bool, row)) for row in rows[first:])
     # "rate" above 1,5 and 2,5 heads one column of decimals; it is no title over two columns.
     split = cells.delimiter == "," and width == 2
     split = split and all(cell.lstrip("-").isdecimal() for row in rows[first:] for cell in row)
 
-    def rank(index: int) -> tuple[bool, bool, bool, int]:
-        """Whether a row has an expected name, has just the data's width, and could be a header."""
+    def rank(index: int) -> tuple[bool, bool, bool, bool, int]:
+        """Whether a row has an expected name, has only words, just fits, and could be a header."""
         row, adjacent = rows[index], index == first - 1
         names = [cell for cell in row if cell.lower() not in numbers.MISSING]
         wide = len(row) >= width and len(names) >= max(width - 1, min(width, 2))
         lone = split and adjacent and len(names) == 1 and " " not in names[0]
         possible = (wide or lone) and 2 * counts[index] < len(names)
         named = not counts[index] and not expected.isdisjoint(map(key, names))
-        return named and (wide or adjacent), possible and len(names) == width, possible, index
+        fits = possible and len(names) == width
+        return named and (wide or adjacent), possible and not counts[index], fits, possible, index
 
     *reasons, index = max(map(rank, range(first)), default=(False, 0))
     if any(reasons):

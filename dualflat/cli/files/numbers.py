@@ -15,7 +15,7 @@ _DRESSED = re.compile(r"\W{0,2}\d[\d., ]*(?:\W| \D{1,4})?")
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+)"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+(?!.*[eE]))"
     return re.compile(
         rf"([+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d{{1,4}})?) ?(%?)"
     )

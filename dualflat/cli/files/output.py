@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
-import io
 import json
 import math
 import os
@@ -66,12 +66,16 @@ def figure(draw: Callable[[], Any]) -> Writer:
 
 
 def table(header: Sequence[str], rows: Callable[[], Iterable[Sequence[Any]]]) -> Writer:
-    """A writer for a CSV file in UTF-8."""
+    """A writer for a CSV file in UTF-8. Beyond ASCII it gets the mark that Excel needs."""
 
     def write(stream: IO[bytes], kind: str) -> None:
-        text = io.TextIOWrapper(stream, "utf-8", newline="")
-        write_csv(text, header, rows())
-        text.detach()
+        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
+            write_csv(text, header, rows())
+            text.seek(0)
+            if not all(line.isascii() for line in text):
+                stream.write(codecs.BOM_UTF8)
+            text.seek(0)
+            stream.writelines(line.encode() for line in text)
 
     return write
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,13 @@ from dualflat.cli.files import numbers
 
 # How many rows settle where the header is and which columns hold numbers.
 LOOKAHEAD = 200
+LABELS = ("label", "labels", "name", "names", "id", "site")
+_UNIT = re.compile(r"\s[(\[].*[)\]]$")
 
 
 def key(name: str) -> str:
     """A column's name without its case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @dataclass(frozen=True)
@@ -52,16 +55,26 @@ class Table:
         return ValueError(f"{', '.join(place)}: {cause}")
 
     def find(self, *names: str) -> int | None:
-        """The column with the first of these names that there is."""
-        keys = [key(heading) for heading in self.header or ()]
-        for name in names:
-            found = [column for column, own in enumerate(keys) if own and own == key(name)]
+        """The column with the first of these names that there is, with or without a unit."""
+        for name, keys in product(names, self._keys):
+            found = keys.get(key(name), [])
             exact = [column for column in found if self.name(column) == name]
             if len(found) > 1 and len(exact) != 1:
                 raise self.fault(f"{len(found)} columns are named {self.name(found[0])!r}")
             if found:
                 return (exact or found)[0]
         return None
+
+    @functools.cached_property
+    def _keys(self) -> tuple[dict[str, list[int]], ...]:
+        """The columns by their whole headings, and by their headings without a unit."""
+        whole: dict[str, list[int]] = {}
+        bare: dict[str, list[int]] = {}
+        for column, heading in enumerate(self.header or ()):
+            if key(heading):
+                whole.setdefault(key(heading), []).append(column)
+                bare.setdefault(key(_UNIT.sub("", heading)), []).append(column)
+        return whole, bare
 
     def choose(self, name: str) -> int:
         """The column that an option names, by its heading or its number from 1."""
