@@ -73,6 +73,30 @@ def _(n):
     return {"dualflat": matrix(dualflat.Gamma(), p, q), "NumPy": lambda: gamma_kl(p[:, None], q)}
 
 
+@job("pairwise KL, a tight cluster of gammas", (20, 2000))
+def _(n):
+    p, q = 3 + positives(n, 2) / 1e4, 3 + positives(n, 2, 1) / 1e4
+    return {
+        "dualflat": matrix(dualflat.Gamma(), p, q),
+        "NumPy (cancels)": lambda: gamma_kl(p[:, None], q),
+    }
+
+
+@job("kl, normals of 12 variables", (1, 1000, 10_000))
+def _(n):
+    random, space = np.random.default_rng(0), dualflat.MultivariateNormal(12)
+    (m, k), roots = random.normal(size=(2, n, 12)), random.normal(size=(2, n, 12, 24))
+    a, b = roots @ roots.mT
+    p, q = space(m, a), space(k, b)
+
+    def plain():
+        precision = np.linalg.inv(b)
+        ratio, shift = precision @ a, np.vecdot(m - k, np.matvec(precision, m - k))
+        return (np.linalg.trace(ratio) - 12 + shift - np.linalg.slogdet(ratio)[1]) / 2
+
+    return {"dualflat": lambda: dualflat.kl(p, q), "NumPy (cancels)": plain}
+
+
 @job("kl, normals", SIZES)
 def _(n):
     a, b = normals(n), normals(n, 1)

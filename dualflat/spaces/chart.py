@@ -10,7 +10,7 @@ from typing import Any
 import sympy
 from sympy.codegen.cfunctions import expm1, log1p
 
-from dualflat.spaces.numeric.functions import BesselRatio, LogBessel, Ramp, Shared, Total
+from dualflat.spaces.numeric.functions import BesselRatio, LogBessel, Picked, Ramp, Shared, Total
 from dualflat.spaces.numeric.traced import Traced
 
 COORDS = ("params", "theta", "eta")
@@ -59,6 +59,12 @@ def vector(stem: str, width: int, first: int | None = None) -> Any:
     return Variable([sympy.Symbol(f"{stem}_{number}", real=True) for number in numbers])
 
 
+def pick(rows: Any, *parts: Any) -> Any:
+    """The vector of these rows of the stacked parts, or of all their rows for None."""
+    widths = [_width(sympy.S(part)) for part in parts]
+    return Picked(range(sum(widths)) if rows is None else rows, parts, widths)
+
+
 class Chart:
     """A coordinate system, and what a space states in it.
 
@@ -105,8 +111,9 @@ def spans(widths: Sequence[int]) -> list[slice]:
 
 def spell_out(expressions: Sequence[Any], widths: Sequence[int]) -> tuple[Any, ...]:
     """Formulas as users see them: one for each entry, in plain SymPy and the public symbols."""
+    done: dict[Any, Any] = {}
     return tuple(
-        _entry(expression, index, {})
+        _entry(expression, index, done)
         for expression, width in zip(expressions, widths, strict=True)
         for index in range(width)
     )
@@ -115,18 +122,25 @@ def spell_out(expressions: Sequence[Any], widths: Sequence[int]) -> tuple[Any, .
 def _entry(node: Any, index: int, done: dict[Any, Any]) -> Any:
     if isinstance(node, Variable):
         return node.entries[index % len(node.entries)]
-    if isinstance(node, Shared) and node not in done:
-        done[node] = _entry(node.definition, index, done)
-    elif node.args and node not in done:
-        if isinstance(node, Total):
-            done[node] = sympy.Add(*spell_out(node.args, [_width(node.args[0])]))
-        else:
-            arguments = (_entry(argument, index, done) for argument in node.args)
-            done[node] = _PLAIN.get(node.func, node.func)(*arguments)
-    return done.get(node, node)
+    if isinstance(node, Picked):
+        row = int(node.rows[index % len(node.rows)])
+        part = next(i for i, rows in enumerate(spans(node.widths)) if row < rows.stop)
+        return _entry(node.definition[part], row - sum(node.widths[:part]), done)
+    if isinstance(node, Shared):
+        return _entry(node.definition, index, done)
+    key = node, index % _width(node)
+    if isinstance(node, Total) and key not in done:
+        (terms,) = node.args
+        done[key] = sympy.Add(*(_entry(terms, row, done) for row in range(_width(terms))))
+    elif node.args and key not in done:
+        arguments = [_entry(argument, index, done) for argument in node.args]
+        done[key] = _PLAIN.get(node.func, node.func)(*arguments)
+    return done.get(key, node)
 
 
 def _width(node: Any) -> int:
     if isinstance(node, Variable):
         return len(node.entries)
+    if isinstance(node, Picked):
+        return len(node.rows)
     return 1 if isinstance(node, Total) else max(map(_width, node.args), default=1)

@@ -27,10 +27,13 @@ class Groups:
             if labels.shape != (count,):
                 cause = f"needs {count} labels, one a row, but has shape {labels.shape}"
                 raise InputError("groups", cause)
+            if labels.dtype.kind in "fO" and (missing := _missing(labels)).any():
+                raise InputError("groups", "the label is missing", first_row(missing))
             self.names, self.index = np.unique(labels, return_inverse=True)
         self.weights = None
         if weights is not None:
             self.weights = one_per_row(weights, count, "weights", sign="non-negative")
+            self.weights = np.ldexp(self.weights, -np.frexp(self.weights.max())[1])
         plain = weights is None and groups is None
         self.totals = np.array([count]) if plain else np.bincount(self.index, self.weights)
         if not self.totals.all():
@@ -56,18 +59,21 @@ class Groups:
         mean = rough + self.mean(values - self._spread(rough))
         return mean, values - self._spread(mean)
 
-    def constant(self, values: Array) -> NDArray[np.bool_]:
-        """Which groups hold copies of one row only, not counting rows without weight."""
-        counted = slice(None) if self.weights is None else self.weights > 0
-        values, index = values[counted], self.index[counted]
-        if len(self.names) == 1:
-            return np.array([(values == values[0]).all()])
-        example = np.empty((len(self.names), values.shape[1]))
-        example[index] = values
-        return np.bincount(index, (values != example[index]).any(axis=1)) == 0
+    def members(self, values: Array, group: Any) -> tuple[Array, Array]:
+        """The rows of one group that have weight, and their weights."""
+        weights = np.ones(len(values)) if self.weights is None else self.weights
+        chosen = (self.index == group) & (weights > 0)
+        return values[chosen], weights[chosen]
 
     def _spread(self, rows: Array) -> Array:
         return rows if len(rows) == 1 else rows[self.index]
+
+
+def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    if labels.dtype.kind == "f":
+        return np.isnan(labels)
+    # NaN differs from itself, and pandas' NA will not say.
+    return np.array([x is None or str(x == x) != "True" for x in labels])
 
 
 class Density(ABC):

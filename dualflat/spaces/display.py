@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -13,34 +14,43 @@ if TYPE_CHECKING:
 # Past this dimension the formulas no longer fit on a page.
 MOST_DIMENSIONS = 8
 
+_LATEX = str.maketrans({"θ": r"\theta", "η": r"\eta", "ψ": r"\psi", "φ": r"\varphi"})
 
-def formulas(space: Space) -> list[tuple[str, str, Any]]:
-    """Rows of a name in plain text, that name in LaTeX, and a SymPy object."""
-    rows = [("parameters", r"\text{parameters}", sympy.Tuple(*space.params))]
+
+def formulas(space: Space) -> dict[str, Any]:
+    """SymPy objects by their titles."""
+    rows = {"parameters": space.params} | (space._summary() or _spelt_out(space))
+    return {title: _alone(sympy.S(value)) for title, value in rows.items()}
+
+
+def _spelt_out(space: Space) -> dict[str, Any]:
     if space.dim > MOST_DIMENSIONS:
-        return rows
-    rows += [
-        ("θ", r"\theta", sympy.Tuple(*space.formula("theta", "params"))),
-        ("η", r"\eta", sympy.Tuple(*space.formula("eta", "params"))),
-        ("ψ(θ)", r"\psi(\theta)", space.psi),
-        ("φ(η)", r"\varphi(\eta)", space.phi),
-        ("η(θ)", r"\eta(\theta)", sympy.Tuple(*space.formula("eta", "theta"))),
-        ("θ(η)", r"\theta(\eta)", sympy.Tuple(*space.formula("theta", "eta"))),
-    ]
+        return {}
+    rows = {
+        "θ": space.formula("theta", "params"),
+        "η": space.formula("eta", "params"),
+        "ψ(θ)": space.psi,
+        "φ(η)": space.phi,
+        "η(θ)": space.formula("eta", "theta"),
+        "θ(η)": space.formula("theta", "eta"),
+    }
     if space.dim <= 3:
-        rows.append(("metric", r"g(\theta)", space.metric))
+        rows["metric"] = space.metric
     for coords, name in (("theta", "θ"), ("eta", "η")):
-        domain = sympy.And(*space.domain(coords))
-        if domain is not sympy.true:
-            rows.append((f"{name}-domain", rf"\{coords}\text{{-domain}}", domain))
+        if (domain := sympy.And(*space.domain(coords))) is not sympy.true:
+            rows[f"{name}-domain"] = domain
     with suppress(ValueError):  # A bare potential has no density.
-        rows += [("F(x)", "F(x)", sympy.Tuple(*space.statistics)), ("C(x)", "C(x)", space.carrier)]
-    return [(text, tex, _alone(value)) for text, tex, value in rows]
+        rows |= {"F(x)": space.statistics, "C(x)": space.carrier}
+    return rows
 
 
 def latex(space: Space) -> str:
     """The formulas as one LaTeX array."""
-    lines = [f"{name} & {sympy.latex(value)}" for _, name, value in formulas(space)]
+    lines = [
+        re.sub(r"[-a-z]{2,}", r"\\text{\g<0>}", title).translate(_LATEX)
+        + f" & {sympy.latex(value)}"
+        for title, value in formulas(space).items()
+    ]
     return r"$$\begin{array}{rl}" + r" \\[4pt] ".join(lines) + r"\end{array}$$"
 
 

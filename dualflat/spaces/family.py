@@ -14,12 +14,16 @@ from dualflat.runtime.errors import InputError, real_array
 from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces import accuracy
 from dualflat.spaces.density import Density, Groups
-from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, Arithmetic, to_balls
+from dualflat.spaces.numeric import refine
+from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, Arithmetic, to_balls
 from dualflat.spaces.numeric.program import Program
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Stated
 from dualflat.spaces.tracing import BLOCK
+
+# The bound on a fit's relative error past which it is computed again.
+_FIT = 1e-7
 
 
 class Family(Stated):
@@ -48,11 +52,25 @@ class Family(Stated):
 
     def _fit(self, x: Array, groups: Groups) -> Array:
         """The parameters at the mean of the statistics."""
-        params = self.convert(groups.mean(self.density._statistics(x)), "eta", "params")
-        if self._iterates("eta"):
-            # The mean of equal observations is on the edge, but can round to just inside it.
-            params[groups.constant(x)] = np.nan
+        mean = groups.mean(self.density._statistics(x))
+        if not self._iterates("eta"):
+            return self.convert(mean, "eta", "params")
+        params, error, _ = self.trace(mean, "eta", ("params",), error=ROUNDING * np.abs(mean))[0]
+        # Close observations have their mean so near the edge that its rounding shows in the fit.
+        for group in np.flatnonzero(~(error.max(axis=1) <= _FIT * np.abs(params).max(axis=1))):
+            params[group] = self._fit_in_balls(*groups.members(x, group))
         return params
+
+    def _fit_in_balls(self, x: Array, weights: Array) -> Any:
+        if (x == x[0]).all():
+            return np.nan
+
+        def compute(_: Any) -> Any:
+            (statistics,) = self._evaluate(("eta",), "x", Traced(to_balls(x.T)), BALLS)
+            mean = statistics.value @ weights / to_balls(weights).sum()
+            return self._evaluate(("params",), "eta", Traced(mean[:, None]), BALLS)[0].value
+
+        return refine.rounded(compute, 1)[:, 0]
 
     def _entropy(self, points: Points) -> Array:
         return accuracy.derive(points.to("params"), "entropy")[..., 0]

@@ -8,12 +8,14 @@ import numpy as np
 
 from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces.bregman import TOLERANCE, Lift, divergence, lifts
+from dualflat.spaces.doubled import doubled_divergence
 from dualflat.spaces.points import Array, Points, common_space
 from dualflat.spaces.tracing import BLOCK
 
 # Up to this dimension the product is bound by memory, so it is checked while still in the cache.
 _NARROW = 4
 _TILES = 32
+_WORTH_THREADS = 2**23
 
 
 def divergence_matrix(p: Points, q: Points) -> Array:
@@ -48,32 +50,48 @@ def divergence_matrix(p: Points, q: Points) -> Array:
         if space.dim > _NARROW:
             np.matmul(left, right, out=result)
         enough = left_bound @ right_bound.max(axis=1)
-    tile = max(1, BLOCK // len(q))
 
-    def doubtful(rows: slice) -> Any:
-        """Fill some rows, and give the flat indices of the entries that cannot be trusted."""
+    def suspects(rows: slice) -> Any:
+        """Fill some rows, and give the flat indices of the entries that may have cancelled."""
+        part = result[rows]
         if space.dim <= _NARROW:
-            np.matmul(left[rows], right, out=result[rows])
+            np.matmul(left[rows], right, out=part)
         if clashes:
-            result[rows][clashes[0][rows] @ clashes[1] > 0] = np.inf
+            part[clashes[0][rows] @ clashes[1] > 0] = np.inf
         # One number clears most of a tile. Failing that, each entry gets its own bound.
-        found = np.flatnonzero(~(result[rows] > enough[rows].max()))
-        if len(found) > result[rows].size // 64:
-            found = np.flatnonzero(~(result[rows] > left_bound[rows] @ right_bound))
-        if space._stable_kl and len(found) > result[rows].size // 3:
-            result[rows], found = divergence(p[rows, None], q), found[:0]
+        found = np.flatnonzero(~(part > enough[rows].max()))
+        if len(found) > part.size // 64:
+            found = np.flatnonzero(~(part > left_bound[rows] @ right_bound))
+        if space._stable_kl and len(found) > part.size // 3:
+            part[...], found = divergence(p[rows, None], q), found[:0]
         return found + rows.start * len(q)
 
     @np.errstate(all="ignore")
     def fill(tiles: list[slice]) -> None:
-        i, j = np.divmod(np.concatenate([doubtful(rows) for rows in tiles]), len(q))
-        kept = ~(result[i, j] > np.einsum("ik,ki->i", left_bound[i], right_bound[:, j]))
-        i, j = i[kept], j[kept]
-        for part in blocks(len(i), 16 * BLOCK // space.dim):
-            result[i[part], j[part]] = divergence(p[i[part]], q[j[part]])
+        found = np.concatenate([suspects(rows) for rows in tiles])
+        i, j = np.divmod(found, len(q))
+        least = sum(a.take(i) * b.take(j) for a, b in zip(left_bound.T, right_bound, strict=True))
+        if (doubtful := ~(result.take(found) > least)).any():
+            result.put(found[doubtful], _again(p, q, i[doubtful], j[doubtful]))
 
-    tiles = blocks(len(p), tile)
-    parallel_for(fill, [tiles[part] for part in blocks(len(tiles), _TILES)])
+    tiles = blocks(len(p), BLOCK // len(q))
+    batches = [tiles[part] for part in blocks(len(tiles), _TILES)]
+    if result.size > _WORTH_THREADS:
+        parallel_for(fill, batches)
+    else:
+        for batch in batches:
+            fill(batch)
+    return result
+
+
+def _again(p: Points, q: Points, i: Any, j: Any) -> Array:
+    """The entries (i, j) that the product could not vouch for."""
+    # A lift in balls pays once it serves several entries.
+    doubled = not p.space._stable_kl and len(i) > 2 * (np.ptp(i) + len(q))
+    result = doubled_divergence(p, q, i, j) if doubled else np.full(len(i), np.nan)
+    left = np.flatnonzero(np.isnan(result))
+    for part in blocks(len(left), 16 * BLOCK // p.space.dim):
+        result[left[part]] = divergence(p[i[left[part]]], q[j[left[part]]])
     return result
 
 

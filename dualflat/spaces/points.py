@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dualflat.runtime.errors import InputError, one_of
+from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.runtime.rationals import as_rationals, precision, rational
 from dualflat.spaces import accuracy
 from dualflat.spaces.chart import COORDS, POTENTIALS, SWAPPED
@@ -202,7 +202,8 @@ class Points:
         >>> dualflat.Normal()(mu=[0, 5], sigma=1).sample(100, seed=0).shape
         (100, 2)
         """
-        shape = (*np.atleast_1d(size).astype(int).tolist(), *self.shape)
+        sizes = () if size is None else np.atleast_1d(size).tolist()
+        shape = (*(whole_number(length, "size", least=0) for length in sizes), *self.shape)
         return self.space.density.sample(self.broadcast_to(shape), np.random.default_rng(seed))
 
     def entropy(self) -> Array:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import inspect
 import re
+import reprlib
+from collections import Counter
+from collections.abc import Mapping
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +28,15 @@ def table(space: Space, values: Any, coords: str) -> tuple[NDArray[np.float64], 
     """An array (..., coordinates), and its columns as given if float64 does not do them justice."""
     names = space.names(coords)
     if hasattr(values, "columns"):
-        labels = list(values.columns)
-        order = names if len(labels) == len(names) and set(labels) == set(names) else labels
-        if len(set(order)) == len(names):
-            return _joined([np.asarray(values[label]) for label in order], names)
-    array = real_array(values, coords)
+        labels = _matched(list(values.columns), names, coords) or list(values.columns)
+        if len(set(labels)) == len(labels) == len(names):
+            return _joined([np.asarray(values[label]) for label in labels], names)
+    # A mapping, or one row of a data frame. A long series is one column of numbers.
+    elif hasattr(values, "keys") and (len(names) > 1 or isinstance(values, Mapping)):
+        labels = _matched(list(values.keys()), names, coords)
+        if labels:
+            return _joined([np.asarray(values[label]) for label in labels], names)
+    array = _numbers(values, coords)
     if len(names) == 1 and array.ndim < 2:
         array = array[..., None]
     if array.shape == (0,):
@@ -39,6 +46,45 @@ def table(space: Space, values: Any, coords: str) -> tuple[NDArray[np.float64], 
         raise InputError(coords, f"{space!r} needs {need}, but the shape is {array.shape}")
     source = np.asarray(values).reshape(array.shape)
     return array, tuple(np.moveaxis(source.copy(), -1, 0)) if _says_more(source) else None
+
+
+def _matched(labels: list[Any], names: tuple[str, ...], coords: str) -> list[Any]:
+    """The label for each name, whatever its case or padding. Empty if order must decide."""
+    exact = set(names) <= set(labels)
+    keys = labels if exact else [str(label).strip().casefold() for label in labels]
+    wanted = names if exact else [name.casefold() for name in names]
+    counts, places = Counter(keys), {key: place for place, key in enumerate(keys)}
+    if all(counts[name] == 1 for name in wanted):
+        return [labels[places[name]] for name in wanted]
+    # Columns p_0, p_1, p_2 are in order, but sigma, mean are not.
+    misplaced = any(places.get(name, place) != place for place, name in enumerate(wanted))
+    if misplaced and len(set(map(_unnumbered, names))) > 1:
+        cause = f"needs the columns {_listed(names)}, but has {_listed(list(map(str, labels)))}"
+        raise InputError(coords, cause)
+    return []
+
+
+def _numbers(values: Any, argument: str) -> NDArray[np.float64]:
+    """`real_array`, which here names the first row that holds text or has another length."""
+    try:
+        return real_array(values, argument)
+    except InputError:
+        if isinstance(values, list | tuple | np.ndarray) and np.iterable(values):
+            _blame_row(values, argument)
+        raise
+
+
+def _blame_row(rows: Any, argument: str) -> None:
+    for row, entries in enumerate(rows):
+        try:
+            shape = real_array(entries, argument).shape
+        except InputError:
+            shown = entries.tolist() if hasattr(entries, "tolist") else entries
+            cause = f"must hold real numbers, but is {reprlib.repr(shown)}"
+            raise InputError(argument, cause, row) from None
+        if shape != np.shape(rows[0]):
+            cause = f"has the shape {shape}, but the first row has {np.shape(rows[0])}"
+            raise InputError(argument, cause, row) from None
 
 
 def arguments(space: Space, args: Any, kwargs: Any) -> tuple[NDArray[np.float64], Given]:
@@ -57,7 +103,7 @@ def arguments(space: Space, args: Any, kwargs: Any) -> tuple[NDArray[np.float64]
 
     columns = []
     for group, (name, values) in zip(groups, bound.items(), strict=True):
-        shape = real_array(values, name).shape
+        shape = _numbers(values, name).shape
         if len(group) > 1 and shape[-1:] != (len(group),):
             raise InputError(name, f"needs {len(group)} numbers a row, but the shape is {shape}")
         array = np.asanyarray(values)
@@ -107,7 +153,7 @@ def _check_edges(space: Space, values: NDArray[np.float64], coords: str) -> None
 
 
 def _joined(columns: list[Any], names: tuple[str, ...]) -> tuple[NDArray[np.float64], Given]:
-    floats = [real_array(column, name) for column, name in zip(columns, names, strict=True)]
+    floats = [_numbers(column, name) for column, name in zip(columns, names, strict=True)]
     values = np.stack(np.broadcast_arrays(*floats), axis=-1)
     if not any(_says_more(np.asarray(column)) for column in columns):
         return values, None

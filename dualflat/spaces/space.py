@@ -94,6 +94,10 @@ class Space(ABC):
         """Whether it takes Newton's iteration to leave these coordinates."""
         return False
 
+    def _summary(self) -> dict[str, Any]:
+        """Formulas to show in place of those that spell out every coordinate, by their titles."""
+        return {}
+
     def _read_params(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Check any rule that the domain's inequalities leave out, and give what users see."""
         return values
@@ -253,7 +257,7 @@ class Space(ABC):
         ----------
         values : array_like, shape (..., coordinates)
             One row a point. With one coordinate, a plain list of numbers will do. A data frame's
-            columns are matched by name if it has the right names.
+            columns, or a dict's keys, are matched by name if they have the right names.
         coords : {"params", "theta", "eta"}
 
         Examples

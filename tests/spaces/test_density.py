@@ -139,3 +139,56 @@ def test_categorical_fits_outcomes_and_counts():
 def test_bad_observations_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_normal_fit_neither_overflows_nor_underflows(scale):
+    fit = dualflat.Normal().fit([scale, 3 * scale], weights=[1e308, 1e308])
+    assert_allclose(fit.params, [2 * scale, scale])
+
+
+def test_a_gamma_fit_to_close_observations_keeps_its_digits():
+    x = 10**6 + np.arange(5)
+    with mp.workdps(50):
+        gap = mp.log(10**6 + 2) - sum(mp.log(int(value)) for value in x) / 5
+        shape = mp.findroot(lambda a: mp.log(a) - mp.digamma(a) - gap, (4e11, 6e11), "anderson")
+    assert dualflat.Gamma().fit(x).params[0] == pytest.approx(float(shape), rel=1e-10)
+
+
+@pytest.mark.parametrize("groups", [["a", None, "a"], [1, np.nan, 1]])
+def test_a_missing_group_label_is_refused(groups):
+    with pytest.raises(ValueError, match="groups, row 1"):
+        dualflat.Normal().fit([1, 2, 3], groups=groups)
+
+
+@pytest.mark.parametrize("d", [1, 3, 12])
+def test_multivariate_normals_agree_with_matrix_algebra(d):
+    random, space = np.random.default_rng(d), dualflat.MultivariateNormal(d)
+    (m, n), roots = random.normal(size=(2, d)), random.normal(size=(2, d, 2 * d))
+    a, b = roots @ roots.mT
+    p, q, ratio = space(m, a), space(n, b), np.linalg.solve(b, a)
+    twice = np.trace(ratio) - d + (m - n) @ np.linalg.solve(b, m - n) - np.linalg.slogdet(ratio)[1]
+    assert p.shape == () and dualflat.kl(p, q) == pytest.approx(twice / 2, rel=1e-10)
+    assert p.log_density(n) == pytest.approx(stats.multivariate_normal(m, a).logpdf(n))
+    for coords in ("theta", "eta"):
+        assert_allclose(space.points(p.get(coords), coords).params, p.params, rtol=1e-9)
+    assert r"\psi" in space._repr_latex_()
+
+
+def test_the_matrix_formulas_of_a_multivariate_normal_are_true():
+    space = dualflat.MultivariateNormal(3)
+    mean, cov = np.array([[1], [2], [-1]]), np.array([[2, 1, 0], [1, 3, 1], [0, 1, 2]])
+    point, precision = space(mean[:, 0], cov), np.linalg.inv(cov)
+    theta, eta = (precision @ mean, -precision / 2), (mean, cov + mean @ mean.T)
+    known = dict(
+        zip(["mu", "Sigma", "theta", "Theta", "eta", "H"], (mean, cov, *theta, *eta), strict=True)
+    )
+
+    def value(formula):
+        at = {x: sympy.ImmutableMatrix(known[x.name]) for x in formula.free_symbols}
+        return np.array(formula.subs(at).doit(), dtype=float)
+
+    shown = space._summary()
+    assert_allclose([value(shown["ψ(θ)"]), value(shown["φ(η)"])], [point.psi, point.phi])
+    for title, expected in {"θ": theta, "θ(η)": theta, "η": eta, "η(θ)": eta}.items():
+        assert_allclose(np.hstack(list(map(value, shown[title]))), np.hstack(expected), atol=1e-12)

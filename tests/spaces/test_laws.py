@@ -87,6 +87,18 @@ def test_the_matrix_is_as_accurate_as_single_pairs(case, scale):
     assert_allclose(divergence_matrix(p, q), dualflat.divergence(p[:, None], q), rtol=2e-10, atol=0)
 
 
+@pytest.mark.parametrize("name", ["gamma", "dual gamma", "dirichlet", "von mises", "own psi"])
+@pytest.mark.parametrize("width", [1e-4, 1e-8])
+def test_the_matrix_of_tight_clusters_has_ten_right_digits(name, width):
+    case, random = SPACES[name], np.random.default_rng(3)
+    centres = np.vstack([case.params(random, 1, scale) for scale in (1, 1e5)])
+    rows = np.tile(centres, (60, 1))
+    rows *= 1 + width * random.normal(size=rows.shape)
+    matrix = divergence_matrix(case.space.points(rows), case.space.points(rows))
+    expected = [[true_kl(case, b, a) for b in rows[:12]] for a in rows[:4]]
+    assert_allclose(matrix[:4, :12], expected, rtol=1e-10, atol=0)
+
+
 @every_space
 @pytest.mark.parametrize("coords", ["theta", "eta"])
 def test_close_points_given_in_other_coordinates_follow_the_metric(case, coords):

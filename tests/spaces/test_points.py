@@ -163,3 +163,27 @@ def test_short_decimals_count_as_typed_in_their_own_type():
     exact = plane.points([[Fraction(1, 3), 10**20 + 1]]).rationals("eta", decimal=True)
     assert exact.tolist() == [[fmpq(1, 3), 10**20 + 1]]
     assert normal(0.5, 2).rationals("psi") is None
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, dict])
+def test_named_columns_are_matched_whatever_their_case_and_company(kind):
+    table = kind({"name": ["a", "b"], "Sigma ": [1, 2], "MU": [3, 4]})
+    assert normal.points(table).params.tolist() == [[3, 1], [4, 2]]
+
+
+def test_one_row_of_a_data_frame_is_matched_by_name():
+    assert normal.points(pd.Series({"sigma": 1, "mu": 3})).params.tolist() == [3, 1]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (pd.DataFrame({"sigma": [1], "mean": [3]}), "needs the columns mu, sigma"),
+        (pd.DataFrame({"mu": [1, 2], "sigma": [3, "?"]}), "sigma, row 1"),
+        ([[0, 1], [1, "a"]], "row 1: must hold real numbers"),
+        ([[0, 1], [1]], "row 1: has the shape"),
+    ],
+)
+def test_a_table_that_does_not_fit_is_refused_with_its_row(values, message):
+    with pytest.raises(ValueError, match=message):
+        normal.points(values)

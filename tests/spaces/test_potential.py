@@ -107,3 +107,22 @@ def test_a_root_with_a_coordinate_at_zero_is_found():
     space = from_potential(psi=x**4 + sympy.cosh(y) + y**4, theta=[x, y], time_limit=0)
     assert space.points([[0, 0], [4, 0]], "eta").theta.tolist() == [[0, 0], [1, 0]]
     assert space.points([0, 3], "eta").theta[0] == 0
+
+
+@pytest.mark.parametrize("psi", [x**2 - abs(x), sympy.Min(x**2, (x - 1) ** 2)])
+def test_a_concave_kink_is_refused(psi):
+    with pytest.raises(ValueError, match="slope falls on the way from x = "):
+        from_potential(psi, [x])
+
+
+@pytest.mark.parametrize("size", [1e4, 1e6, 1e8, 1e12])
+def test_newton_reaches_roots_close_to_a_curved_edge(size):
+    disc = from_potential(-log(1 - x**2 - y**2), [x, y], time_limit=0)
+    eta = size * np.random.default_rng(0).normal(size=(200, 2))
+    expected = eta / (1 + np.sqrt(1 + (eta**2).sum(axis=1, keepdims=True)))
+    assert_allclose(disc.points(eta, "eta").theta, expected, rtol=0, atol=1e-10)
+
+
+def test_the_logarithm_of_gamma_functions_does_not_overflow():
+    space = from_potential(log(sympy.beta(x, y)), [x, y], time_limit=0)
+    assert_allclose(space.points([300, 400]).eta, dualflat.Beta()(300, 400).eta)

@@ -40,6 +40,9 @@ class Categorical(Multinomial):
                 cause = f"{x[row]} is no outcome from 0 to {self.m - 1}. Give counts as rows (n, m)"
                 raise InputError("observations", cause, row)
             x = (x[:, None] == np.arange(self.m)).astype(float)
+        elif x.ndim == 2 and (bad := (x < 0) | (x > np.floor(x))).any():
+            cause = f"counts must be whole and not negative, but one is {x[bad][0]}"
+            raise InputError("observations", cause, first_row(bad.any(axis=1)))
         counts = Poisson(self.m).fit(x, weights=weights, groups=groups).params
         totals = counts.sum(axis=-1, keepdims=True)
         if not totals.all():

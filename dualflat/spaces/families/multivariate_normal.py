@@ -11,15 +11,16 @@ import sympy
 from sympy import Rational, log, pi
 
 from dualflat.runtime.errors import InputError, first_row, real_array, whole_number
-from dualflat.spaces.chart import Chart, scalars
+from dualflat.spaces.chart import Chart, Variable, pick, vector
 from dualflat.spaces.density import Groups
-from dualflat.spaces.family import Family
-from dualflat.spaces.numeric.functions import Shared
+from dualflat.spaces.family import Family, squeezed
+from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
+from dualflat.spaces.sweep import positions, sweep
 
-# Its formulas take d³ steps to write down.
-MOST_VARIABLES = 40
+# Its dimension grows as d², and the work for one point as d³.
+MOST_VARIABLES = 100
 
 
 @dataclass(frozen=True)
@@ -47,62 +48,75 @@ class MultivariateNormal(Family):
     def __call__(self, mean: Any, cov: Any) -> Points:  # type: ignore[override]
         """Points from means (..., d) and covariance matrices (..., d, d)."""
         upper = symmetric(cov, self.d)[(..., *np.triu_indices(self.d))]
-        return super().__call__(mean, upper if self.d > 1 else upper[..., 0])
+        if self.d == 1:  # A lone parameter has no axis of its own.
+            mean, upper = squeezed(np.atleast_1d(mean)), upper[..., 0]
+        return super().__call__(mean, upper)
 
     def _state(self) -> Atlas:
-        d, upper = self.d, np.triu_indices(self.d)
-        pairs = [f"cov_{i + 1}_{j + 1}" for i, j in zip(*upper, strict=True)]
-        params = _numbered("mean", d) + scalars(" ".join(pairs))
-        theta, eta = (_numbered(stem, len(params)) for stem in ("theta", "eta"))
-        x = np.array(_numbered("x", d))
+        d, (i, j) = self.d, np.triu_indices(self.d)
+        names = [f"cov_{a + 1}_{b + 1}" for a, b in zip(i, j, strict=True)]
+        mean, x, t1, e1 = (vector(stem, d, 1) for stem in ("mean", "x", "theta", "eta"))
+        t2, e2 = (vector(stem, len(names), d + 1) for stem in ("theta", "eta"))
+        cov = Variable(sympy.symbols(names, real=True))
         # θ pairs with each product xᵢxⱼ once, so an entry off the diagonal counts twice.
-        weights = np.where(upper[0] == upper[1], Rational(-1, 2), -1)
-        constant = d * log(2 * pi) / 2
+        weights = pick(i == j, -1, Rational(-1, 2))
+        constant, half = d * log(2 * pi) / 2, Rational(d, 2)
 
-        def moments(mean: Any, cov: Any) -> list[Any]:
-            return [*mean, *(cov + np.outer(mean, mean))[upper]]
+        def outer(v: Any) -> Any:
+            return pick(i, v) * pick(j, v)
 
-        def from_moments(mean: Any, cov: Any) -> tuple[list[Any], Any, dict[str, Any]]:
-            pivots, precision = _invert(cov)
-            log_volume = sum(map(log, pivots)) / 2 + constant
-            return (
-                pivots,
-                precision,
-                {
-                    "theta": [*precision @ mean, *(weights * precision[upper])],
-                    "psi": mean @ (precision @ mean) / 2 + log_volume,
-                    "phi": -log_volume - Rational(d, 2),
-                },
+        def by_moments(variables: list[Any], mean: Any, cov: Any, **formulas: Any) -> Chart:
+            swept, pivots = sweep(d, cov, mean), sweep(d, cov, mean, invert=False).pivots
+            entropy = Total(log(pivots)) / 2 + constant + half
+            return Chart(
+                variables,
+                [sympy.Gt(pivots, 0, evaluate=False)],
+                theta=[swept.solution, weights * swept.inverse],
+                psi=swept.form / 2 + Total(log(swept.pivots)) / 2 + constant,
+                phi=-entropy,
+                entropy=entropy,
+                **formulas,
             )
 
-        mean, first = np.array(params[:d]), np.array(eta[:d])
-        pivots, precision, formulas = from_moments(mean, self.matrix(params[d:]))
-        density = formulas["phi"] + Rational(d, 2) - (x - mean) @ (precision @ (x - mean)) / 2
-        formulas |= {"eta": moments(mean, self.matrix(params[d:])), "entropy": -formulas["phi"]}
-        by_params = Chart(params, _positive(pivots), **formulas)
-
-        cov = self.matrix(eta[d:]) - np.outer(first, first)
-        pivots, _, formulas = from_moments(first, cov)
-        by_eta = Chart(eta, _positive(pivots), params=[*first, *cov[upper]], **formulas)
-
-        pivots, cov = _invert(self.matrix(np.array(theta[d:]) / weights))
-        mean, log_volume = cov @ np.array(theta[:d]), constant - sum(map(log, pivots)) / 2
-        by_theta = Chart(
-            theta,
-            _positive(pivots),
-            params=[*mean, *cov[upper]],
-            eta=moments(mean, cov),
-            psi=mean @ np.array(theta[:d]) / 2 + log_volume,
-            phi=-log_volume - Rational(d, 2),
+        back, residual = sweep(d, t2 / weights, t1), sweep(d, cov, x - mean, invert=False)
+        log_volume = constant - Total(log(back.pivots)) / 2
+        return Atlas(
+            params=by_moments([mean, cov], mean, cov, eta=[mean, cov + outer(mean)]),
+            eta=by_moments([e1, e2], e1, e2 - outer(e1), params=[e1, e2 - outer(e1)]),
+            theta=Chart(
+                [t1, t2],
+                [sympy.Gt(back.pivots, 0, evaluate=False)],
+                params=[back.solution, back.inverse],
+                eta=[back.solution, back.inverse + outer(back.solution)],
+                psi=back.form / 2 + log_volume,
+                phi=-log_volume - half,
+            ),
+            x=Chart(
+                [x],
+                eta=[x, outer(x)],
+                carrier=0,
+                log_density=-(residual.form + Total(log(residual.pivots))) / 2 - constant,
+            ),
         )
-        observation = Chart(list(x), eta=moments(x, 0), carrier=0, log_density=density)
-        return Atlas(by_params, by_theta, by_eta, x=observation)
+
+    def _summary(self) -> dict[str, Any]:
+        if self.d <= 2:
+            return {}
+        mu, t1, e1 = (sympy.MatrixSymbol(name, self.d, 1) for name in ("mu", "theta", "eta"))
+        cov, t2, e2 = (sympy.MatrixSymbol(name, self.d, self.d) for name in ("Sigma", "Theta", "H"))
+        det, half = sympy.Determinant, Rational(self.d, 2)
+        return {
+            "θ": (cov.I * mu, -cov.I / 2),
+            "η": (mu, cov + mu * mu.T),
+            "ψ(θ)": half * log(pi) - sympy.Trace(t1.T * t2.I * t1) / 4 - log(det(-t2)) / 2,
+            "φ(η)": -half * (log(2 * pi) + 1) - log(det(e2 - e1 * e1.T)) / 2,
+            "η(θ)": (-t2.I * t1 / 2, t2.I * t1 * t1.T * t2.I / 4 - t2.I / 2),
+            "θ(η)": ((e2 - e1 * e1.T).I * e1, -(e2 - e1 * e1.T).I / 2),
+        }
 
     def matrix(self, triangle: Any) -> Any:
         """Symmetric matrices (..., d, d) from upper triangles, such as ``params[..., d:]``."""
-        index = np.zeros((self.d, self.d), dtype=int)
-        index[np.triu_indices(self.d)] = np.arange(self.d * (self.d + 1) // 2)
-        return np.asarray(triangle)[..., np.maximum(index, index.T)]
+        return np.asarray(triangle)[..., positions(self.d)]
 
     @property
     def _anchor(self) -> Sequence[float]:
@@ -132,7 +146,7 @@ class MultivariateNormal(Family):
         return {"mean": params[: self.d], "cov": self.matrix(params[self.d :])}
 
     def _from_scipy(self, given: dict[str, Any]) -> Points:
-        return self(given["mean"] if self.d > 1 else given["mean"][0], given["cov"])
+        return self(given["mean"], given["cov"])
 
 
 def symmetric(cov: Any, d: int) -> Array:
@@ -154,25 +168,3 @@ def _tidied(formula: Any) -> Any:
     constant, rational = rational.as_coeff_Add()
     joined = sympy.logcombine(2 * logs, force=True).replace(log, lambda x: log(sympy.factor(x)))
     return constant + sympy.factor(rational) + joined / 2
-
-
-def _numbered(stem: str, count: int) -> list[Any]:
-    return scalars(" ".join(f"{stem}_{index + 1}" for index in range(count)))
-
-
-def _positive(pivots: list[Any]) -> list[Any]:
-    return [sympy.Gt(pivot, 0, evaluate=False) for pivot in pivots]
-
-
-def _invert(matrix: Any) -> tuple[list[Any], Any]:
-    """The pivots and the inverse of a symmetric matrix, by sweeps that share subexpressions."""
-    matrix, pivots = matrix.copy(), []
-    for k in range(len(matrix)):
-        pivots.append(matrix[k, k])
-        column, scaled = matrix[k].copy(), [Shared(entry / matrix[k, k]) for entry in matrix[k]]
-        for i, j in zip(*np.triu_indices(len(matrix)), strict=True):
-            if k not in (i, j):
-                matrix[i, j] = matrix[j, i] = Shared(matrix[i, j] - column[i] * scaled[j])
-        matrix[k], matrix[:, k] = scaled, scaled
-        matrix[k, k] = Shared(-1 / pivots[-1])
-    return pivots, -matrix

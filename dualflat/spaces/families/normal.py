@@ -94,7 +94,9 @@ class DiagonalNormal(Family):
 
     def _fit(self, x: Array, groups: Groups) -> Array:
         mean, deviations = groups.centred(x)
-        return np.hstack([mean, np.sqrt(groups.mean(deviations**2))])
+        unit = 2.0 ** np.frexp(max(deviations.max(), -deviations.min()))[1]  # Squares overflow.
+        deviations /= unit
+        return np.hstack([mean, unit * np.sqrt(groups.mean(deviations**2))])
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.normal(params[..., : self.d], params[..., self.d :])

@@ -5,7 +5,9 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
+import numpy as np
 import sympy
+from numpy.typing import NDArray
 from sympy.codegen.cfunctions import log1p
 
 
@@ -27,6 +29,23 @@ class Shared(sympy.Symbol):
         """Stand for `definition`."""
         self = sympy.Symbol.__xnew__(cls, f"shared_{next(cls._numbers):09}")
         self.definition = definition
+        return self
+
+
+class Picked(Shared):
+    """Chosen rows of some vector expressions, which are stacked first."""
+
+    __slots__ = ("index", "rows", "widths")
+    index: Any  # The rows as a slice if they are a run, which saves a copy.
+    rows: NDArray[np.intp]
+    widths: tuple[int, ...]
+
+    def __new__(cls, rows: Any, parts: Any, widths: Any) -> Picked:
+        """Stand for the `rows` of the `parts`, which have these `widths`."""
+        self: Any = super().__new__(cls, tuple(map(sympy.S, parts)))
+        self.rows, self.widths = np.array(rows, dtype=np.intp), tuple(widths)
+        run = (np.diff(self.rows) == 1).all()
+        self.index = slice(self.rows[0], self.rows[-1] + 1) if run else self.rows
         return self
 
 

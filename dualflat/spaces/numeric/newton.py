@@ -14,10 +14,13 @@ from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
 # Evaluates the named quantities ("potential", "gradient", "domain") at x.
 Convex = Callable[[tuple[str, ...], Traced, Arithmetic], list[Traced]]
 
-MOST_STEPS = 200
+_PATIENCE = 60
+_MOST_STEPS = 300
 _PLAIN_STEPS = 4
 _TRY_ZERO = (4, 16, 64)
 _SHORTEST = -2200
+# Shares of the way to a target, each near enough to the last for a few steps to reach it.
+_STAGES = 64.0 ** np.arange(-9, 1)
 
 
 def invert(convex: Convex, target: Traced, start: Any, arithmetic: Arithmetic) -> Traced:
@@ -58,31 +61,41 @@ def minimise(convex: Convex, target: Any, start: Any, directions: Any = None) ->
 
     With `directions` (k, d), x moves from `start` only along those. A failure gives NaN.
     """
-    found = np.full(target.shape, np.nan)
-    active = np.arange(target.shape[1])
-    x = np.array(np.broadcast_to(start, target.shape))
+    start = np.broadcast_to(start, target.shape)
+    found, stalled = _descend(convex, target, start, directions, _PATIENCE)
+    if stalled.any():
+        # Steps can creep along a curved edge of the domain. Targets on the way keep clear of it.
+        target, x = target[:, stalled], start[:, stalled]
+        origin = convex(("gradient",), Traced(x), FLOATS)[0].value
+        for share in _STAGES:
+            live = ~np.isnan(x[0])
+            stage = ((1 - share) * origin + share * target)[:, live]
+            x[:, live], _ = _descend(convex, stage, x[:, live], directions, _MOST_STEPS)
+        found[:, stalled] = x
+    return found
+
+
+def _descend(
+    convex: Convex, target: Any, start: Any, directions: Any, steps: int
+) -> tuple[Any, Any]:
+    """The minima, and which searches got stuck or ran out of steps, rather than overflowed."""
+    found, stalled = np.full(target.shape, np.nan), np.ones(target.shape[1], dtype=bool)
+    active, x = np.arange(target.shape[1]), np.array(start)
     objective = _objective(convex, x, target)
-    for count in range(MOST_STEPS):
-        (gradient,) = convex(("gradient",), with_unit_tangent(x, 0.0), FLOATS)
-        residual = target - gradient.value
-        # Curvature may vanish at 0 itself, as for x⁴. Anywhere else it has underflowed.
-        diagonal = np.einsum("iin->in", gradient.tangent)
-        diagonal[(diagonal == 0) & (x == 0)] = 1
-        noise = gradient.error + 2 * ROUNDING * (np.abs(gradient.tangent) * np.abs(x)).sum(axis=1)
-        if directions is None:
-            step = solve(gradient.tangent, residual)
-        else:
-            noise = np.abs(directions) @ (noise + len(x) * ROUNDING * np.abs(residual))
-            residual = directions @ residual
-            curvature = np.einsum("ai,ijn,bj->abn", directions, gradient.tangent, directions)
-            step = directions.T @ solve(curvature, residual)
+    for count in range(steps):
+        step, gain, level = _newton_step(convex, x, target, directions)
         usable = np.isfinite(step).all(axis=0)
-        done = (np.abs(residual) <= 2 * noise).all(axis=0) & usable
+        # A steep direction's noise can hide a slope in another, which the objective still shows.
+        spent = (gain <= objective[1] - objective[0]) | (
+            np.abs(step) <= 1e-13 * np.abs(x).max(axis=0)
+        ).all(axis=0)
+        done = usable & level & spent
         polish = np.where(np.abs(step) <= 1e-8 * np.abs(x), step, 0)
         found[:, active[done]] = (x + polish)[:, done]
 
         keep = usable & ~done
         if not keep.all():
+            stalled[active[~keep & ~np.isnan(x[0])]] = False
             active, x, step, target, objective = (
                 array.compress(keep, axis=-1) for array in (active, x, step, target, objective)
             )
@@ -95,7 +108,25 @@ def minimise(convex: Convex, target: Any, start: Any, directions: Any = None) ->
             value = _objective(convex, zeroed, target)
             better = value[0] <= objective[1]
             x[:, better], objective[:, better] = zeroed[:, better], value[:, better]
-    return found
+    return found, stalled
+
+
+def _newton_step(convex: Convex, x: Any, target: Any, directions: Any) -> tuple[Any, Any, Any]:
+    """The step, what it should take off the objective, and whether the slope is 0 to rounding."""
+    ((gradient, error, hessian),) = convex(("gradient",), with_unit_tangent(x, 0.0), FLOATS)
+    residual = target - gradient
+    # Curvature may vanish at 0 itself, as for x⁴. Anywhere else it has underflowed.
+    diagonal = np.einsum("iin->in", hessian)
+    diagonal[(diagonal == 0) & (x == 0)] = 1
+    diagonal *= 1 + 4 * ROUNDING  # Rounding must not leave the Hessian singular.
+    noise = error + 2 * ROUNDING * (np.abs(hessian) * np.abs(x)).sum(axis=1)
+    if directions is not None:
+        noise = np.abs(directions) @ (noise + len(x) * ROUNDING * np.abs(residual))
+        residual = directions @ residual
+        hessian = np.einsum("ai,ijn,bj->abn", directions, hessian, directions)
+    step = solve(hessian, residual)
+    gain, level = (step * residual).sum(axis=0) / 2, (np.abs(residual) <= 2 * noise).all(axis=0)
+    return step if directions is None else directions.T @ step, gain, level
 
 
 def _objective(convex: Convex, x: Any, target: Any) -> Any:
@@ -104,7 +135,8 @@ def _objective(convex: Convex, x: Any, target: Any) -> Any:
     terms = x * target
     value = potential.value[0] - terms.sum(axis=0)
     error = potential.error[0] + (len(x) + 1) * ROUNDING * np.abs(terms).sum(axis=0)
-    value[~(margins.value > 0).all(axis=0)] = np.nan
+    # Within a few roundings of an edge the slope is all noise, and any point would pass as a root.
+    value[~(margins.value > 16 * margins.error).all(axis=0)] = np.nan
     return np.array([value - 2 * error, value + 2 * error])
 
 

@@ -16,8 +16,8 @@ import sympy
 
 from dualflat.spaces.numeric import functions
 from dualflat.spaces.numeric.arithmetic import FLOATS, FUNCTIONS, ROUNDING, Arithmetic
-from dualflat.spaces.numeric.functions import Shared, Total
-from dualflat.spaces.numeric.traced import Traced, chain, total
+from dualflat.spaces.numeric.functions import Picked, Shared, Total
+from dualflat.spaces.numeric.traced import Traced, chain, stack, total
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 # A product with a logarithm is one step, so that 0 log 0 is 0.
@@ -30,7 +30,7 @@ class Unsupported(ValueError):
 
 
 class Step(NamedTuple):
-    """One operation on earlier slots. `detail` is a constant's value or a function's order."""
+    """One operation on earlier slots. `detail` is a constant, an order, or what to pick."""
 
     name: str
     operands: tuple[int, ...] = ()
@@ -53,7 +53,11 @@ class Program:
         bounded = any(x.error is not None for x in inputs)
         slots: list[Any] = list(inputs)
         for index, step in enumerate(self._steps):
-            slots.append(_run(step, [slots[slot] for slot in step.operands], arithmetic, bounded))
+            operands = [slots[slot] for slot in step.operands]
+            if step.name == "pick":
+                slots.append(_pick(step.detail, operands, inputs[0]))
+            else:
+                slots.append(_run(step, operands, arithmetic, bounded))
             for slot in step.operands:
                 if self._last_use[slot] == index:
                     slots[slot] = None  # Freed early, the temporaries stay in the cache.
@@ -80,6 +84,8 @@ class Program:
         name = type(node).__name__
         if node.is_Rational or node in (sympy.pi, sympy.E, sympy.EulerGamma):
             return self._emit("constant", detail=node)
+        if isinstance(node, Picked):
+            return self._emit("pick", *map(self._slot, node.definition), detail=node)
         if isinstance(node, Shared):
             return self._slot(node.definition)
         if node.is_Add:
@@ -95,7 +101,7 @@ class Program:
             return self._emit(name, self._slot(node.args[1]), detail=(int(node.args[0]),))
         if name in FUNCTIONS and name not in _HAVE_AN_ORDER:
             return self._emit(name, *map(self._slot, node.args))
-        raise Unsupported(f"{node} cannot be evaluated")
+        raise Unsupported(f"{name if node.free_symbols else node} cannot be evaluated")
 
     def _sum(self, terms: Sequence[Any]) -> int:
         plus = [self._slot(term) for term in terms if not _is_negated(term)]
@@ -130,6 +136,10 @@ def _is_reciprocal(factor: Any) -> bool:
 def _is_negated(term: Any) -> bool:
     coefficient = sympy.Mul.make_args(term)[0]
     return bool(coefficient.is_Rational and coefficient.p < 0)
+
+
+def _pick(node: Picked, parts: list[Traced], like: Traced) -> Traced:
+    return (parts[0] if len(parts) == 1 else stack(parts, node.widths, like)).rows(node.index)
 
 
 def _run(step: Step, operands: list[Traced], arithmetic: Arithmetic, bounded: bool) -> Traced:

@@ -22,6 +22,7 @@ def _vanishes(ball: arb) -> bool:
     return ball.is_finite() and float(ball.abs_upper() / 2) == 0
 
 
+@np.errstate(all="ignore")
 def rounded(compute: Callable[[Any], Any], count: int) -> Any:
     """Floats right to the last digit, from ``compute(columns)``: balls of shape (width, columns).
 

@@ -21,7 +21,7 @@ class Traced(NamedTuple):
     error: Any = None
     tangent: Any = None
 
-    def rows(self, rows: slice) -> Traced:
+    def rows(self, rows: Any) -> Traced:
         """Some of the coordinates."""
         return Traced(*(part[..., rows, :] if np.ndim(part) else part for part in self))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +10,22 @@ import numpy as np
 import sympy
 
 from dualflat.runtime.errors import InputError
-from dualflat.spaces.chart import POTENTIAL_OF
+from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.program import Unsupported
 from dualflat.spaces.potential import convexity
 from dualflat.spaces.potential.legendre import closed_form
 from dualflat.spaces.potential.space import Potential, is_positive, natural_conditions
 
 _INEQUALITIES = (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge)
+_MEANINGS = {
+    sympy.sec: lambda x: 1 / sympy.cos(x),
+    sympy.csc: lambda x: 1 / sympy.sin(x),
+    sympy.sech: lambda x: 1 / sympy.cosh(x),
+    sympy.csch: lambda x: 1 / sympy.sinh(x),
+    sympy.beta: lambda x, y: sympy.gamma(x) * sympy.gamma(y) / sympy.gamma(x + y),
+    sympy.Max: lambda *terms: functools.reduce(lambda x, y: (x + y + abs(x - y)) / 2, terms),
+    sympy.Min: lambda *terms: functools.reduce(lambda x, y: (x + y - abs(x - y)) / 2, terms),
+}
 
 
 def from_potential(
@@ -26,10 +36,12 @@ def from_potential(
         raise InputError("psi, phi", "give exactly one of them")
     side, expression, symbols = ("theta", psi, theta) if phi is None else ("eta", phi, eta)
     name = POTENTIAL_OF[side]
+    if (eta if phi is None else theta) is not None:
+        raise InputError(SWAPPED[side], f"does not go with {name}, whose symbols are {side}")
     if not isinstance(expression, sympy.Expr):
         raise InputError(name, f"must be a SymPy expression, not {type(expression).__name__}")
     variables = _variables(symbols, expression, side)
-    expression = _exact(expression)
+    expression = _plain(_exact(expression))
     stated = _inequalities(domain, variables)
     positive, poles = natural_conditions(expression)
     signed = [
@@ -51,6 +63,8 @@ def from_potential(
 
 
 def _variables(symbols: Any, expression: Any, side: str) -> tuple[Any, ...]:
+    if not expression.free_symbols:
+        raise InputError(POTENTIAL_OF[side], "is constant, and so not strictly convex")
     if symbols is None:
         symbols = sorted(expression.free_symbols, key=lambda x: (len(x.name), x.name))
     variables = tuple(symbols) if np.iterable(symbols) or hasattr(symbols, "shape") else (symbols,)
@@ -73,6 +87,25 @@ def _exact(expression: Any) -> Any:
     """Read each float as the decimal that it prints as."""
     decimals = {x: sympy.Rational(repr(float(x))) for x in expression.atoms(sympy.Float)}
     return expression.xreplace(decimals)
+
+
+def _plain(expression: Any) -> Any:
+    """Write functions that have no numeric form of their own in terms of those that have."""
+    for function, meaning in _MEANINGS.items():
+        expression = expression.replace(function, meaning)
+    return expression.replace(sympy.log, _split_log)
+
+
+def _split_log(argument: Any) -> Any:
+    """A logarithm with its gamma factors taken out, since those overflow from 172 on."""
+    rest, gammas = sympy.S.One, sympy.S.Zero
+    for factor in sympy.Mul.make_args(argument):
+        base, exponent = factor.as_base_exp()
+        if isinstance(base, sympy.gamma):
+            gammas += exponent * sympy.loggamma(*base.args)
+        else:
+            rest *= factor
+    return gammas + sympy.log(rest if gammas else argument)
 
 
 def _inequalities(domain: Any, variables: tuple[Any, ...]) -> list[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import sympy
 from flint import arb, arb_mat
 
 from dualflat.runtime.errors import InputError
@@ -87,10 +88,29 @@ def check(space: Potential, samples: Any) -> None:
     for row in [*bent[:_SUSPECTS], *bent[:: len(bent) // _SUSPECTS + 1], *flat[:_SUSPECTS]]:
         fault = _fault(space, samples[row], allow_flat=np.abs(samples[row]).max() > 30)
         if fault:
-            pairs = zip(space.variables, samples[row].tolist(), strict=True)
-            point = ", ".join(f"{symbol} = {value}" for symbol, value in pairs)
-            cause = f"is not strictly convex: its Hessian {fault} at {point}"
-            raise InputError(POTENTIAL_OF[space.side], cause)
+            _refuse(space, f"its Hessian {fault} at {_named(space, samples[row])}")
+    if space.expression.has(sympy.Abs, sympy.sign):
+        _check_kinks(space, np.vstack([samples, np.unique(samples, axis=0)]))
+
+
+@np.errstate(all="ignore")
+def _check_kinks(space: Potential, path: Any) -> None:
+    """The Hessian does not see a kink, so check that the slope rises on each step of a path."""
+    slopes, errors, _ = space.trace(path, "params", (SWAPPED[space.side],), error=0)[0]
+    steps = np.diff(path, axis=0)
+    rises = np.diff(slopes, axis=0) * steps
+    slack = (errors[1:] + errors[:-1]) * np.abs(steps) + 1e-12 * np.abs(rises)
+    if (falls := np.flatnonzero((rises + slack).sum(axis=1) < 0)).size:
+        start, end = (_named(space, point) for point in path[falls[0] :][:2])
+        _refuse(space, f"its slope falls on the way from {start} to {end}")
+
+
+def _named(space: Potential, point: Any) -> str:
+    return ", ".join(f"{x} = {at}" for x, at in zip(space.variables, point.tolist(), strict=True))
+
+
+def _refuse(space: Potential, reason: str) -> None:
+    raise InputError(POTENTIAL_OF[space.side], f"is not strictly convex: {reason}")
 
 
 def _fault(space: Potential, point: Any, allow_flat: bool) -> str | None:

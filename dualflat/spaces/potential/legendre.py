@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 import time
 from collections.abc import Iterator
@@ -28,7 +29,12 @@ def _until(deadline: float) -> Iterator[None]:
     """Abandon the block at the deadline. Unlike a signal, this works in any thread and system."""
 
     def watch(frame: Any, event: str, _: Any) -> None:
-        if time.monotonic() > deadline and frame.f_globals.get("__name__", "").startswith("sympy"):
+        # A generator may be closing, and Python would then drop the exception and this watch.
+        if (
+            time.monotonic() > deadline
+            and not frame.f_code.co_flags & inspect.CO_GENERATOR
+            and frame.f_globals.get("__name__", "").startswith("sympy")
+        ):
             raise _TimeIsUp
 
     previous = sys.gettrace()
