@@ -33,10 +33,18 @@ def geodesic(p: Points, q: Points, t: ArrayLike, *, kind: str = "dual") -> Point
     [[5.0], [3.0]]
     """
     shape, t = broadcast_shape(p, q), real_array(t, "t")
+    if not (finite := np.isfinite(t)).all():
+        raise InputError("t", f"must be finite, but is {t[~finite][0]}", first_row(~finite))
+    try:
+        np.broadcast_shapes(shape, t.shape)
+    except ValueError:
+        cause = f"the shape {t.shape} does not broadcast against {shape}. Try t[:, None]"
+        raise InputError("t", cause) from None
     coords = p.coords if p.coords == q.coords else "params"
     ends = np.stack([x.to(coords).broadcast_to(shape).values for x in (p, q)], axis=-2)
     path = combine(facing(Points(p.space, ends, coords), kind), np.stack([1 - t, t], axis=-1))
-    if (lost := ~np.isfinite(path.values).all(axis=-1)).any():
+    if not np.isfinite(path.values).all():
+        lost = ~np.isfinite(path.values).all(axis=-1)
         cause = f"the geodesic is outside the domain at {np.broadcast_to(t, lost.shape)[lost][0]}"
         raise InputError("t", cause, first_row(lost))
     return facing(path, kind)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,7 +74,8 @@ def enclosing_ball(points: Points, *, kind: str = "dual") -> EnclosingBall:
         if reach[farthest] <= bound * (1 + _GAP) or farthest in support or bound <= before:
             break
         support, weights = np.append(support, farthest), np.append(weights, 0)
-        weights = _ascend(points[support], weights, np.eye(len(weights))[-1] - weights)
+        towards = np.eye(len(weights))[-1] - weights
+        weights = _ascend(points[support], weights, towards, reach[farthest] - bound)
         weights = _balance(points[support], weights)
         support, weights = support[weights > 0], weights[weights > 0]
 
@@ -108,29 +110,32 @@ def _balance(points: Points, weights: Array) -> Array:
         step = w * np.linalg.lstsq(system, np.append(w @ reach - reach, 0))[0][:-1]
         if not step @ (reach - w @ reach) > 0:
             step = w * (reach - w @ reach) / reach.max()
-        weights[live] = _ascend(points[live], w, step)
+        weights[live] = _ascend(points[live], w, step, step @ (reach - w @ reach))
         if (weights[live] == w).all():
             break
     return weights
 
 
-def _ascend(points: Points, weights: Array, step: Array) -> Array:
-    """Move along `step` to the greatest spread, or until a weight reaches zero."""
+def _ascend(points: Points, weights: Array, step: Array, start: float) -> Array:
+    """Move along `step`, where the spread has the slope `start`, to its top or a zero weight."""
     from scipy.optimize import brentq
 
     def moved(length: float) -> Array:
         shares = np.where(length >= room, 0, np.maximum(weights + length * step, 0))
         return shares / shares.sum()
 
+    @functools.cache
     def slope(length: float) -> Any:
+        if not length:
+            return start
         reach = np.minimum(_reach(points, moved(length)), 1e300)
         return step @ (reach - moved(length) @ reach)
 
     room = np.divide(-weights, step, out=np.full(len(step), np.inf), where=step < 0)
-    if not np.isfinite(room.min()) or not (start := slope(0)) > 0:
+    if not np.isfinite(room.min()) or not start > 0:
         return weights
     if room.min() > 1 and abs(slope(1)) < 0.2 * start:
         return moved(1)
     if slope(room.min()) >= 0:
         return moved(room.min())
-    return moved(brentq(slope, 0, room.min(), xtol=1e-300, rtol=1e-4, maxiter=300, disp=False))
+    return moved(brentq(slope, 0, room.min(), xtol=1e-300, rtol=1e-2, maxiter=300, disp=False))

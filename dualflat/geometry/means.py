@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
 
 _TOLERANCE = 1e-11
+_MANY = 4096
 
 # A geometric mean takes a step from the edge to the power of a weight, however small that is.
 _STEPS = (-(2**80), -(2**81))
@@ -24,34 +26,53 @@ def combine(points: Points, weights: Array) -> Points:
 
     The shapes of `points` and `weights` broadcast to (..., n). Weights need not sum to 1.
     """
-    space, shares = points.space, weights / weights.sum(axis=-1, keepdims=True)
-    offset = _dot(shares, points.params[..., list(space.location)])
-    local = points[(None,) * (shares.ndim - points.ndim)]
-    if space.location:
-        local = local.broadcast_to(np.broadcast_shapes(local.shape, shares.shape))
-        local = local.shifted(-offset[..., None, :])
-    eta, error, _ = space.trace(local.values, local.coords, ("eta",), error=0)[0]
-    if not shares.all():  # An infinite coordinate with no weight adds nothing.
-        eta, error = (np.where(shares[..., None] == 0, 0, x) for x in (eta, error))
-    error += 8 * ROUNDING * np.abs(eta)
-    mean, error = _dot(shares, eta), _dot(np.abs(shares), error)
-    (params, error, _), margins = space.trace(mean, "eta", ("params", "domain"), error=error)
+    space, shares = points.space, weights / np.einsum("...i->...", weights)[..., None]
+    shape = np.broadcast_shapes(points.shape, shares.shape)
+    # Many means of the same few points, as along a geodesic, first try without a frame for each.
+    hasty = bool(space.location) and math.prod(shape) > max(points.size, _MANY)
+    if hasty or not space.location:
+        params, error, margins = _in_floats(points, shares)
+    else:
+        location = list(space.location)
+        offset = _dot(shares, points.params[..., location])
+        local = points.broadcast_to(shape).shifted(-offset[..., None, :])
+        params, error, margins = _in_floats(local, shares)
+        params[..., location] += offset
+        error[..., location] = 0
 
-    doubtful = ~(error <= _TOLERANCE * np.abs(params))
-    doubtful[..., list(space.location)] = False
-    params[..., list(space.location)] += offset
-    outside = (margins.value < -margins.error).any(axis=-1) & (shares < 0).any(axis=-1)
-    doubtful = (doubtful | ~np.isfinite(params)).any(axis=-1) & ~outside
-    if doubtful.any():
-        shape = (*doubtful.shape, shares.shape[-1])
-        chosen = np.broadcast_to(weights, shape)[doubtful]
-        params[doubtful] = _in_balls(points.broadcast_to(shape)[doubtful], chosen, params[doubtful])
+    tolerance = _TOLERANCE / 100 if hasty else _TOLERANCE
+    doubtful = _any(~((error <= tolerance * np.abs(params)) & np.isfinite(params)))
+    outside = _any(margins.value < -margins.error) & _any(shares < 0)
+    if (doubtful := doubtful & ~outside).any():
+        some, chosen = (
+            points.broadcast_to(shape)[doubtful],
+            np.broadcast_to(weights, shape)[doubtful],
+        )
+        params[doubtful] = (
+            combine(some, chosen).values if hasty else _in_balls(some, chosen, params[doubtful])
+        )
     params[outside] = np.nan
     return Points(space, params)
 
 
+def _in_floats(points: Points, shares: Array) -> tuple[Array, Array, Traced]:
+    """The means' parameters, bounds on their errors, and their margins from the domain's edges."""
+    eta, error, _ = points.space.trace(points.values, points.coords, ("eta",), error=0)[0]
+    error += 8 * ROUNDING * np.abs(eta)
+    if not np.isfinite(error).all():  # An infinite coordinate with no weight adds nothing.
+        eta, error = (np.where(shares[..., None] == 0, 0, x) for x in (eta, error))
+    mean, error = _dot(shares, eta), _dot(np.abs(shares), error)
+    params, margins = points.space.trace(mean, "eta", ("params", "domain"), error=error)
+    return params.value, params.error, margins
+
+
 def _dot(shares: Array, rows: Array) -> Array:
-    return (shares[..., None, :] @ rows)[..., 0, :]
+    return shares @ rows if rows.ndim == 2 else (shares[..., None, :] @ rows)[..., 0, :]
+
+
+def _any(mask: Any) -> Any:
+    """``any`` along the last axis, where NumPy's own is slow if the axis is short."""
+    return np.einsum("...i->...", mask) if mask.any() else np.zeros(mask.shape[:-1], dtype=bool)
 
 
 def _in_balls(points: Points, weights: Array, rough: Array) -> Array:
@@ -64,7 +85,11 @@ def _in_balls(points: Points, weights: Array, rough: Array) -> Array:
     if points.interior.all():
         return refine.rounded(compute, len(points)).T
     if np.isfinite(points.eta).all():
-        better = refine.limit(compute, len(points)).T
-    else:
-        better = refine.limit(compute, len(points), _STEPS).T
-    return np.where(np.isnan(better), rough, better)
+        return _or(refine.limit(compute, len(points)).T, rough)
+    found = _or(refine.limit(compute, len(points), _STEPS).T, rough)
+    # No precision tells so short a step from an edge such as p = 1.
+    return _or(found, refine.limit(compute, len(points)).T) if np.isnan(found).any() else found
+
+
+def _or(values: Array, fallback: Array) -> Array:
+    return np.where(np.isnan(values), fallback, values)

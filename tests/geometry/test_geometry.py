@@ -241,3 +241,21 @@ def test_points_spread_over_many_scales_are_enclosed_tightly(case):
     points = case.space.points([case.params(random, 1, 10**e)[0] for e in np.linspace(-4, 4, 12)])
     ball = geometry.enclosing_ball(points)
     assert ball.lower_bound == pytest.approx(ball.radius, rel=1e-8)
+
+
+def test_coins_that_never_agree_have_infinite_chernoff_information():
+    assert geometry.chernoff(*dualflat.Bernoulli()([0, 1])).information == np.inf
+
+
+@pytest.mark.parametrize("centre", [0, 1e3, 1e9])
+def test_a_long_geodesic_keeps_its_digits_far_from_the_origin(centre):
+    t = np.linspace(0, 1, 5001)
+    path = geometry.geodesic(*dualflat.Normal()([centre, centre + 4], [1, 2]), t)
+    expected = np.column_stack([centre + 4 * t, np.sqrt(1 + 3 * t + 16 * t * (1 - t))])
+    assert_allclose(path.params, expected, rtol=1e-12)
+
+
+def test_a_geodesic_names_times_that_do_not_broadcast():
+    normal = dualflat.Normal()
+    with pytest.raises(ValueError, match="t: the shape"):
+        geometry.geodesic(normal([0, 1], 1), normal(1, 2), [0, 0.5, 1])
