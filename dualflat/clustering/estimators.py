@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -17,10 +18,11 @@ from dualflat.spaces import Euclidean, Points, Space, divergence_matrix
 from dualflat.spaces.points import Array
 
 if TYPE_CHECKING:
-    from sklearn import base
+    from sklearn import base, exceptions
     from sklearn.utils import validation
 else:
     base = import_extra("sklearn.base", "sklearn")
+    exceptions = import_extra("sklearn.exceptions", "sklearn")
     validation = import_extra("sklearn.utils.validation", "sklearn")
 
 __all__ = ["BregmanKMeans", "OptimalClustering"]
@@ -125,16 +127,18 @@ class BregmanKMeans(_Clusterer):
 class OptimalClustering(_Clusterer):
     """`dualflat.optimal_clustering` as an estimator.
 
-    It has the attributes of `BregmanKMeans`. Read ``clustering_.optimal`` and ``clustering_.gap``
-    to see what was proved.
+    It has the attributes of `BregmanKMeans`. A fit that ends without a proof gives a
+    ``ConvergenceWarning``, and ``clustering_.gap`` tells how far it got.
 
     Parameters
     ----------
     n_clusters : int
     space : Space, optional
         The rows of X are its parameters. The default is Euclidean space.
-    objective, kind, time_limit
+    objective, kind
         As for `dualflat.optimal_clustering`.
+    time_limit : float or None
+        Seconds. Pipelines fit many times and unattended, so there is a limit by default.
 
     Examples
     --------
@@ -150,13 +154,13 @@ class OptimalClustering(_Clusterer):
         space: Space | None = None,
         objective: str = "sum",
         kind: str = "dual",
-        time_limit: float | None = None,
+        time_limit: float | None = 10.0,
     ) -> None:
         self.n_clusters, self.space, self.objective, self.kind = n_clusters, space, objective, kind
         self.time_limit = time_limit
 
     def _solve(self, points: Points, weights: Array) -> Clustering:
-        return optimal_clustering(
+        result = optimal_clustering(
             points,
             self.n_clusters,
             self.objective,
@@ -164,3 +168,6 @@ class OptimalClustering(_Clusterer):
             weights=weights,
             kind=self.kind,
         )
+        if not result.optimal:
+            warnings.warn(str(result), exceptions.ConvergenceWarning, stacklevel=3)
+        return result

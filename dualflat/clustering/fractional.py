@@ -18,8 +18,9 @@ from dualflat.runtime.progress import progress
 from dualflat.spaces import Points, divergence_matrix
 from dualflat.spaces.points import Array
 
-# The search ends when moving memberships promises less than this fraction of the cost.
-_TOLERANCE = 1e-10
+# What moving memberships still promises, as a fraction of the cost, when a start is ranked and
+# when the best one ends.
+_ROUGH, _FINE = 1e-4, 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +107,8 @@ def fractional_clustering(
         Lloyd(task.sample, task.k, 1 if restart else steps).best_of(1 if restart else 3, random)
         for restart in range(restarts)
     )
-    runs = (problem.descend(np.eye(task.k)[start.labels], steps) for start in starts)
-    best, converged = min(runs, key=lambda run: run[0].cost)
+    runs = (problem.descend(np.eye(task.k)[start.labels], _ROUGH, steps)[0] for start in starts)
+    best, converged = problem.descend(min(runs, key=lambda run: run.cost).memberships, _FINE, steps)
     if not np.isfinite(best.cost):
         raise task.infinite_cost()
 
@@ -153,7 +154,7 @@ class _Problem:
         divergences = np.minimum(divergence_matrix(state.centroids, points).T, HUGE)
         return self.scales(state.masses) * divergences + slopes * state.spreads
 
-    def descend(self, memberships: Array, steps: int) -> tuple[_State, bool]:
+    def descend(self, memberships: Array, tolerance: float, steps: int) -> tuple[_State, bool]:
         """Projected gradient descent with the step lengths of Barzilai and Borwein."""
         state, weights, last = self.state(memberships), self.sample.weights[:, None], None
         if not 0 < state.cost < np.inf:
@@ -163,7 +164,7 @@ class _Problem:
             for _ in range(steps):
                 gradient = self.marginal_costs(state, self.sample.points)
                 gradient -= gradient.min(axis=1, keepdims=True)
-                if (weights * state.memberships * gradient).sum() <= _TOLERANCE * state.cost:
+                if (weights * state.memberships * gradient).sum() <= tolerance * state.cost:
                     return state, True
                 if last is not None:
                     moved = state.memberships - last[0]

@@ -39,7 +39,7 @@ class Clustering:
         No clustering costs less. It is 0 after a local search.
     stopped : str
         Why the search ended: ``"proved"``, ``"time limit"``, ``"interrupted"``, ``"size limit"``
-        (the bound is that of a subset) or ``"precision"`` (floats cannot tell the candidates
+        (too many points for a proof) or ``"precision"`` (floats cannot tell the candidates
         apart); after a local search, ``"converged"`` or ``"step limit"``.
     objective : {"sum", "pairs"}
     kind : {"dual", "primal"}
@@ -80,7 +80,7 @@ class Clustering:
     @property
     def gap(self) -> float:
         """The cost less the lower bound, as a fraction of the cost."""
-        return (self.cost - self.lower_bound) / self.cost if self.cost else 0.0
+        return relative_gap(self.cost, self.lower_bound)
 
     @property
     def optimal(self) -> bool:
@@ -124,8 +124,9 @@ class Clustering:
 
     def to_dict(self) -> dict[str, Any]:
         """The result in plain lists and numbers, ready for JSON."""
-        scalars = "k objective kind method cost lower_bound gap optimal stopped".split()
+        scalars = ("k", "objective", "kind", "method", "cost", "lower_bound", "gap", "optimal")
         return {name: getattr(self, name) for name in scalars} | {
+            "stopped": self.stopped,
             "sizes": self.sizes.tolist(),
             "centroids": self.centroids.params.tolist(),
             "labels": self.labels.tolist(),
@@ -141,3 +142,8 @@ class Clustering:
 
     def __repr__(self) -> str:
         return f"<Clustering of {self}>".replace("\n", "; ")
+
+
+def relative_gap(cost: float, lower_bound: float) -> float:
+    """A cost less its lower bound, as a fraction of the cost."""
+    return 1 - lower_bound / cost if cost else 0.0

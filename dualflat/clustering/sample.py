@@ -14,6 +14,7 @@ from dualflat.geometry.kinds import facing
 from dualflat.geometry.means import combine
 from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces import Points, divergence, divergence_matrix
+from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
 from dualflat.spaces.space import BLOCK
 
@@ -75,6 +76,16 @@ class Sample:
         """The points less `offset`. All their divergences are exactly as before."""
         return self.points.shifted(-self.offset) if self.offset.any() else self.points
 
+    def at_means(self, means: Array, noise: float) -> Points | None:
+        """The centroids at means (k, d) of `centred` in η, as a short cut past `summarise`.
+
+        It is None if they lose digits in floats, or if their cost does, by the fraction `noise`.
+        """
+        space, error = self.points.space, 4 * ROUNDING * np.abs(means)
+        params, error, _ = space.trace(means, "eta", ("params",), error=error)[0]
+        is_sharp = noise <= HARMLESS / 10 and (error <= HARMLESS / 10 * np.abs(params)).all()
+        return Points(space, params).shifted(self.offset) if is_sharp else None
+
     def summarise(self, labels: Labels, k: int, objective: str = "sum") -> tuple[Points, Array]:
         """The centroid and the cost of each of k clusters, none of them empty."""
         if k * self.points.values.size <= BLOCK // 8:
@@ -121,7 +132,7 @@ def _spread(members: Points, shares: Array, objective: str) -> tuple[Array, Arra
         # By Lemma 1, the sum over ordered pairs is the mass times the sum of both divergences.
         divergences += divergence(members, centres[:, None])
         divergences *= shares.sum(axis=1, keepdims=True)
-    return centres.values, np.vecdot(shares, np.where(shares > 0, divergences, 0))
+    return centres.values, (shares * np.where(shares > 0, divergences, 0)).sum(axis=1)
 
 
 def least(table: Callable[[Points], Array], points: Points, columns: int) -> tuple[Labels, Array]:
@@ -154,7 +165,7 @@ def distinct(rows: Array, weights: Array) -> tuple[Array, Array, Labels]:
         ordered = rows.take(order, axis=0)
     first = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
     places[order] = np.cumsum(first) - 1
-    return ordered[first], np.bincount(places, weights), places
+    return ordered[first], np.bincount(places, weights).astype(float, copy=False), places
 
 
 def distinct_sets(members: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Labels]:

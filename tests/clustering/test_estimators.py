@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
 
 import dualflat
@@ -11,7 +12,10 @@ from dualflat.clustering.estimators import BregmanKMeans, OptimalClustering
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", [BregmanKMeans(), OptimalClustering()], ids=repr)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "estimator", [BregmanKMeans(), OptimalClustering(time_limit=0.1)], ids=repr
+)
 def test_scikit_learn_accepts_the_estimator(estimator):
     check_estimator(estimator)
 
@@ -23,6 +27,11 @@ def test_rows_are_the_parameters_of_the_space(estimator):
     expected = dualflat.optimal_clustering(normal.points(rows), 2, kind="primal")
     assert model.labels_.tolist() == model.predict(rows).tolist() == expected.labels.tolist()
     assert model.cost_ == pytest.approx(expected.cost) == -model.score(rows)
+
+
+def test_a_fit_without_a_proof_warns():
+    with pytest.warns(ConvergenceWarning, match="not proved optimal"):
+        OptimalClustering(time_limit=0).fit(np.random.default_rng(0).random((40, 10)))
 
 
 def test_clustering_works_without_scikit_learn_and_the_extra_is_named():

@@ -88,6 +88,13 @@ def test_a_collapse_is_never_passed_off_as_a_fit(space):
         fit_mixture(space, [1, 1, 1, 5, 5], 2)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_covariance_that_is_flat_but_for_rounding_counts_as_a_collapse(seed):
+    x = np.random.default_rng(seed).normal([[0, 0], [0, 0], [9, 9], [9, 9]])
+    with pytest.raises(ValueError, match="observations: do not support k = 2"):
+        fit_mixture(dualflat.MultivariateNormal(2), x, 2)
+
+
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match="k: is 3, more than the 2 distinct observations"):
         fit_mixture(dualflat.Poisson(), [1, 1, 2], 3)

@@ -3,6 +3,7 @@ import itertools
 import json
 import pickle
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 import dualflat
 from dualflat.clustering import enumerated_clustering
-from dualflat.clustering.exact import dolls, frontier, optimal, search
+from dualflat.clustering.exact import dolls, frontier, methods, optimal
 from dualflat.runtime import progress
 from tests.clustering.oracle import AWKWARD, awkward, exhaustive, plain_cost, total, true_cost
 from tests.spaces.registry import SPACES
@@ -24,8 +25,8 @@ LABELS = "branch and bound on the labels"
 def as_if_large():
     """Give a small sample to the methods that are meant for large ones."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(optimal, "_SUITABLE", {2: range(99), 3: range(99)})
-        patch.setattr(optimal, "_POINTS_AN_AXIS", 0)
+        patch.setattr(methods, "_SUITABLE", {2: range(99), 3: range(99)})
+        patch.setattr(methods, "_POINTS_AN_AXIS", 0)
         yield
 
 
@@ -33,9 +34,7 @@ def as_if_large():
 def from_a_bad_start():
     """Leave it to the exact search to find the optimum, as well as to prove it."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            optimal, "_guess", lambda task, state: state.offer(np.arange(len(task.sample)) % task.k)
-        )
+        patch.setattr(methods, "_guess", lambda s: s.offer(np.arange(len(s.sample)) % s.k))
         yield
 
 
@@ -111,8 +110,8 @@ def test_both_kinds_of_branching_agree_past_exhaustive_search(objective, monkeyp
     monkeypatch.setattr(frontier, "_ROOM", 50)
     with from_a_bad_start():
         first = dualflat.optimal_clustering(points, 4, objective)
-    monkeypatch.setattr(optimal, "_SUITABLE", {})
-    monkeypatch.setattr(optimal, "_MOST_AXES", 0)
+    monkeypatch.setattr(methods, "_SUITABLE", {})
+    monkeypatch.setattr(methods, "_MOST_AXES", 0)
     second = dualflat.optimal_clustering(points, 4, objective)
     assert first.method != second.method == LABELS
     assert first.optimal
@@ -242,13 +241,14 @@ def test_ctrl_c_at_any_moment_leaves_a_valid_bound(d, n, objective, monkeypatch)
     points = dualflat.Euclidean(d).points(np.random.default_rng(0).random((n, d)))
     best, bounds = dualflat.optimal_clustering(points, 3, objective).cost, []
     for moment in (4**power for power in itertools.count()):
-        ticks = itertools.count(1)
+        ticks = itertools.count()
 
-        def tick(self, ticks=ticks, moment=moment):
+        def clock(ticks=ticks, moment=moment):
             if next(ticks) == moment:
                 raise KeyboardInterrupt
+            return 0
 
-        monkeypatch.setattr(search.Search, "tick", tick)
+        monkeypatch.setattr(optimal, "time", SimpleNamespace(monotonic=clock))
         with from_a_bad_start():
             result = dualflat.optimal_clustering(points, 3, objective)
         assert result.lower_bound <= best <= result.cost * (1 + 1e-12)
@@ -259,13 +259,13 @@ def test_ctrl_c_at_any_moment_leaves_a_valid_bound(d, n, objective, monkeypatch)
     assert bounds[-1] > 0
 
 
-def test_a_sample_past_the_size_limit_gets_the_bound_of_a_subset(monkeypatch):
-    points = dualflat.Euclidean(8).points(np.random.default_rng(0).random((14, 8)))
+def test_a_sample_past_the_size_limit_gets_the_bound_of_its_parts(monkeypatch):
+    points = dualflat.Euclidean(8).points(np.random.default_rng(0).random((24, 8)))
     best = dualflat.optimal_clustering(points, 2).cost
-    monkeypatch.setattr(dolls, "MOST_POINTS", 7)
+    monkeypatch.setattr(dolls, "MOST_POINTS", 12)
     result = dualflat.optimal_clustering(points, 2)
     assert (result.stopped, result.optimal) == ("size limit", False)
-    assert 0 < result.lower_bound < best
+    assert best / 2 < result.lower_bound < best
 
 
 def test_clusters_finer_than_their_own_floats_are_not_called_optimal_falsely():

@@ -18,7 +18,6 @@ import numpy as np
 
 from dualflat.clustering.exact.frontier import Frontier
 from dualflat.clustering.exact.search import Search
-from dualflat.clustering.local.seeding import refill
 from dualflat.clustering.rule import PairLift
 from dualflat.clustering.sample import HUGE, Labels
 from dualflat.spaces.points import Array
@@ -45,10 +44,10 @@ class BoxSearch:
 
     name = "branch and bound on the lift"
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, lift: PairLift) -> None:
         from scipy.linalg import helmert
 
-        self.search, lift = search, PairLift(search.sample)
+        self.search = search
         self.axes, self.signs = _principal_axes(lift, search.sample.weights)
         self.concave, self.noise = int((self.signs < 0).sum()), 2 * lift.noise
         # The clusters' sums have a fixed total, so k − 1 orthonormal contrasts describe them.
@@ -86,7 +85,7 @@ class BoxSearch:
         labels, regrets = self._choose(slopes)
         corners = self._sums(labels)
         if (costs := self._costs(corners)).min() < self.search.cutoff + self.noise:
-            self._offer(labels[costs.argmin()])
+            self.search.offer(labels[costs.argmin()])
         slack = np.square(boxes.halves).sum(axis=(1, 2))
         bounds = self.constant + self._pair(slopes, 2 * corners - slopes) - slack
         gaps = self.search.cutoff - bounds
@@ -110,7 +109,7 @@ class BoxSearch:
         return self.constant + self._pair(sums, sums)
 
     def _choose(self, slopes: Array) -> tuple[Labels, Array]:
-        """Each point's best label (boxes, n), and what each other adds to the bound (k, boxes, n)."""
+        """The best labels (boxes, n), and what each label adds to the bound (k, boxes, n)."""
         values = np.tensordot(self.contrasts, 2 * self.signs * slopes, (0, 1)) @ self.axes
         least, labels = values[0].copy(), np.zeros(values.shape[1:], np.int8)
         for label, row in enumerate(values[1:], 1):
@@ -122,11 +121,6 @@ class BoxSearch:
     def _sums(self, labels: Labels) -> Array:
         sums = [(labels == label).astype(float) @ self.axes.T for label in range(self.search.k)]
         return np.tensordot(self.contrasts, sums, 1).swapaxes(0, 1)
-
-    def _offer(self, labels: Labels) -> None:
-        labels = labels.astype(np.intp)
-        refill(labels, self.search.k, self.search.sample.weights)
-        self.search.offer(labels)
 
     def _exhaust(self, labels: Labels, corners: Array, possible: Any, alive: Any) -> Any:
         """Try every labelling of the boxes where few moves are possible, and tell which those are.
@@ -140,24 +134,28 @@ class BoxSearch:
             others = labels[boxes] != np.arange(self.search.k)[:, None, None]
             moves = np.nonzero((possible[:, boxes] & others).transpose(1, 2, 0))
             points, targets = (part.reshape(-1, count) for part in moves[1:])
-            turns = self.contrasts.T[targets] - self.contrasts.T[labels[boxes[:, None], points]]
-            changes = turns[..., None] * self.axes.T[points][..., None, :]
-
-            made = np.arange(1 << count)[:, None] >> np.arange(count) & 1
-            costs = self._costs(corners[boxes] + np.tensordot(made, changes, (1, 1)))
-            twice = (points[:, :, None] == points[:, None]) & np.tri(count, k=-1, dtype=bool)
-            costs[
-                np.tensordot(1.0 * made[:, :, None] * made[:, None], twice, ([1, 2], [1, 2])) > 0
-            ] = np.inf
-            choice, box = np.unravel_index(costs.argmin(), costs.shape)
-            if costs.min() < self.search.cutoff + self.noise:
-                best, chosen = labels[boxes[box]].copy(), made[choice] > 0
-                best[points[box, chosen]] = targets[box, chosen]
-                self._offer(best)
+            self._try_moves(labels[boxes], corners[boxes], points, targets)
         return few
 
+    def _try_moves(self, labels: Labels, corners: Array, points: Labels, targets: Labels) -> None:
+        """Offer the best labelling that some of the moves (boxes, count) lead to."""
+        count, sources = points.shape[1], np.take_along_axis(labels, points, 1)
+        turns = self.contrasts.T[targets] - self.contrasts.T[sources]
+        changes = turns[..., None] * self.axes.T[points][..., None, :]
+        made = (np.arange(1 << count)[:, None] >> np.arange(count) & 1).astype(float)
+        costs = self._costs(corners + np.tensordot(made, changes, (1, 1)))
+        # A point cannot make two moves.
+        clashes = (points[:, :, None] == points[:, None]) & np.tri(count, k=-1, dtype=bool)
+        costs[np.tensordot(made[:, :, None] * made[:, None], clashes, ([1, 2], [1, 2])) > 0] = (
+            np.inf
+        )
+        if costs.min() < self.search.cutoff + self.noise:
+            choice, box = np.unravel_index(costs.argmin(), costs.shape)
+            labels[box, points[box, made[choice] > 0]] = targets[box, made[choice] > 0]
+            self.search.offer(labels[box])
+
     def _halves(self, boxes: Boxes) -> list[Boxes]:
-        """Cut across the longest side. Keep only what has the clusters in order on the first axis."""
+        """Cut the longest side. Keep only what can have the clusters in order on the first axis."""
         flat = boxes.halves.reshape(-1, np.prod(boxes.halves.shape[1:]))
         longest = np.eye(flat.shape[1])[flat.argmax(axis=1)].reshape(boxes.halves.shape)
         move, rises = boxes.halves * longest / 2, np.diff(self.contrasts)

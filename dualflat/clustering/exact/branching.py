@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dualflat.clustering.exact.cells import Cells
-from dualflat.clustering.exact.dolls import DollSearch
 from dualflat.clustering.exact.frontier import Frontier
 from dualflat.clustering.exact.relaxation import Node, Relaxation
 from dualflat.clustering.exact.search import Search
@@ -31,16 +31,15 @@ class CentroidSearch:
     def __init__(self, search: Search) -> None:
         self.search, self.sample = search, Sample(search.sample.centred, search.sample.weights)
         self.lloyd = Lloyd(self.sample, search.k, STEPS)
+        self.cover = Cells.covering(self.sample.points)
+        self.fits = len(self.cover) * len(self.sample) <= _MOST_ENTRIES // 2
         self.frontier = Frontier[Node]()
         # The least bound among the nodes that floats cannot divide any further.
         self.unresolved = np.inf
 
     def run(self) -> None:
         """Raise the search's lower bound to its cutoff."""
-        cells, search = Cells.covering(self.sample.points), self.search
-        if len(cells) * len(self.sample) > _MOST_ENTRIES:
-            DollSearch(search).run()
-            return
+        cells, search = self.cover, self.search
         everywhere = np.ones((1, len(cells)), bool)
         self.frontier.push(0.0, Node(cells, everywhere, np.array([search.k]), self._first_prices()))
         while self.frontier.bound < search.cutoff:
@@ -117,7 +116,7 @@ class CentroidSearch:
                 self.frontier.push(bound, child, len(child.cells) + len(weights) // 10)
 
 
-def _region(relaxation: Relaxation, gap: float) -> tuple[int, Array]:
+def _region(relaxation: Relaxation, gap: float) -> tuple[int, NDArray[np.bool_]]:
     """The group that is most spread out, and the part of its cells around its favourite.
 
     The cut is at the mean distance of the nearest one and a half centroids' worth of shares. That
@@ -136,7 +135,7 @@ def _region(relaxation: Relaxation, gap: float) -> tuple[int, Array]:
     return group, near
 
 
-def _children(relaxation: Relaxation, group: int, region: Array) -> Iterator[Node]:
+def _children(relaxation: Relaxation, group: int, region: NDArray[np.bool_]) -> Iterator[Node]:
     """Either no centroid of the group lies in the region, or one does and becomes a new group."""
     allowed, counts = relaxation.allowed, relaxation.counts
     outside, split = allowed.copy(), np.append(counts, 1)

@@ -42,7 +42,9 @@ class Cells:
         # These steps tend to the weights of the smallest ball's centre, and stay positive.
         shares = np.ones(corners.shape)
         for _ in range(6):
-            shares *= np.matvec(lengths, shares) + 1e-3 * shares.mean(axis=1, keepdims=True)
+            shares *= np.vecdot(lengths, shares[:, None]) + 1e-3 * shares.mean(
+                axis=1, keepdims=True
+            )
             shares /= shares.sum(axis=1, keepdims=True)
         centres = combine(corners, shares)
         radii = divergence(centres[:, None], corners).max(axis=1)
@@ -50,9 +52,9 @@ class Cells:
         return cls(corners, centres, np.minimum(1.05 * radii + 21 * blur, HUGE), blur)
 
     def at(self, points: Points) -> Cells:
-        """Cells like these that are single points."""
+        """Cells like these that are single points, each rounded just once."""
         corners = points[:, None].broadcast_to((len(points), self.corners.shape[1]))
-        return Cells(corners, points, np.full(len(points), self.blur), self.blur)
+        return Cells(corners, points, np.full(len(points), self.blur / 8), self.blur)
 
     def __len__(self) -> int:
         return len(self.radii)

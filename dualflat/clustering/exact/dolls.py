@@ -17,7 +17,7 @@ from dualflat.clustering.rule import jeffreys
 from dualflat.clustering.sample import HUGE, Labels, Sample
 from dualflat.spaces.space import BLOCK
 
-# The search looks at no more points than this. Its bound holds for the whole sample all the same.
+# The search holds a table of all pairs, and has no hope of ending with more points than this.
 MOST_POINTS = 2000
 
 
@@ -28,24 +28,22 @@ class DollSearch:
 
     def __init__(self, search: Search) -> None:
         self.search, self.k = search, search.k
-        rows = np.arange(0, len(search.sample), -(-len(search.sample) // MOST_POINTS))
-        self.order = rows[_outliers_first(search.sample[rows])]
-        self.bounds = labelling_costs(search.sample[self.order], self.k, search.objective)
-        # For each place in the order, a bound on the cost of the points from there on.
-        self.optima = np.zeros(len(self.order) + 1)
 
     def run(self) -> None:
         """Raise the search's lower bound to its cutoff."""
-        search, n = self.search, len(self.order)
+        search, n = self.search, len(self.search.sample)
+        if n > MOST_POINTS:
+            raise LimitError("size limit")
+        self.order = _outliers_first(search.sample)
+        self.bounds = labelling_costs(search.sample[self.order], self.k, search.objective)
+        # For each place in the order, a bound on the cost of the points from there on.
+        self.optima = np.zeros(n + 1)
         labels = np.arange(self.k)
         for first in reversed(range(n - self.k)):
             guesses = [np.append(label, labels) for label in range(self.k)]
-            labels = self._solve(
-                first, np.array([*guesses, search.best.labels[self.order[first:]]])
-            )
+            guesses.append(search.best.labels[self.order[first:]])
+            labels = self._solve(first, np.array(guesses))
             search.prove(self.optima[first])
-        if n < len(search.sample):
-            raise LimitError("size limit")
 
     def _solve(self, first: int, guesses: Labels) -> Labels:
         """The best labels for the points from `first` on."""
@@ -69,8 +67,8 @@ class DollSearch:
 
     def _best(self, first: int, labels: NDArray[Any], costs: Any) -> tuple[Labels, float]:
         best = labels[costs.argmin()].astype(np.intp)
-        if len(best) == len(self.search.sample):
-            self.search.offer(best[np.argsort(self.order)], costs.min())
+        if first == 0:
+            self.search.offer(best[np.argsort(self.order)])
         return best, costs.min()
 
     def _children(self, labels: NDArray[Any], size: int) -> NDArray[Any]:

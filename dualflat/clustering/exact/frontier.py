@@ -16,7 +16,7 @@ _ROOM = 1_000_000
 class Frontier(Generic[T]):
     """The lowest bound goes first, which closes the gap steadily.
 
-    Once there is no more room the newest goes first, so that a long search does not fill the memory.
+    Once there is no more room the newest goes first, so a long search does not fill the memory.
     """
 
     def __init__(self) -> None:

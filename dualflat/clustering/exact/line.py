@@ -41,35 +41,37 @@ class LineSearch:
         self.reach = np.array([[0, 0], *[[0, n]] * (k - 1), [n, n]])
         count = n if n <= 2 * _PARTS * _BUCKETS * k else _BUCKETS * k
         self.edges = np.union1d(np.arange(count + 1) * n // count, [1, n - 1])
-        # The best boundaries so far, and their cost once it is known.
-        self.best = np.arange(k + 1) * n // k, np.finfo(float).max
+        self._offer(np.arange(k + 1) * n // k, np.inf)
 
     def run(self) -> None:
-        """Find the optimum. However that ends, the search gets the best intervals so far."""
-        try:
-            while self._refine():
-                pass
-        finally:
-            self.search.offer(self._labels(self.best[0]), self.best[1])
+        """Raise the search's lower bound to its cutoff."""
+        while self._refine():
+            pass
+        best, line = self.search.best, self.line
+        if isinstance(line, FloatLine) and self.places is None:
+            starts = best.labels.searchsorted(np.arange(self.search.k))
+            masses, moments = (np.add.reduceat(column, starts) for column in line.terms[:2])
+            centroids = self.search.sample.at_means(
+                (moments / masses)[:, None], line.noise / best.cost
+            )
+            self.search.best = best._replace(centroids=centroids)
 
-    def _labels(self, bounds: Labels) -> Labels:
-        # Splitting a cluster never costs more, so an empty one takes a neighbouring point.
-        steps = np.arange(len(bounds))
-        bounds = np.maximum.accumulate(bounds - steps).clip(max=bounds[-1] - steps[-1]) + steps
-        labels = np.repeat(steps[:-1], np.diff(bounds))
-        return labels if self.places is None else labels[self.places]
+    def _offer(self, bounds: Labels, cost: float) -> None:
+        labels = np.concatenate([np.full(size, j) for j, size in enumerate(np.diff(bounds))])
+        self.search.offer(labels if self.places is None else labels[self.places], cost)
 
     def _refine(self) -> bool:
         """One pass of the program. Tell whether another is needed."""
         segments, wide = Segments(self.line, self.edges), np.diff(self.edges) > 1
-        layers = self._layers(wide)
+        layers = self._layers()
         before, path = self._cheapest(segments.costs, layers)
         real = path // 2 * 2
         cost = float(segments.costs(real[:-1], real[1:]).sum())
-        if self.line.noise > HARMLESS * cost:
+        if isinstance(self.line, FloatLine) and 2 * self.line.noise > HARMLESS * cost:
             self.line = BallLine(self.points, self.weights)
             return True
-        self.best = self.edges[path // 2], cost
+        if np.diff(real).all():
+            self._offer(self.edges[path // 2], cost)
         margin = 2 * self.line.noise + 4 * len(layers) * ROUNDING * (cost + segments.slacks.sum())
         self.search.prove(before[-1][0] - margin)
         if not wide.any():
@@ -83,9 +85,10 @@ class LineSearch:
             self._divide(buckets, segments.slacks[buckets])
         return buckets.size > 0
 
-    def _layers(self, wide: Labels) -> list[Labels]:
+    def _layers(self) -> list[Labels]:
         """The stops within reach of each boundary."""
-        stops = np.union1d(2 * np.arange(len(self.edges)), 2 * np.flatnonzero(wide) + 1)
+        wide = np.flatnonzero(np.diff(self.edges) > 1)
+        stops = np.union1d(2 * np.arange(len(self.edges)), 2 * wide + 1)
         ranges = stops.searchsorted(2 * self.edges.searchsorted(self.reach))
         return [stops[low : high + 1] for low, high in ranges]
 

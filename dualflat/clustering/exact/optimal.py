@@ -8,24 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dualflat.clustering.exact.boxes import BoxSearch
-from dualflat.clustering.exact.branching import CentroidSearch
 from dualflat.clustering.exact.dolls import DollSearch
-from dualflat.clustering.exact.line import LineSearch
+from dualflat.clustering.exact.methods import bound_by_parts, choose_method
 from dualflat.clustering.exact.search import LimitError, Search
-from dualflat.clustering.local.kmeans import default_restarts, local_search
-from dualflat.clustering.result import Clustering
-from dualflat.clustering.rule import PairLift
-from dualflat.clustering.sample import HARMLESS, Run
+from dualflat.clustering.result import Clustering, relative_gap
+from dualflat.clustering.sample import Run
 from dualflat.clustering.task import Task
 from dualflat.runtime.errors import InputError, real_array
 from dualflat.runtime.progress import progress
 from dualflat.spaces import Points
-
-# For each dimension, the numbers of points at which branching on centroids beats it on labels.
-_SUITABLE = {2: range(13, 400_000), 3: range(17, 40_000), 4: range(25, 5_000), 5: range(31, 500)}
-# Halving boxes beats branching on labels up to so many axes, given enough points for each.
-_MOST_AXES, _POINTS_AN_AXIS = 14, 3
 
 
 def optimal_clustering(
@@ -39,10 +30,10 @@ def optimal_clustering(
 ) -> Clustering:
     """The clustering of least cost, with a lower bound that proves it.
 
-    On a line, the objective ``"sum"`` takes dynamic programming and millions of points. Elsewhere
-    the problem is NP-hard, and takes branch and bound: thousands of points in two or three
-    dimensions, and dozens in many dimensions or for ``"pairs"``. A long run shows its gap. At the
-    time limit, or at Ctrl-C, it returns the best clustering so far with that gap.
+    On a line, the objective ``"sum"`` takes dynamic programming and millions of points. Otherwise
+    it is branch and bound: thousands of points in the plane (for ``"pairs"``, with k up to 4), and
+    dozens in many dimensions. A long run shows its gap. At the time limit, or at Ctrl-C, it returns
+    the best clustering so far with that gap.
 
     Parameters
     ----------
@@ -76,11 +67,23 @@ def optimal_clustering(
         only = Run(np.inf, np.arange(len(task.sample)) % task.k)
         return task.result(only, "proved", "inspection", np.inf)
 
+    def tick() -> None:
+        if time.monotonic() >= deadline:
+            raise LimitError("time limit")
+        gap = relative_gap(search.best.cost, search.lower_bound)
+        bar.set_postfix_str(f"cost {search.best.cost:.10g}, gap {gap:.2g}", refresh=False)
+        bar.update()
+
+    search, name = Search(task.sample, task.k, objective, tick), "local search"
     with progress("Proving", bar_format="{desc}: {elapsed}{postfix}") as bar:
-        search = Search(task, deadline, bar)
-        method = _method(task, search)
         try:
-            method(search).run()
+            name = (method := choose_method(search)).name
+            if isinstance(method, DollSearch):
+                if search.best.cost == np.inf:
+                    raise task.infinite_cost()
+                if objective == "sum":
+                    bound_by_parts(search)
+            method.run()
             stopped = "proved"
         except LimitError as limit:
             stopped = str(limit)
@@ -88,7 +91,7 @@ def optimal_clustering(
             if not search.best.labels.size:
                 raise
             stopped = "interrupted"
-    return task.result(search.best, stopped, method.name, search.lower_bound)
+    return task.result(search.best, stopped, name, search.lower_bound)
 
 
 def _seconds(time_limit: Any) -> float:
@@ -96,30 +99,3 @@ def _seconds(time_limit: Any) -> float:
     if seconds.ndim or not seconds >= 0:
         raise InputError("time_limit", f"must be a number of seconds, but is {time_limit!r}")
     return float(seconds)
-
-
-def _method(task: Task, search: Search) -> Any:
-    """The method for a task. All but the dynamic program start from a local optimum."""
-    points = task.sample.points
-    edge = points[~points.interior]
-    is_finite = np.isfinite(edge.eta).all() and np.isfinite(edge.phi).all()
-    if task.objective == "sum" and is_finite and points.space.dim == 1:
-        return LineSearch
-
-    _guess(task, search)
-    dim = int(np.count_nonzero((points.eta != points.eta[0]).any(axis=0)))
-    if task.objective == "sum":
-        suits = is_finite and len(points) in _SUITABLE.get(max(dim, 2), ())
-        return CentroidSearch if suits else DollSearch
-    axes = (dim + 1) * (task.k - 1)
-    suits = axes <= _MOST_AXES and len(points) > _POINTS_AN_AXIS * axes
-    is_accurate = suits and 2 * PairLift(task.sample).noise <= HARMLESS * search.best.cost
-    return BoxSearch if is_accurate else DollSearch
-
-
-def _guess(task: Task, search: Search) -> None:
-    restarts = default_restarts(10 * len(task.sample), task.k)
-    run = local_search(task).best_of(restarts, np.random.default_rng(0))
-    if not np.isfinite(run.cost):
-        raise task.infinite_cost()
-    search.offer(run.labels)

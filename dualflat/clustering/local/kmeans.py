@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from dualflat.clustering.local.lloyd import Lloyd
 from dualflat.clustering.local.pairs import PairSearch
 from dualflat.clustering.result import Clustering
+from dualflat.clustering.sample import Sample
 from dualflat.clustering.task import Task
 from dualflat.geometry.kinds import facing
 from dualflat.runtime.errors import InputError, whole_number
@@ -81,7 +82,7 @@ def kmeans(
         restarts = default_restarts(len(task.sample), task.k)
     restarts, steps = whole_number(restarts, "restarts"), whole_number(steps, "steps")
 
-    search = local_search(task, steps, restarts)
+    search = local_search(task.sample, task.k, objective, steps, restarts)
     if start is None:
         run = search.best_of(restarts, np.random.default_rng(seed))
     else:
@@ -99,8 +100,8 @@ def default_restarts(n: int, k: int) -> int:
     return min(max(10**7 // (n * k), 1), 10)
 
 
-def local_search(task: Task, steps: int = STEPS, restarts: int = 1) -> Lloyd | PairSearch:
-    """The local search for a task's objective."""
-    if task.objective == "pairs":
-        return PairSearch(task.sample, task.k, steps)
-    return Lloyd(task.sample, task.k, steps, restarts)
+def local_search(
+    sample: Sample, k: int, objective: str, steps: int = STEPS, restarts: int = 1
+) -> Lloyd | PairSearch:
+    """The local search for an objective."""
+    return Lloyd(sample, k, steps, restarts) if objective == "sum" else PairSearch(sample, k, steps)

@@ -19,8 +19,6 @@ from dualflat.spaces.space import BLOCK
 
 # Rounding on the lift, as a fraction of the cost, that leaves nothing of use.
 _HOPELESS = 1e-3
-# The relative error up to which a cost or a centroid from the lift goes to the user as it is.
-_SHARP = 1e-11
 # The divergences in one step from which the kernel pays. The size alone decides, not whether the
 # kernel is cached, because the two ways can round a tie differently.
 _LARGE = 1 << 21
@@ -97,21 +95,12 @@ class Lloyd:
         best = int(costs.argmin())
         labels = refilled[best] if best in refilled else self._lifted.labels(best)
         if noise[best] <= HARMLESS * costs[best]:
-            sharp = noise[best] <= _SHARP * costs[best]
-            centroids = self._centroids(means[best]) if sharp else None
+            centroids = self.sample.at_means(means[best], noise[best] / costs[best])
             return Run(costs[best], labels, bool(converged[best]), centroids)
         centroids, spreads = self.sample.summarise(labels, self.k)
         if taken == self.steps:
             return Run(spreads.sum(), labels, False, centroids)
         return self._accurately(centroids, self.steps - taken, labels)
-
-    def _centroids(self, means: Array) -> Points | None:
-        """The points at means in η, unless their parameters would lose digits on the way."""
-        error = 4 * ROUNDING * np.abs(means)
-        params, error, _ = self.space.trace(means, "eta", ("params",), error=error)[0]
-        if not (error <= _SHARP * np.abs(params)).all():
-            return None
-        return Points(self.space, params).shifted(self.sample.offset)
 
     def _step(self, functions: Array) -> tuple[Array, dict[int, Labels]]:
         """Each cluster's sums, and the new labels of the starts that had an empty cluster."""

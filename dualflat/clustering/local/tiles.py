@@ -33,7 +33,7 @@ class Tiles:
         self.summaries = np.zeros((count, 3, even + 1))
         self.parts = blocks(count, 8 * _TASK // (TILE * even * 256))
         fill, self._step = compiled(fill_tiles), compiled(label_tiles)
-        eta, weights = np.require(eta, requirements="CW"), np.require(weights, requirements="CW")
+        eta, weights = np.require(eta, float, ["C", "W"]), np.require(weights, float, ["C", "W"])
         parallel_for(
             lambda part: fill(
                 eta,

@@ -62,7 +62,7 @@ class Steps:
             fits = Points.concatenate([self.space.fit(self.rows, weights=row) for row in shares])
         except InputError:
             raise CollapseError from None
-        if not np.isfinite(fits.phi).all():
+        if not np.isfinite(fits.phi).all() or _is_singular(fits):
             raise CollapseError
         return Estimate(fits, shares.sum(axis=1), -np.inf)
 
@@ -78,9 +78,17 @@ class Steps:
             return np.einsum("n,n->", weights, log_density), shares @ (statistics * weights).T
 
         parts = parallel_map(add_up, blocks(len(self.rows), BLOCK // len(functions)))
-        score, sums = map(sum, zip(*parts, strict=True))
+        score, sums = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
         means = sums[:, :-1] / sums[:, -1:]
         theta = tangents(self.space, means)[:, :-1]
         if not (ROUNDING * np.vecdot(np.abs(theta), np.abs(means)) < _NOISE).all():
             return None
         return Estimate(Points(self.space, means, "eta"), sums[:, -1], score + self._carrier)
+
+
+def _is_singular(fits: Points) -> bool:
+    """Whether only rounding keeps a continuous component off the edge, as for a flat covariance."""
+    if any(fits.space.density.discrete):
+        return False
+    centred = fits.shifted(-fits.params[:, list(fits.space.location)])
+    return not (ROUNDING * np.vecdot(np.abs(centred.theta), np.abs(centred.eta)) < 1e-3).all()
