@@ -54,12 +54,15 @@ def _lift(points: Points, shifted: bool) -> list[Array]:
         columns = list(points.space.location)
         error[:, columns] = ROUNDING * np.abs(points.values[:, columns])
     parts = points.space.trace(points.values, points.coords, ("theta", "psi"), error=error)
-    return [x.value for x in parts] + [x.error + 3 * ROUNDING * np.abs(x.value) for x in parts]
+    return [x.value for x in parts] + [x.error for x in parts]
 
 
 def _weighted(lift: list[Array], weight: float, shape: tuple[int, ...]) -> Share:
-    scaled = (x * w for x, w in zip(lift, [weight] * 2 + [abs(weight)] * 2, strict=True))
-    return Share(*(x.reshape(shape + x.shape[1:]) for x in scaled))
+    theta, psi, theta_error, psi_error = (x.reshape(shape + x.shape[1:]) for x in lift)
+    if weight not in (-1, 2):  # Pearson's weights round nothing, and its bounds are the tightest.
+        theta_error = theta_error + 2 * ROUNDING * np.abs(theta)
+    psi_error = psi_error + 3 * ROUNDING * np.abs(psi)
+    return Share(weight * theta, weight * psi, abs(weight) * theta_error, abs(weight) * psi_error)
 
 
 def can_shift(p: Points, q: Points) -> bool:
@@ -72,7 +75,9 @@ def traced(space: Space, p_share: Share, q_share: Share, kind: Power) -> Array:
     """The plain formula, with a running bound on its error."""
     theta, error = p_share.theta + q_share.theta, p_share.theta_error + q_share.theta_error
     # Tracing doubles an error for safety, and the shares have had that already.
-    psi, margin = space.trace(theta, "theta", ("psi", "domain"), error=error / 2)
+    psi, margin = space.trace(
+        theta, "theta", ("psi", "domain"), error=error / 2 + ROUNDING * np.abs(theta)
+    )
     value = psi.value - (p_share.psi + q_share.psi)
     value = _vouched(value, psi.error + p_share.psi_error + q_share.psi_error, kind)
     value[~(margin.value > margin.error).all(axis=-1)] = np.nan
@@ -111,7 +116,8 @@ def _by_floats(p: Points, q: Points, kind: Power) -> Array:
         if centre is not None:
             p, q = p.shifted(-centre[rows]), q.shifted(-centre[rows])
         theta = first.theta[rows] + second.theta[rows]
-        error = np.nan_to_num(first.theta_error[rows] + second.theta_error[rows], posinf=0)
+        error = first.theta_error[rows] + second.theta_error[rows] + ROUNDING * np.abs(theta)
+        error = np.nan_to_num(error, posinf=0)
         result[rows] = _by_two_kls(p, q, theta, error, kind)
     return result
 

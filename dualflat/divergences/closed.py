@@ -8,7 +8,7 @@ import numpy as np
 
 from dualflat.divergences import affinity
 from dualflat.divergences.kinds import FDivergence, Jeffreys, Power
-from dualflat.divergences.screen import screened
+from dualflat.divergences.screen import is_outer, screened
 from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces import Points, Product, divergence, divergence_matrix
 from dualflat.spaces.points import Array
@@ -35,11 +35,6 @@ def closed_form(p: Points, q: Points, kind: FDivergence) -> Array:
         both = Product(p.space, p.space.dual)
         return _bregman(*(Points(both, np.concatenate([x.values] * 2, axis=-1)) for x in (p, q)))
     return _bregman(p, q) + _bregman(p.dual, q.dual)
-
-
-def is_outer(p_shape: tuple[int, ...], q_shape: tuple[int, ...]) -> bool:
-    """Whether the shapes are a column and a row."""
-    return p_shape[1:] == (1,) and q_shape[:-1] in ((), (1,)) and bool(q_shape)
 
 
 def _bregman(p: Points, q: Points) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 
 from dualflat.divergences import affinity
 from dualflat.divergences.affinity import OVERFLOW, Share
-from dualflat.divergences.kinds import Power
+from dualflat.divergences.fused import fused
+from dualflat.divergences.kinds import Hellinger, Power
 from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces import Points
 from dualflat.spaces.bregman import TOLERANCE
@@ -19,6 +20,8 @@ from dualflat.spaces.points import Array
 from dualflat.spaces.space import BLOCK
 
 _TILES = 2
+# The pairs from which a matrix is worth a compiled loop.
+_LARGE = 4_000_000
 # A bound on the relative error of a mixture's θ, and so of its distance from the domain's edge.
 _MIXING = 8 * ROUNDING
 # NumPy's expm1 is fast up to here.
@@ -39,7 +42,12 @@ def screened(p: Points, q: Points, kind: Power) -> tuple[Array, Any]:
     """The divergences of points with equally many axes, and the flat indices of those in doubt."""
     result = np.empty(np.broadcast_shapes(p.shape, q.shape))
     tame = p.space._stable_kl or (isinstance(p.space, Family) and 0 < kind.alpha < 1)
-    screen = (_PerPoint if tame and p.size + q.size < result.size else _PerPair)(p, q, kind)
+    screen: _PerPair
+    large = result.size >= _LARGE and is_outer(p.shape, q.shape)
+    if large and p.space._stable_kl and p.space.dim <= 2 and (loop := fused(p.space)):
+        screen = _Fused(p, q, kind, loop)
+    else:
+        screen = (_PerPoint if tame and p.size + q.size < result.size else _PerPair)(p, q, kind)
     # Once a block this large has been freed, glibc keeps the tiles' temporaries in its heap.
     # Otherwise it hands them back after every tile, and page faults triple the time.
     np.empty(30 * 2**20, dtype=np.uint8)
@@ -56,6 +64,11 @@ def screened(p: Points, q: Points, kind: Power) -> tuple[Array, Any]:
         return np.concatenate(doubtful)
 
     return result, np.concatenate(list(parallel_map(fill, blocks(len(result), _TILES * tile))))
+
+
+def is_outer(p_shape: tuple[int, ...], q_shape: tuple[int, ...]) -> bool:
+    """Whether the shapes are a column and a row."""
+    return p_shape[1:] == (1,) and q_shape[:-1] in ((), (1,)) and bool(q_shape)
 
 
 def _cut(array: Array, rows: slice) -> Array:
@@ -95,7 +108,8 @@ class _PerPoint(_PerPair):
             quantities = ("eta", "psi", "domain")
             eta, psi, margin = p.space.trace(share.theta / weight, "theta", quantities, error=0)
             error = share.psi_error + abs(weight) * psi.error
-            error += np.einsum("...i,...i->...", np.abs(eta.value), share.theta_error)
+            slack = share.theta_error + ROUNDING * np.abs(share.theta)
+            error += np.einsum("...i,...i->...", np.abs(eta.value), slack)
             self.least.append(error / TOLERANCE)
             margins.append(abs(weight) * np.moveaxis(margin.value, -1, 0))
         # Near the edge the two margins cancel, so either of them gives the scale. One bound for
@@ -142,3 +156,26 @@ class _PerPoint(_PerPair):
         return (
             (finite | outside | overflows) & (out > 0) & (_cut(self.least[1], rows) <= self.usual)
         )
+
+
+class _Fused(_PerPoint):
+    """The same bounds in a compiled loop, for a column of p and a row of q."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, p: Points, q: Points, kind: Power, loop: Any) -> None:
+        super().__init__(p, q, kind)
+        self.loop, self.rows, self.columns = loop, np.ones((p.size, 6)), np.zeros((4, q.size))
+        sides = zip((self.rows.T, self.columns), self.thetas, self.shares, self.least, strict=True)
+        for table, theta, share, least in sides:
+            table[: len(theta)] = theta.reshape(len(theta), -1)
+            table[2:4] = share.psi.ravel(), least.ravel()
+        self.rows[:, 4 : 4 + len(self.margins)] = 1 / self.margins.reshape(-1, p.size).T
+
+    def fill(self, rows: slice, out: Array) -> Any:
+        """See `_PerPair.fill`."""
+        kind = self.kind
+        mixing = 0.0 if 0 < kind.alpha < 1 else _MIXING / TOLERANCE
+        factor = kind.weight / (kind.alpha - 1) / (1 if kind.logarithmic else kind.alpha)
+        link = not kind.logarithmic, isinstance(kind, Hellinger)
+        self.loop(self.rows[rows], self.columns, out, mixing, factor, *link)
+        return out > 0

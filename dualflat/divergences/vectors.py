@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.divergences.closed import is_outer
 from dualflat.divergences.integration.adaptive import NOTHING
 from dualflat.divergences.integration.integrand import INFINITE, weigh
 from dualflat.divergences.kinds import (
@@ -19,6 +18,7 @@ from dualflat.divergences.kinds import (
     measured,
 )
 from dualflat.divergences.result import AccuracyError
+from dualflat.divergences.screen import is_outer
 from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.numeric.arithmetic import ROUNDING

@@ -8,6 +8,7 @@ from scipy import stats
 
 import dualflat
 from dualflat import f_divergence, pairwise
+from dualflat.divergences import fused, screen
 from tests.divergences import oracle
 
 NORMAL = dualflat.Normal()
@@ -66,6 +67,27 @@ def test_probability_vectors_agree_with_mpmath(name, alpha):
         dualflat.Multinomial(1, 3).points(rows),
     ):
         assert_allclose(pairwise(given_as, None, name, alpha=alpha)[0], expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        NORMAL,
+        dualflat.Exponential(),
+        dualflat.InverseGaussian(),
+        dualflat.FixedCovarianceNormal([[0.3, 0.1], [0.1, 0.7]]),
+    ],
+)
+def test_the_compiled_loop_equals_the_careful_path(space, monkeypatch):
+    monkeypatch.setattr(screen, "_LARGE", 1)
+    assert fused.fused(space)
+    rows = np.exp(np.random.default_rng(4).normal(0, 1.5, (80, space.dim)))
+    rows[:20] = spread(rows[-1:], 20)
+    rows[20, -1] *= space not in (NORMAL, dualflat.Exponential())  # on the edge, where there is one
+    points = space.points(rows)
+    for name, alpha in oracle.POWERS:
+        flat = f_divergence(*(points[i.ravel()] for i in np.indices((80, 80))), name, alpha=alpha)
+        assert_allclose(pairwise(points, None, name, alpha=alpha).ravel(), flat, rtol=1e-10)
 
 
 def test_the_published_values_for_two_bivariate_normals():
