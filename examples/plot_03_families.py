@@ -12,7 +12,7 @@ import numpy as np
 import dualflat
 from dualflat import plot
 
-rng = np.random.default_rng(4)
+rng = np.random.default_rng(7)
 dice = dualflat.Categorical(3).points(rng.dirichlet([1.3, 1.3, 1.3], 14))
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4.8), layout="constrained")
 drawing = dualflat.voronoi(dice).plot(left, title="least KL(x‖site)")

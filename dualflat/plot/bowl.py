@@ -119,8 +119,10 @@ def _dress(ax: Any, heights: Heights, low: float, high: float) -> None:
     ax.set_box_aspect((1, 1, 1.1), zoom=0.97)
     ax.view_init(elev=30, azim=-62)
     ax.grid(False)
-    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
+    ranges = (*heights.box.T, (low, high))
+    for axis, (start, end) in zip((ax.xaxis, ax.yaxis, ax.zaxis), ranges, strict=True):
         axis.pane.set_visible(False)
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
-    ax.set_zticks([tick for tick in ticks if low <= tick <= high])
+        ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(start, end)
+        # The last tick in x would run into the first in y.
+        last = end - 0.05 * (end - start) if axis is ax.xaxis else end
+        axis.set_ticks([tick for tick in ticks if start <= tick <= last])

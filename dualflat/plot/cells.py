@@ -23,9 +23,9 @@ MANY_CELLS, _MANY_TOLERANCE = 2000, 5e-4
 _EMPTY = Path(np.empty((0, 2)))
 
 
-def cell_count(diagram: Any) -> int:
+def cell_count(diagram: Diagram) -> int:
     """The number of cells, empty ones included."""
-    return len(diagram.sites if diagram.order == 1 else diagram.subsets)
+    return len(diagram.subsets)
 
 
 def cell_colors(diagram: Diagram, colors: Any = None) -> Array:

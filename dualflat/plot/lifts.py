@@ -85,7 +85,7 @@ def _over_a_line(heights: Heights, ax: Axes, colors: Array) -> Drawing:
     owners, bounds = heights.diagram.intervals(heights.view.coords)
     bounds = np.clip(bounds, *heights.box)
     pieces = np.stack([bounds, heights.plane(owners[:, None], bounds[..., None])], axis=-1)
-    ends = np.broadcast_to(heights.box.T, (count, 2))
+    ends = np.broadcast_to([bounds[0, 0], bounds[-1, 1]], (count, 2))
     lines = np.stack([ends, heights.plane(np.arange(count)[:, None], ends[..., None])], axis=-1)
 
     low, high = extent(pieces[..., 1], curve)
