@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from itertools import product
 from typing import Any
 
@@ -155,11 +154,8 @@ def _job(name: Any, alpha: Any, method: Any, tolerance: Any, seed: Any, full: bo
 
 
 def _check_spaces(p: Any, q: Any) -> None:
-    """Points of two spaces can be compared only if their observations are of one kind."""
-    if isinstance(p, Points) and isinstance(q, Points) and p.space != q.space:
-        with contextlib.suppress(ValueError):  # A bare potential has no observations.
-            if p.space.density.discrete == q.space.density.discrete:
-                return
+    """Two spaces are most often a slip. Lists, and SciPy's distributions, may mix families."""
+    if isinstance(p, Points) and isinstance(q, Points):
         common_space(p=p, q=q)
 
 

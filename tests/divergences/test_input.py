@@ -80,6 +80,7 @@ def test_mixtures_and_results_pickle():
         ([0.5, 0.5], [0.5, 0.25, 0.25], {}, "q: .* 3 outcomes"),
         (NORMAL([0, 1], 1), NORMAL([0, 1, 2], 1), {}, "do not broadcast"),
         (NORMAL(0, 1), dualflat.Poisson()(1), {}, "q: .* different space"),
+        (NORMAL(0, 1), dualflat.Exponential()(1), {}, "q: .* different space"),
         (stats.norm(), stats.multivariate_normal([0, 0]), {}, "q: .* 2 numbers"),
         (stats.norm(0, [1, -1]), stats.norm(), {}, "p, row 1: .* domain"),
         ([stats.norm(), stats.t(3), stats.t(np.nan)], stats.norm(), {}, "p, row 2: .* domain"),
