@@ -7,15 +7,16 @@ of its sites. Where floats still cancel, its coefficients are rounded from balls
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from sympy import Function
 
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift, Mask
 from dualflat.runtime.rationals import precision
-from dualflat.spaces import Points
+from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.arithmetic import to_balls
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 VAGUE = 2.0**-26
 # A point is clear of the domain's edge if its margin is this many times the margin's error.
 _CLEARANCE = 2.0**10
+# Without a closed form for θ, curves are followed to so many times the size of the sites.
+_HORIZON = 2.0**17
 
 
 class Ties(NamedTuple):
@@ -48,13 +51,25 @@ class Surface:
         """An array (k, 2) of x and its errors, as η of `space`."""
         return x, errors
 
+    def within_reach(self, eta: Floats) -> Floats:
+        """An array (k, d) with NaN for the points where an iteration for θ would fail, slowly."""
+        if not is_implicit(self.space):
+            return eta
+        usable = (np.abs(eta) < self._horizon).all(axis=1)
+        if self.space.domain("eta"):
+            usable &= self.space.contains(eta, "eta")
+        return np.where(usable[:, None], eta, np.nan)
+
     def margins(self, x: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
-        return self.space.convert(self.embed(x, 0.0)[0], "eta", "domain")
+        eta = self.embed(x, 0.0)[0]
+        stated = not is_implicit(self.space) or self.space.domain("eta")
+        return self.space.convert(eta if stated else self.within_reach(eta), "eta", "domain")
 
     def clear(self, x: Floats, errors: Floats) -> Mask:
         """Which points lie so far inside the domain that their other coordinates can be trusted."""
         x, errors = self.embed(x, errors)
+        x = self.within_reach(x)
         margins, doubts, _ = self.space.trace(x, "eta", ("domain",), error=errors)[0]
         return np.logical_and.reduce([*(margins > _CLEARANCE * doubts).T, *np.isfinite(x.T)])
 
@@ -141,6 +156,11 @@ class Surface:
         return frame.position(sites.values, sites.coords)
 
     @cached_property
+    def _horizon(self) -> float:
+        sizes = np.abs(Surface._spots(self, self.diagram.frame))
+        return float(_HORIZON * sizes[np.isfinite(sizes)].max(initial=1))
+
+    @cached_property
     def _table(self) -> Floats:
         """(n, 8): all that `_rows` needs of a cell, in one line of the cache."""
         spots = self._spots(self.diagram.frame)
@@ -181,6 +201,13 @@ class SliceSurface(Surface):
 
     def _spots(self, frame: Frame) -> Floats:
         return self.project(super()._spots(frame))
+
+
+@lru_cache(maxsize=256)
+def is_implicit(space: Space) -> bool:
+    """Whether θ comes from η by iteration."""
+    calls = (call for entry in space.formula("theta", "eta") for call in entry.atoms(Function))
+    return any(hasattr(call, "_imp_") for call in calls)
 
 
 def embedding(section: Slice, bits: int) -> Any:

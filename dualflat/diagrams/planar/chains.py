@@ -85,6 +85,10 @@ def merge_close(
 
 def chains(edges: Edges, lens: Lens, window: Window, least: Indices) -> Chains:
     """Chains for the edges in sight. Those of cell i have at least ``least[i]`` segments."""
+    if (stranded := window.stranded(edges.vertices)).any():
+        edges = edges._replace(
+            ends=np.where(np.append(stranded, False)[edges.ends], LOOSE, edges.ends)
+        )
     vertices, (tails, heads) = edges.vertices, edges.ends.T
     with np.errstate(all="ignore"):
         distance = np.maximum(*np.abs((vertices - window.centre) / window.size).T)
@@ -101,11 +105,23 @@ def chains(edges: Edges, lens: Lens, window: Window, least: Indices) -> Chains:
     return found._replace(sides=found.sides[:, ::-1]) if lens.mirrored else found
 
 
+class _Afloat:
+    """Curves that stop just short of the domain's flat sides, where they would all run together."""
+
+    def __init__(self, curves: Curves, window: Window) -> None:
+        self._curves, self._window, self.bits = curves, window, curves.bits
+
+    def __call__(self, arcs: Indices, u: Floats) -> Floats:
+        y = self._curves(arcs, u)
+        y[self._window.stranded(y)] = np.nan
+        return y
+
+
 def _add_sampled(
     found: Chains, edges: Edges, chosen: Indices, lens: Lens, window: Window, least: Indices
 ) -> Chains:
     curves, sides, ends = edges.curves(chosen), edges.sides[chosen], edges.ends[chosen]
-    arcs, u = curves.nodes()
+    (arcs, u), curves = curves.nodes(), _Afloat(curves, window)
     y = curves(arcs, u)
     limits = np.searchsorted(arcs, np.arange(len(chosen))[:, None] + [0, 1]) - [0, 1]
     y[limits[ends != LOOSE]] = edges.vertices[ends[ends != LOOSE]]
@@ -114,7 +130,8 @@ def _add_sampled(
     chords = sample(curves, Chords.through(arcs, u, y), window, least)
 
     # Each end of a chord is a vertex, a joint with the next chord, or loose.
-    names = np.where(chords.u == u[limits][chords.arcs], ends[chords.arcs], LOOSE)
+    natural = chords.u == u[limits][chords.arcs]
+    names = np.where(natural, ends[chords.arcs], LOOSE)
     joints = np.zeros(names.shape, bool)
     joints[1:, 0] = joints[:-1, 1] = (chords.arcs[1:] == chords.arcs[:-1]) & (
         chords.u[1:, 0] == chords.u[:-1, 1]
@@ -122,6 +139,8 @@ def _add_sampled(
     rows, side = np.nonzero(~joints & (names == LOOSE))
     exits = chords.y[rows, side]
     tips = _tips(curves, chords.pick(rows), side, straight, lens, window)
+    # An edge whose vertex is too far away to be placed does end there.
+    tips = np.where((natural[rows, side] & ~window.holds(exits))[:, None], exits, tips)
     whiskers = np.stack(
         [np.where(side[:, None], exits, tips), np.where(side[:, None], tips, exits)], 1
     )

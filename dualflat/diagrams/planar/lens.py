@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from dualflat.diagrams.diagram import Diagram
     from dualflat.diagrams.slices import Slice
 
+_TRIALS = np.array([[0, 0], [1, 0], [0, 1], [0.375, -1.625], [-2.25, 3.5]])
+
 
 class Lens:
     """The map from a diagram's straight coordinates x to y, and the domain in y.
@@ -51,6 +53,16 @@ class Lens:
     def contains(self, y: Floats) -> Mask:
         """Which points (k, 2) lie strictly inside the domain."""
         return np.logical_and.reduce([*(self.margins(y) > 0).T, np.isfinite(y[:, 0])])
+
+    @functools.cached_property
+    def flat_sides(self) -> Floats:
+        """(k, 3): the domain as ``side @ (y, 1) > 0``; none unless all its inequalities are linear."""
+        margins = self.margins(_TRIALS)
+        with np.errstate(all="ignore"):
+            slopes = margins[1:3] - margins[0]
+            misfit = np.abs(margins[0] + _TRIALS @ slopes - margins)
+        flat = (misfit <= 1e-13 * np.abs(margins).max(axis=0)).all() and slopes.any()
+        return np.column_stack([*slopes, margins[0]]) if flat else np.zeros((0, 3))
 
     def owners(self, y: Floats) -> Indices:
         """The cells of points (k, 2) inside the domain."""

@@ -15,7 +15,6 @@ from dualflat.polyhedral.hull.lift import Floats, Indices
 
 _SQUARE = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 _GRID = np.stack(np.meshgrid(*[np.linspace(0, 1, 9)] * 2), axis=-1).reshape(-1, 2)
-_TRIALS = np.array([[0, 0], [1, 0], [0, 1], [0.375, -1.625], [-2.25, 3.5]])
 
 
 class Region:
@@ -26,7 +25,7 @@ class Region:
         grid = window.low + _GRID * window.size
         if (held := lens.contains(grid)).all():
             self._domain = None
-        elif (sides := _flat_sides(lens)) is not None:
+        elif len(sides := lens.flat_sides):
             self._domain = _polygon(_cut(window.low + _SQUARE[:4] * window.size, sides, window))
         else:
             outline = _outline(lens, window, grid[held])
@@ -53,16 +52,6 @@ def _polygon(corners: Floats) -> Any:
         return shapely.Polygon()
     polygon = shapely.polygons(corners)
     return polygon if polygon.is_valid else polygon.convex_hull
-
-
-def _flat_sides(lens: Lens) -> Floats | None:
-    """(k, 3): the domain as ``side @ (y, 1) > 0``, if all its inequalities are linear."""
-    margins = lens.margins(_TRIALS)
-    with np.errstate(all="ignore"):
-        slopes = margins[1:3] - margins[0]
-        misfit = np.abs(margins[0] + _TRIALS @ slopes - margins)
-    flat = (misfit <= 1e-13 * np.abs(margins).max(axis=0)).all() and slopes.any()
-    return np.column_stack([*slopes, margins[0]]) if flat else None
 
 
 def _cut(corners: Floats, sides: Floats, window: Window) -> Floats:

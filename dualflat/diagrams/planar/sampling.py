@@ -12,6 +12,7 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 _MOST_ROUNDS = 40
 _MOST_PARTS = 48
+_CROWDING = 1 / 64
 _SPARE = 512  # So many parts cost less to probe than another round does.
 _TRUST = 0.6  # Two probes may miss a chord's farthest point, so they get only this much tolerance.
 _FAR = 1e3  # A chord longer than so many windows would be rounded visibly.
@@ -164,6 +165,15 @@ def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
     # A cell far below the tolerance still keeps its shape, if no chord turns by much.
     turns = stray / length / (8 * np.sqrt(window.tolerance))
     parts = np.where(regular, np.maximum(parts, np.ceil(turns)), parts)
+    for shore in window.shores:  # Cells along a shore are as thin as they are near it.
+        heights = shore[0] * y[:, 1:3, 0].T + shore[1] * y[:, 1:3, 1].T + shore[2]
+        across = shore[:2] * window.slack
+        shares = np.maximum(*(np.abs(across[0] * first + across[1] * second) / heights))
+        crowded = shares > _CROWDING
+        parts = np.where(
+            crowded, np.maximum(parts, np.fmin(np.sqrt(shares / _CROWDING) + 1, 8)), parts
+        )
+        regular &= ~crowded
     # Probes that crowd together say nothing about the rest of the chord.
     widest = np.maximum(np.maximum(along[0], 1 - along[1]), along[1] - along[0])
     blind = (widest > 0.7) & (length > _TRUST) | ~(length < _FAR / window.tolerance)

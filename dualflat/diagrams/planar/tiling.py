@@ -20,6 +20,8 @@ from dualflat.runtime.errors import InputError, one_of
 from dualflat.spaces.chart import COORDS
 
 _REFINEMENTS = 5
+_SAMPLE = 256
+_DIAGONALS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
 
 
 def cells(diagram: Any, window: Any = None, coords: str = "params", tolerance: float = 1e-5) -> Any:
@@ -55,8 +57,6 @@ def outlines(
     settled = (np.bincount(rings.owners, minlength=tiling.count) > 0) & tiling.window.is_box
     rest = np.full(tiling.count, None, object)
     tiling.finish(rest, settled, found)
-    if len(lost := tiling.astray(rest, shapely.is_empty(rest))) and tiling.lens.straight:
-        tiling.require_cells(rest, lost)
     parts, cell_of = shapely.get_parts(rest, return_index=True)
     loops, part_of = shapely.get_rings(parts, return_index=True)
     owners = np.r_[rings.owners, cell_of[part_of]]
@@ -78,11 +78,7 @@ def visible_region(
 ) -> Any:
     """The part of a window that lies in the domain: what the cells tile, within the tolerance."""
     lens = _lens(diagram, coords)
-    return Region(lens, _window(lens, window, tolerance)).polygon(np.zeros((0, 2)))
-
-
-def _window(lens: Lens, window: Any, tolerance: float) -> Window:
-    return Window(around(lens.sites) if window is None else window, tolerance, lens.periods)
+    return Region(lens, Window(window, tolerance, lens)).polygon(np.zeros((0, 2)))
 
 
 def _lens(diagram: Any, coords: str) -> Lens:
@@ -100,13 +96,15 @@ class _Tiling:
 
     def __init__(self, diagram: Any, window: Any, coords: str, tolerance: float) -> None:
         self.lens = lens = _lens(diagram, coords)
-        self.window = _window(lens, window, tolerance)
+        self.window = Window(window, tolerance, lens)
         self.count, self._region = len(lens.surface.lift), Region(lens, self.window)
+        self._has_sites = not isinstance(diagram, Slice) and diagram.order == 1
+        if self._has_sites and coords != diagram.sites.coords:
+            self._require_sites()
         if hasattr(diagram, "curved_edges"):
             self.edges = diagram.curved_edges(lens, self.window)
         else:
             self.edges = straight_edges(diagram.envelope, lens, self.window)
-        self._has_sites = not isinstance(diagram, Slice) and diagram.order == 1
 
     def clip(self, cells: Any) -> Mask:
         """Empty the whole cells that miss the window, and say which cells are then settled."""
@@ -134,12 +132,18 @@ class _Tiling:
     def require_cells(self, cells: Any, astray: Indices) -> None:
         """Refuse coordinates in which one of these sites has lost its cell."""
         if len(lost := astray[shapely.is_empty(cells[astray])]):
-            coords, given = self.lens.coords, self.lens.diagram.sites.coords
-            cause = (
-                f'float64 cannot tell the cell of site {lost[0]} from those around it in "{coords}"'
-            )
-            way = f'use coords="{given}"' if given != coords else _other_way(self.lens, lost)
-            raise InputError("coords", f"{cause}: {way}")
+            raise _refusal(self.lens, lost)
+
+    def _require_sites(self) -> None:
+        """Refuse at once if rounding moves many of the sites shown to, or out of, the domain's edge."""
+        sample = np.zeros(self.count, bool)
+        sample[:: self.count // _SAMPLE + 1] = True
+        sites, y = self._sites_shown(sample)
+        steps = np.spacing(y)
+        trials = y + _DIAGONALS[:, None] * steps
+        blurred = ~self.lens.contains(trials.reshape(-1, 2)).reshape(4, -1).all(axis=0)
+        if len(sites) > 1 and blurred.mean() > 1 / 2 and not len(self.lens.flat_sides):
+            raise _refusal(self.lens, sites[blurred])
 
     def _sites_shown(self, among: Mask) -> tuple[Indices, Floats]:
         if not self._has_sites:
@@ -150,13 +154,16 @@ class _Tiling:
         return sites[shown], y[shown]
 
 
-def _other_way(lens: Lens, lost: Indices) -> str:
-    """Advice for cells that are lost in the very coordinates that their sites came in."""
+def _refusal(lens: Lens, lost: Indices) -> InputError:
+    """The error for cells that are lost, with coordinates in which their sites stand apart."""
     diagram = lens.diagram
+    cause = (
+        f'float64 cannot tell the cell of site {lost[0]} from those around it in "{lens.coords}"'
+    )
     nearest = diagram.nearest(diagram.sites[lost], min(2, len(diagram.sites)))[:, -1]
-    for coords in COORDS:
-        if coords != lens.coords:
-            y = Lens(diagram, coords).sites
-            if (np.abs(y[lost] - y[nearest]) > 1e-12 * np.abs(y[lost])).any(axis=1).all():
-                return f'use coords="{coords}"'
-    return "no coordinates can, so merge the sites that differ only by rounding"
+    for coords in sorted(set(COORDS) - {lens.coords}, key=lambda c: (c != diagram.sites.coords, c)):
+        other = Lens(diagram, coords)
+        y, rival = other.sites[lost], other.sites[nearest]
+        if other.contains(y).all() and (np.abs(y - rival) > 1e-14 * np.abs(y)).any(axis=1).all():
+            return InputError("coords", f'{cause}: use coords="{coords}"')
+    return InputError("coords", f"{cause} or any others: merge sites that differ only by rounding")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from dualflat.diagrams.planar.lens import Lens
 from dualflat.polyhedral.hull.lift import Floats, Mask
 from dualflat.runtime.errors import InputError, real_array
 
@@ -27,10 +28,13 @@ class Window:
         The tolerance along each axis, but no less than floats can resolve there.
     periods : (2,) array
         The period of each axis, or 0 if it is no angle.
+    shores : (k, 3) array
+        The flat sides of the domain, if curves can crowd along them.
     """
 
-    def __init__(self, window: Any, tolerance: float, periods: Floats) -> None:
-        self.periods = periods
+    def __init__(self, window: Any, tolerance: float, lens: Lens) -> None:
+        window = around(lens.sites) if window is None else window
+        self.periods = lens.periods
         self.shape = _polygon(window) if isinstance(window, shapely.Geometry) else _box(window)
         shapely.prepare(self.shape)
         self.low, self.high = np.reshape(self.shape.bounds, (2, 2))
@@ -42,6 +46,15 @@ class Window:
             raise InputError("window", f"must lie within ±{_WIDEST:g}")
         if (self.turns(self.size) > _MOST_TURNS).any():
             raise InputError("window", f"may go round an angle at most {_MOST_TURNS} times")
+        self.shores = np.zeros((0, 3)) if lens.straight else lens.flat_sides
+        self._floors = [_floor(shore, lens.sites, self.slack) for shore in self.shores]
+
+    def stranded(self, y: Floats) -> Mask:
+        """Which points (k, 2) are so near a shore that curves may as well end there."""
+        found = np.zeros(len(y), bool)
+        for shore, floor in zip(self.shores, self._floors, strict=True):
+            found |= _heights(shore, y) < floor
+        return found
 
     def turns(self, steps: Floats) -> Floats:
         """The nearest whole number of periods in each of an array (..., 2) of steps."""
@@ -70,6 +83,18 @@ def around(points: Floats) -> tuple[float, float, float, float]:
         bounds.append((float(low - room), float(high + room)))
     (x0, x1), (y0, y1) = bounds
     return x0, y0, x1, y1
+
+
+def _floor(shore: Floats, sites: Floats, slack: Floats) -> float:
+    """A height above a shore that is well within the tolerance and below every site."""
+    heights = _heights(shore, sites)
+    lowest = heights[heights > 0].min(initial=np.inf)
+    return max(min((np.abs(shore[:2]) * slack).max() / 4, lowest / 64), 2.0**-47 * abs(shore[2]))
+
+
+@np.errstate(all="ignore")
+def _heights(shore: Floats, y: Floats) -> Floats:
+    return shore[0] * y[:, 0] + shore[1] * y[:, 1] + shore[2]
 
 
 def _box(window: Any) -> Any:

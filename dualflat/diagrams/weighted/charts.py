@@ -82,7 +82,12 @@ class Charts:
     ) -> Terms:
         """The terms at points (k, d) of the charts `which`."""
         quantities = ("domain", "phi", "theta")[: 2 + gradients]
-        margins, phi, *theta = self.space.trace(x, "eta", quantities, error=0 if errors else None)
+        usable = self.surface.within_reach(x)
+        margins, phi, *theta = self.space.trace(
+            usable, "eta", quantities, error=0 if errors else None
+        )
+        if usable is not x and self.space.domain("eta"):
+            margins = self.space.trace(x, "eta", ("domain",))[0]
         depths = np.minimum.reduce([*margins.value.T, np.full(len(x), np.inf)])
         slopes = self._theta.take(which, axis=0)
         values = np.where(depths > 0, self._psi[which] + phi.value - dot(slopes, x), np.nan)
@@ -100,7 +105,9 @@ class Charts:
 
     def metric(self, x: Floats) -> Floats:
         """(k, d, d): the Hessian of the divergence."""
-        return self.space.trace(x, "eta", ("theta",), jacobian=True)[0].tangent
+        return self.space.trace(self.surface.within_reach(x), "eta", ("theta",), jacobian=True)[
+            0
+        ].tangent
 
     def params(self, which: Indices, x: Floats) -> Floats:
         """The parameters of points of the charts `which`."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dualflat.diagrams.brackets import last_good, lowest
+from dualflat.diagrams.surface import is_implicit
 from dualflat.diagrams.weighted.charts import dot
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
@@ -16,7 +17,6 @@ ROOT, BURIED, NONE = 2, 1, 0
 
 _DESCENTS = 24
 _NEWTON_STEPS = 32
-_ALMOST = 1 - 2.0**-42
 _FARTHEST = 1e30
 _APPROACH = 2.0 ** -np.array([22, 27, 32])
 
@@ -99,9 +99,7 @@ class Fans:
     @np.errstate(all="ignore")
     def shoot(self, which: Indices, steps: Floats) -> tuple[Floats, Mask]:
         """Where each ray meets its root, leaves the domain or gets very far; and if it is a root."""
-        rays = _Rays(
-            self.flats, which, self.centres.take(which, axis=0), steps, self._depths[which]
-        )
+        rays = _Rays(self.flats, which, self.centres.take(which, axis=0), steps)
         rays.newton(np.arange(len(which)), np.ones(len(which)))
         rays.approach_edge()
         rays.bisect()
@@ -127,11 +125,11 @@ class _Rays:
     A ray is `open` until its root is `found`, which then becomes `low`, or is known to be missing.
     """
 
-    def __init__(
-        self, flats: Flats, which: Indices, starts: Floats, steps: Floats, depths: Floats
-    ) -> None:
+    def __init__(self, flats: Flats, which: Indices, starts: Floats, steps: Floats) -> None:
         self.flats, self.which, self.starts, self.steps = flats, which, starts, steps
-        self.depths, self.low, self.high = depths, np.zeros(len(which)), np.full(len(which), np.inf)
+        self.low, self.high = np.zeros(len(which)), np.full(len(which), np.inf)
+        self.bits = 30 if is_implicit(flats.charts.space) else 42  # How near to come to an edge.
+        self.almost = 1 - 2.0**-self.bits
         self.found, self.open = np.zeros(len(which), bool), np.ones(len(which), bool)
 
     def newton(self, rows: Indices, t: Floats, edges: Floats | None = None) -> None:
@@ -149,10 +147,10 @@ class _Rays:
             if edges is not None:
                 move = (t - edges[rows]) * np.expm1(move / (t - edges[rows]))
             low, high = np.where(g < 0, t, self.low[rows]), np.where(g < 0, self.high[rows], t)
-            enough = np.where(np.abs(g) < -1e-6 * self.depths[rows], 1e-8, 1e-15)
-            close = (np.abs(move) < enough * t) & (rate > 0)
+            room = t if edges is None else np.minimum(t, edges[rows] - t)
+            close = (np.abs(move) < 1e-8 * room + 1e-15 * t) & (rate > 0)
             self.low[rows], self.high[rows] = np.where(close, t + move, low), high
-            limit = _FARTHEST if edges is None else edges[rows] * _ALMOST
+            limit = _FARTHEST if edges is None else edges[rows] * self.almost
             self.found[rows], self.open[rows] = close, (going := ~close & (low < limit))
             halfway = np.where(high < np.inf, low / 2 + high / 2, 4 * t * t)
             trusted = (rate > 0) & (low < t + move) & (t + move < high)
@@ -162,6 +160,8 @@ class _Rays:
     def approach_edge(self) -> None:
         """For rays that left the domain, find its edge by Newton's method, and come back from there."""
         rows, edges = np.flatnonzero(self.open & (self.high < np.inf)), self.high.copy()
+        if is_implicit(self.flats.charts.space) and not self.flats.charts.space.domain("eta"):
+            return
         space, reached = self.flats.charts.space, [np.zeros(0, np.intp)]
         for _ in range(_NEWTON_STEPS):
             if not len(rows):
@@ -174,7 +174,7 @@ class _Rays:
             reached.append(rows[np.abs(excess) < 1e-8])
             rows = rows[(excess >= 1e-8) & (excess < 1)]
         rows = np.concatenate(reached)
-        self.newton(rows, edges[rows] * _ALMOST, edges)
+        self.newton(rows, edges[rows] * self.almost, edges)
 
     def bisect(self) -> None:
         """Settle the rest slowly, on a scale that is logarithmic far out."""
@@ -182,6 +182,8 @@ class _Rays:
             return
         along = _along(self.flats, self.which[rows], self.starts[rows], self.steps[rows])
         low, high = np.arcsinh(np.minimum([self.low[rows], self.high[rows]], _FARTHEST) * 2.0**20)
-        low, high = last_good(lambda some, u: along(some, np.sinh(u) / 2**20)[0] < 0, low, high, 50)
+        low, high = last_good(
+            lambda some, u: along(some, np.sinh(u) / 2**20)[0] < 0, low, high, self.bits + 8
+        )
         self.low[rows] = np.sinh(low) / 2**20
         self.found[rows] = along(np.arange(len(rows)), np.sinh(high) / 2**20)[0] >= 0

@@ -97,7 +97,8 @@ class Vertices:
         if len(deep):
             flats = Flats(self.surface, self._edges[deep])
             dug = _dig(flats, self.seeds[deep], self.x[deep])
-            params[deep] = np.where(self.found[deep, None] & np.isnan(dug), params[deep], dug)
+            passable = self.found[deep] & (slips <= 1e3 * _ACCURACY * margins)[deep].all(axis=1)
+            params[deep] = np.where(passable[:, None] & np.isnan(dug), params[deep], dug)
         others = [space.convert(params, "params", coords) for coords in ("theta", "eta")]
         return params, space.contains(params) & np.isfinite(np.hstack(others)).all(axis=1)
 
@@ -143,19 +144,23 @@ def _dig(flats: Flats, seeds: Floats, ends: Floats) -> Floats:
             space.convert(ends, "eta", "domain") / space.convert(seeds, "eta", "domain"),
         )
         edge = _secant(
-            lambda t: at(t, "domain")[every, side.argmin(axis=1)], zero, zero - 2.0**-40, 2.0**-1070
+            lambda t: at(t, "domain")[every, side.argmin(axis=1)],
+            zero,
+            zero - 2.0**-40,
+            arb(2) ** (64 - _BITS),
         )
         logarithm = _secant(g, zero - 25, zero - 26, 2.0**-50)
         params = at(edge - _exp(logarithm), "params").astype(float)
+        params[~(np.abs(g(logarithm).astype(float)) <= _ACCURACY * flats.rows[:, -2])] = np.nan
     return params + charts.shifts(every)
 
 
-def _secant(function: Any, first: Any, second: Any, enough: float) -> Any:
+def _secant(function: Any, first: Any, second: Any, enough: Any) -> Any:
     """Roots by the secant rule on arrays of balls, of which only the midpoints are kept."""
     before, value = function(first), function(second)
     for _ in range(_SECANT_STEPS):
         step = _mid(value * (second - first) / (value - before))
-        moving = np.abs(step.astype(float)) > enough
+        moving = (np.abs(step) > enough).astype(bool) & np.isfinite(step.astype(float))
         if not moving.any():
             break
         first, before = np.where(moving, second, first), np.where(moving, value, before)

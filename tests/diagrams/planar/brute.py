@@ -132,5 +132,8 @@ def assert_right(diagram, window=None, coords="params", samples=300):
         y = y[inside_points(diagram.sites.space, y + step, coords)[0]]
     inside, points = inside_points(diagram.sites.space, y, coords)
     if inside.any():
-        assert_owners(cells, window, y[inside], costs(diagram, points).argmin(axis=1))
+        table = costs(diagram, points)
+        best = np.sort(np.column_stack([table, np.full(len(table), np.inf)]), axis=1)
+        known = best[:, 0] + 1e-9 * abs(best[:, 0]) < best[:, 1]  # Far out, they all round alike.
+        assert_owners(cells, window, y[inside][known], table[known].argmin(axis=1))
     return cells
