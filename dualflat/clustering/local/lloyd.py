@@ -19,9 +19,9 @@ from dualflat.spaces.space import BLOCK
 
 # Rounding on the lift, as a fraction of the cost, that leaves nothing of use.
 _HOPELESS = 1e-3
-# The divergences in one step from which the kernel pays. The size alone decides, not whether the
+# The operations in one step from which the kernel pays. The size alone decides, not whether the
 # kernel is cached, because the two ways can round a tie differently.
-_LARGE = 1 << 21
+_LARGE = 20_000_000
 
 
 class Lloyd:
@@ -34,7 +34,7 @@ class Lloyd:
         with np.errstate(all="ignore"):
             self._total = (sample.weights * self.phi).sum()
             self._finite = bool(np.isfinite(self._total + self.eta.sum()))
-        self._large = len(sample) * k * restarts >= _LARGE
+        self._large = len(sample) * k * restarts * (self.space.dim + 8) >= _LARGE
 
     def best_of(self, restarts: int, random: np.random.Generator) -> Run:
         """The best run from `restarts` seeded starts. Small ones go side by side."""

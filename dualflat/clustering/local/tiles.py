@@ -19,7 +19,7 @@ from dualflat.spaces.points import Array
 # Points whose coordinates and scores stay in the fastest cache together.
 TILE = 128
 # Multiplications in one task at worst. The tasks, and so the rounding, do not depend on threads.
-_TASK = 1 << 24
+_TASK = 1 << 25
 
 
 class Tiles:
@@ -31,7 +31,6 @@ class Tiles:
         self.tiles = np.zeros((count, even + 1, TILE))
         # For each tile: the middle of its box, the half-widths, and the sums of (wη, w).
         self.summaries = np.zeros((count, 3, even + 1))
-        self.parts = blocks(count, 8 * _TASK // (TILE * even * 256))
         fill, self._step = compiled(fill_tiles), compiled(label_tiles)
         eta, weights = np.require(eta, float, ["C", "W"]), np.require(weights, float, ["C", "W"])
         parallel_for(
@@ -42,7 +41,7 @@ class Tiles:
                 self.tiles[part],
                 self.summaries[part],
             ),
-            self.parts,
+            _parts(self.tiles, 32),
         )
         self.d, self._labels = d, np.empty((0, count, TILE), np.int32)
 
@@ -61,8 +60,7 @@ class Tiles:
             self._step(self.tiles[part], self.summaries[part], padded[start], labels, found)
             return found
 
-        parts = blocks(count, _TASK // (TILE * k * width))
-        tasks = [(start, part) for start in range(starts) for part in parts]
+        tasks = [(start, part) for start in range(starts) for part in _parts(self.tiles, k)]
         for (start, _), found in zip(tasks, parallel_map(run, tasks), strict=True):
             sums[start] += found
         return sums[..., columns]
@@ -72,6 +70,11 @@ class Tiles:
         labels = np.empty(len(self.order), np.intp)
         labels[self.order] = self._labels[start].ravel()[: len(labels)]
         return labels
+
+
+def _parts(tiles: Array, passes: int) -> list[slice]:
+    """Equal tasks for some passes over the tiles. A power of two shares out evenly."""
+    return blocks(len(tiles), -(-len(tiles) >> (tiles.size * passes // _TASK).bit_length()))
 
 
 def _curve_order(layout: Array) -> Labels:
