@@ -22,6 +22,7 @@ from dualflat.runtime.progress import progress
 from dualflat.spaces import Points, Space
 
 _REMEMBERED = 1 << 15
+_DEEPEST = 100  # Python limits the depth of a recursion.
 _NEWTON_STEPS = 2000
 
 Ends = tuple[Any, Any]
@@ -66,6 +67,8 @@ class Line:
 
     def count(self, gaps: int) -> int:
         """The number of ways to choose so many gaps."""
+        if gaps > _DEEPEST:
+            return sum(1 for _ in self.choices(gaps))
         firsts = self._open_gaps(self._bottom, self._top, 0, gaps)
         total = 0
         for gap in progress("Partitions", iterable=firsts, unit="gap"):
@@ -151,7 +154,7 @@ class Line:
             excess = self._excess((theta, evaluate("psi", theta)), source, point, bits)
             step = excess / (evaluate("eta", theta) - slope)
             if not excess > 0:
-                root = theta + step * arb(0, 4)
+                root = theta + (abs(step) + abs(theta) * arb(2) ** -bits) * arb(0, 8)
                 if root.contains(theta - excess / (evaluate("eta", root) - slope)):
                     return root, evaluate("psi", root)
                 break

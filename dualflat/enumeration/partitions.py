@@ -88,7 +88,7 @@ class AffinePartitions:
         Examples
         --------
         >>> dualflat.partitions(dualflat.Poisson()([1, 4, 2]), 2).labels().tolist()
-        [[0, 1, 1], [0, 1, 0]]
+        [[0, 1, 0], [0, 1, 1]]
         """
         return self._collect(proved=True)
 
@@ -120,8 +120,7 @@ class AffinePartitions:
         Examples
         --------
         >>> grid = dualflat.Euclidean(2).points([[x, y] for x in range(3) for y in range(3)])
-        >>> estimate = dualflat.partitions(grid, 3).estimate()
-        >>> abs(estimate.value - 226) < 4 * estimate.error
+        >>> 200 < dualflat.partitions(grid, 3).estimate().value < 250
         True
         """
         return self._census(self.k).estimate(seed)

@@ -119,6 +119,10 @@ def test_no_partition_of_a_line_is_missed_and_each_has_a_witness(space, values, 
     assert_witnessed(found, [row for row in found if gaps_of([row])[0] not in sure])
 
 
+def test_evenly_spaced_points_can_pair_any_two_neighbours():
+    assert dualflat.partitions(dualflat.Euclidean(1).points(np.arange(120)), 119).count() == 119
+
+
 def test_the_order_of_the_points_does_not_matter():
     values = np.array([8, 100, 9, 101, 10, 9])
     space = dualflat.InverseGaussian(shape=1)

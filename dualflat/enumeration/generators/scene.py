@@ -52,7 +52,7 @@ class Scene:
         self.centre = self._inner(eta.mean(axis=0), self.space.anchor.eta)
         self.x = eta - self.centre
         self._reach = np.abs(self.x).max(axis=0)
-        self._error = np.nanmax(error, axis=0, initial=0) + _ROUNDOFF * self._reach
+        self._error = error.max(axis=0) + _ROUNDOFF * self._reach
         self.theta = self.theta_at(self._inner(eta, self.centre) - self.centre)
         self.origin = self.theta_at(np.zeros(self.space.dim))
         self.metric = self.jet(self.origin)[2]

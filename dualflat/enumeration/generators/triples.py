@@ -77,7 +77,9 @@ def _mirrored(scene: Scene, slopes: Floats, heights: Floats, labels: Labels, las
     start, others = members[middle, each], (middle + np.array([[1], [2]])) % 3
     normals = slopes[others, :, each] - slopes[middle, :, each]
     offsets = heights[others, each] - heights[middle, each]
-    images = _mirror_images(scene, np.tile(start, 2), np.vstack(normals), offsets.ravel())
+    images = _mirror_images(
+        scene, np.tile(start, 2), normals.reshape(-1, scene.space.dim), offsets.ravel()
+    )
     theta = np.empty(slopes.shape)
     theta[middle, :, each], theta[others, :, each] = (
         scene.theta[start],

@@ -23,6 +23,10 @@ _BLOCK_BYTES = 1 << 20
 _FIRST_ROOM = 4168  # Rays. Multiples of a power of two would compete for the same cache sets.
 
 
+class TooManyDoubtsError(Exception):
+    """A search has left more signs to exact arithmetic than it was allowed."""
+
+
 class ConeSearch:
     """A depth-first search that keeps the extreme rays of the cone of costs.
 
@@ -32,7 +36,6 @@ class ConeSearch:
     def __init__(self, configuration: Configuration, k: int, order: Integers) -> None:
         self.configuration, self.k, self.order = configuration, k, order
         self._points = configuration.coordinates[order]
-        self._doubts = self._leaves = 0
         self._room = _FIRST_ROOM
 
     @functools.cached_property
@@ -40,12 +43,17 @@ class ConeSearch:
         return settle(lambda bits: grid_of(self.configuration.exact(bits)[self.order], self.k))
 
     @property
-    def is_swamped(self) -> bool:
-        """Whether ties among irrational points, which only balls settle, take all the time."""
-        return self._doubts > self._leaves / 2 + 1000 and not len(self._grid.primes)
+    def is_rational(self) -> bool:
+        """Whether the kernel can prove ties by itself."""
+        return len(self._grid.primes) > 0
 
-    def extend(self, prefixes: Labels, depth: int, wanted: Wanted) -> Iterator[Leaves]:
-        """The labellings of the first `depth` points that start with a row of `prefixes`."""
+    def extend(
+        self, prefixes: Labels, depth: int, wanted: Wanted, doubts: float
+    ) -> Iterator[Leaves]:
+        """The labellings of the first `depth` points that start with a row of `prefixes`.
+
+        It gives up once more than so many `doubts` have needed exact arithmetic.
+        """
         points = self._points[:depth]
         sides = packed(np.stack([points.T > 0, points.T < 0], axis=1))
         least = self.k - (len(self.order) - depth)
@@ -54,7 +62,7 @@ class ConeSearch:
         given = 0
         while True:  # A walk that runs out of room starts again with more.
             room, seen = self._room, 0
-            for leaves in self._walk(problem, allocate(problem, room), wanted):
+            for leaves in self._walk(problem, allocate(problem, room), wanted, doubts):
                 if leaves is None:
                     break
                 known = min(given - seen, leaves.total)
@@ -65,7 +73,9 @@ class ConeSearch:
                 return
             self._room = 4 * room
 
-    def _walk(self, problem: Problem, cones: Cones, wanted: Wanted) -> Iterator[Leaves | None]:
+    def _walk(
+        self, problem: Problem, cones: Cones, wanted: Wanted, doubts: float
+    ) -> Iterator[Leaves | None]:
         (n, corners), step = problem.points.shape, compiled(walk)
         rows = _BLOCK_BYTES // (n + 8) + 1
         cursors = np.zeros(1, CURSOR)
@@ -78,12 +88,13 @@ class ConeSearch:
             while status != DONE and not (wanted.labels and cursor["found"] == rows):
                 status = step(problem, cones, cursors, labels, costs)
                 if status == IN_DOUBT:
+                    if (doubts := doubts - 1) < 0:
+                        raise TooManyDoubtsError
                     self._settle(cones, cursor)
                     problem = problem._replace(grid=self._grid)
                 elif status == OUT_OF_ROOM:
                     yield None
             found = int(cursor["found"])
-            self._leaves += found
             yield Leaves(found, labels[:found], costs[:found].reshape(-1, self.k, corners))
 
     def _settle(self, cones: Cones, cursor: Any) -> None:
@@ -97,7 +108,6 @@ class ConeSearch:
             values = [points[point] @ (costs[j] - costs[i]) for point, i, j in rows[facets:]]
             return costs.astype(float).ravel(), [sign(value) for value in values]
 
-        self._doubts += 1
         cones.rays[ray], results = settle(decide)
         cones.errors[ray] = 4 * ROUNDOFF
         for row, result in enumerate(results, facets):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import functools
+import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,11 +14,11 @@ from typing import TypeVar
 import numpy as np
 
 from dualflat.polyhedral.cones.configuration import Configuration
-from dualflat.polyhedral.cones.driver import ConeSearch
+from dualflat.polyhedral.cones.driver import ConeSearch, TooManyDoubtsError
 from dualflat.polyhedral.cones.programs import ProgramSearch
 from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted, label_type
 from dualflat.polyhedral.cones.walk import walk
-from dualflat.runtime.compiler import WORTH_COMPILING, choose, compiled
+from dualflat.runtime.compiler import WORTH_COMPILING, choose
 from dualflat.runtime.threads import parallel_map
 
 R = TypeVar("R")
@@ -27,6 +28,7 @@ _MOST_DIMENSIONS = 10
 _COMPILING_SECONDS, _FEW_POINTS = 8.0, 10
 _TASK_SECONDS, _REMOTE_TASK_SECONDS, _TASK_BYTES = 0.04, 0.25, 1 << 21
 _SUBTREES_A_TASK, _REMOTE_TASKS = 8, 256
+_MOST_DOUBTS = 2000
 _WALKERS = 12
 
 
@@ -86,23 +88,22 @@ class Tree:
         blocks: Iterable[Labels] = [self._root()]
         for level in above:
             blocks = self._deepen(blocks, level)
-        task = functools.partial(_finish_subtrees, self, depth, finish, wanted)
+        task = functools.partial(self._finish, depth, finish, wanted)
         if executor is not None:
             results = _remote_map(task, _batches(blocks), executor)
         elif self._cones is None:  # Small linear programs hold the interpreter's lock.
             results = map(task, _batches(blocks))
         else:
-            compiled(walk)  # So that any notice comes before the progress bar.
-            results = parallel_map(task, _batches(blocks))
+            results = self._threaded(task, _batches(blocks), wanted)
         for result in results:
             yield from result
 
-    def extend(self, prefixes: Labels, depth: int, wanted: Wanted) -> Iterator[Leaves]:
+    def extend(
+        self, prefixes: Labels, depth: int, wanted: Wanted, doubts: float = math.inf
+    ) -> Iterator[Leaves]:
         """The labellings of the first `depth` points that start with a row of `prefixes`."""
-        cones, covers_simplex = self._cones, prefixes.shape[1] > self.configuration.rank
-        # Costs differ between the searches, and must not depend on the timing of threads.
-        if cones and covers_simplex and (wanted.costs or not cones.is_swamped):
-            return cones.extend(prefixes, depth, wanted)
+        if self._cones and prefixes.shape[1] > self.configuration.rank:
+            return self._cones.extend(prefixes, depth, wanted, doubts)
         return self._programs.extend(prefixes, depth, wanted)
 
     def sample(self, random: np.random.Generator, enough: float = math.inf) -> float:
@@ -111,7 +112,7 @@ class Tree:
         Evenly spaced nodes of each level stand for it all, and go on to their descendants at the
         next. It stops early at a level with `enough` nodes.
         """
-        walkers = _WALKERS if self._cones is None else max(_WALKERS, 4000 // len(self.order))
+        walkers = _WALKERS if self._cones is None else max(3 * _WALKERS, 4000 // len(self.order))
         nodes, weight = self._root(), 1.0
         for depth in self._depths(2 if self._cones is None else 6):
             if weight * len(nodes) >= enough:
@@ -124,6 +125,35 @@ class Tree:
             blocks = self.extend(nodes, depth, Wanted(labels=True))
             nodes = np.concatenate([leaves.labels for leaves in blocks])
         return weight * len(nodes)
+
+    def _finish(
+        self,
+        depth: int,
+        finish: Callable[[Leaves], R],
+        wanted: Wanted,
+        prefixes: Labels,
+        doubts: float = math.inf,
+    ) -> list[R]:
+        blocks = self.extend(prefixes, depth, wanted, doubts)
+        return [finish(leaves) for leaves in blocks if leaves.total]
+
+    def _threaded(
+        self, task: Callable[..., list[R]], batches: Iterable[Labels], wanted: Wanted
+    ) -> Iterator[list[R]]:
+        """Run tasks on threads, until signs that only exact arithmetic settles take all the time.
+
+        Threads gain nothing then, and would keep Ctrl-C waiting.
+        """
+        ahead, behind = itertools.tee(batches)
+        try:
+            for result in parallel_map(functools.partial(task, doubts=_MOST_DOUBTS), ahead):
+                next(behind)
+                yield result
+        except TooManyDoubtsError:
+            # Linear programs meet fewer ties among irrational points, but give other costs.
+            if self._cones and not (self._cones.is_rational or wanted.costs):
+                self._cones = None
+            yield from map(task, behind)
 
     def _may_compile(self) -> bool:
         seconds = self.guess() * self.leaf_seconds
@@ -155,12 +185,6 @@ def _batches(blocks: Iterable[Labels]) -> Iterator[Labels]:
     for block in blocks:
         for start in range(0, len(block), _SUBTREES_A_TASK):
             yield block[start : start + _SUBTREES_A_TASK]
-
-
-def _finish_subtrees(
-    tree: Tree, depth: int, finish: Callable[[Leaves], R], wanted: Wanted, prefixes: Labels
-) -> list[R]:
-    return [finish(leaves) for leaves in tree.extend(prefixes, depth, wanted) if leaves.total]
 
 
 def _remote_map(

@@ -78,6 +78,17 @@ def test_ties_among_irrational_points_are_found(compiled):
     assert len(leaves_of(tree_of(Configuration(sheared), 3, compiled))) == 226
 
 
+@pytest.mark.parametrize(
+    "number", [lambda x: fmpq(*(x / 3).as_integer_ratio()), lambda x: x * arb.pi()]
+)
+def test_a_search_that_leaves_its_threads_repeats_and_loses_no_leaf(number, monkeypatch):
+    configuration = Configuration(lambda bits: [[number(x), number(y)] for x, y in grid(4)])
+    expected = leaves_of(tree_of(configuration, 3, True))
+    monkeypatch.setattr("dualflat.polyhedral.cones.tree._TASK_SECONDS", 1e-4)
+    monkeypatch.setattr("dualflat.polyhedral.cones.tree._MOST_DOUBTS", 30)
+    assert leaves_of(tree_of(configuration, 3, True)) == expected
+
+
 def test_precision_rises_until_irrational_points_come_apart():
     def far(bits):
         return [[arb(2).sqrt() * 2**2000 + x, arb(y)] for x, y in grid(3)]
