@@ -76,6 +76,53 @@ def ball_cuts(frame: Frame, outside: Any, inside: Any, bits: int) -> Any:
     return cuts
 
 
+def meets(frame: Frame, rows: Floats, tied: int, sites: Floats) -> bool:
+    """By floats: whether a point of the domain has the first `tied` of `rows` equal and highest.
+
+    It maximises the least margin, starting from the mean of `sites`, some points of the domain.
+    """
+    from scipy.optimize import minimize
+
+    home = sites.mean(axis=0)
+    units = sites.std(axis=0) + 1e-6 * np.abs(home) + 1e-300
+    scales = frame.space.convert(home, "eta", "domain")
+    # The variables are the scaled step from home, and then that margin.
+    leads = rows[0] - rows[1:]
+    slopes = np.column_stack([leads[:, :-1] * units, np.zeros(len(leads))])
+    sizes = np.linalg.norm(slopes, axis=1)
+    slopes, levels = slopes / sizes[:, None], (leads[:, :-1] @ home - leads[:, -1]) / sizes
+
+    def margins(u: Floats) -> tuple[Floats, Floats]:
+        values, _, tangents = frame.space.trace(
+            home + units * u[:-1], "eta", ("domain",), jacobian=True
+        )[0]
+        tangents = np.column_stack([tangents * units / scales[:, None], -np.ones(len(scales))])
+        return np.nan_to_num(values / scales, nan=-1e6) - u[-1], np.nan_to_num(tangents)
+
+    # A degenerate face has more ties than independent equations.
+    _, weights, directions = np.linalg.svd(slopes[: tied - 1], full_matrices=False)
+    equations = directions[weights > 1e-10]
+    start = np.linalg.lstsq(slopes[: tied - 1], -levels[: tied - 1])[0]
+    normals, room = slopes[tied - 1 :], levels[tied - 1 :]
+    constraints = [
+        {"type": "eq", "fun": lambda u: equations @ (u - start), "jac": lambda u: equations},
+        {"type": "ineq", "fun": lambda u: normals @ u + room, "jac": lambda u: normals},
+        {"type": "ineq", "fun": lambda u: margins(u)[0], "jac": lambda u: margins(u)[1]},
+    ]
+    last = np.eye(len(start))[-1]
+    # Any positive margin will do, so the objective levels off at a small one.
+    u = minimize(
+        lambda u: (u[-1] - 0.01) ** 2,
+        start,
+        jac=lambda u: 2 * (u[-1] - 0.01) * last,
+        constraints=constraints[:: 1 if len(room) else 2],
+        method="SLSQP",
+        options={"ftol": 1e-14, "maxiter": 300},
+    ).x
+    on_face = np.abs(equations @ (u - start)).max() < 1e-7 and (normals @ u + room > -1e-7).all()
+    return bool(on_face and frame.contains(home + units * u[:-1]))
+
+
 def holds(frame: Frame, x: Any, bits: int) -> Mask:
     """Which of an array (..., d) of balls certainly lie inside the domain."""
     if is_implicit(frame):

@@ -14,12 +14,14 @@ from dualflat.polyhedral.hull import INFINITE, Envelope, Faces, Polyhedron
 from dualflat.polyhedral.hull.faces import incidence, label_rows
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.polyhedral.location import highest
+from dualflat.runtime.progress import progress
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
 
 _MOST_CUTS = 40  # A face that is still undecided after these only touches the domain.
 _MOST_WAVES = 24
+_MOST_CLIPPED_DIM = 5  # In more dimensions, clipping a face makes too many corners.
 
 
 class Interior:
@@ -78,6 +80,9 @@ class Interior:
         faces = self.envelope.faces(codimension)
         if self.everywhere:
             return faces
+        if codimension == 0:
+            kept = np.isin(faces.rows.indices, self.cells)
+            return Faces(faces.rows[kept], faces.corners[kept])
         kept = faces.corners @ self.vertices
         doubtful = np.flatnonzero(~kept)
         rows = faces.rows.indices[faces.rows.indptr[doubtful]]
@@ -124,7 +129,7 @@ class Interior:
         margins, doubts, _ = self.frame.space.trace(x, "eta", ("domain",), error=errors)[0]
         # The bounds are of first order, and say nothing about a point that is barely known.
         known = (errors <= 1e-3 * np.abs(x).max(axis=1, keepdims=True)).all(axis=1)
-        outside = (margins < -doubts).any(axis=1) | np.isnan(margins).all(axis=1)
+        outside = (margins <= -doubts).any(axis=1) | np.isnan(margins).all(axis=1)
         return known & (margins > doubts).all(axis=1), known & outside
 
     def _outer_walls(self) -> tuple[Indices, Any]:
@@ -159,6 +164,10 @@ class Interior:
         homes = self.frame.queries(sites)
         doubtful = np.flatnonzero(~self._beyond_a_tangent(corners[rest], homes.values))
         bits, ids, starts = self.envelope.lift.bits, corners.indices, corners.indptr
+        if self.envelope.dim > _MOST_CLIPPED_DIM and not domain.is_implicit(self.frame):
+            faces = [ids[starts[f] : starts[f + 1]].tolist() for f in rest[doubtful]]
+            meets[rest[doubtful]] = self._optimise(faces)
+            return meets
         for block in blocks(len(doubtful), 2048):
             faces = rest[doubtful[block]]
             polyhedra = self.envelope.polyhedra(ids[starts[f] : starts[f + 1]] for f in faces)
@@ -194,6 +203,21 @@ class Interior:
             values = weights[:, 0] * levels[cut] + (normals * steps + abs(normals) * doubts).sum(1)
         escapes = np.bincount(cut, ~(values < 0) & (tried != cuts[cut]), len(cuts))
         return np.bincount(face_of[cuts], escapes == 0, len(counts)) > 0
+
+    def _optimise(self, faces: list[list[int]]) -> list[bool]:
+        """Look for a point of the domain on each face, which the rows at its corners describe."""
+        frame, tight = self.frame, self.envelope.rows_at(itertools.chain(*faces))
+        sites = frame.queries(frame.sites).values
+        sites = sites[np.isfinite(sites).all(axis=1)]
+        if not len(sites) or not frame.contains(sites.mean(axis=0)):
+            sites = np.vstack([sites, frame.space.anchor.eta])
+        found = []
+        for face in progress("Meeting the domain", len(faces), iterable=faces):
+            sets = [tight[corner] - {INFINITE} for corner in face]
+            tied = frozenset.intersection(*sets)
+            rows = self.envelope.lift.values[[*tied, *(frozenset.union(*sets) - tied)]]
+            found.append(domain.meets(frame, rows, len(tied), sites))
+        return found
 
     def _search(self, polyhedra: list[Polyhedron], homes: Any, bits: int) -> Mask:
         """Try the centre of each face; if it lies outside, cut it away and go on with the rest."""

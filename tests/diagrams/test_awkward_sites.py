@@ -68,9 +68,16 @@ def test_twelve_sites_on_a_circle_share_one_vertex(kind):
     assert len(diagram.delaunay.simplices) == 10
 
 
+def test_heights_that_underflow_lose_nothing(kind):
+    first, second = (
+        dualflat.voronoi(EUCLIDEAN.points(UNIT[:20] * 2.0**k), kind) for k in (0, -900)
+    )
+    assert first.neighbors.tolist() == second.neighbors.tolist()
+
+
 @pytest.mark.parametrize("dim", [1, 2, 3, 40])
 def test_a_few_sites_are_all_neighbours(dim, kind):
-    for count in {1, 2, min(dim + 1, 5)}:
+    for count in {1, 2, min(dim + 1, 25)}:
         sites = dualflat.Euclidean(dim).points(np.random.default_rng(count).random((count, dim)))
         diagram = dualflat.voronoi(sites, kind)
         assert len(diagram.neighbors) == count * (count - 1) // 2

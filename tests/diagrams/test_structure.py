@@ -90,26 +90,29 @@ def test_an_order_m_diagram_has_the_cells_of_all_subsets_that_win_somewhere(
         assert len(diagram.subsets) == max(1, len(np.unique(expected)))
 
 
-@pytest.mark.parametrize("space", [dualflat.Poisson(3), dualflat.Categorical(4)], ids=repr)
+@pytest.mark.parametrize("family", [dualflat.Poisson, lambda dim: dualflat.Categorical(dim + 1)])
+@pytest.mark.parametrize("dim", [3, 12])
 @pytest.mark.parametrize("flat", [False, True])
-def test_walls_in_three_dimensions_are_those_that_a_linear_program_finds(space, flat):
-    table = 10 ** np.random.default_rng(1).uniform(-1, 1, (12, 3))
-    table[:, 2] = 1 if flat else table[:, 2]
+def test_walls_in_more_dimensions_are_those_that_a_linear_program_finds(family, dim, flat):
+    space, table = family(dim), 10 ** np.random.default_rng(1).uniform(-1, 1, (10, dim))
+    if flat:
+        table[:, 2:] = 1
     sites = positive_points(space, table)
     rows = functions(sites, "dual").astype(float)
-    sides = np.c_[-np.eye(3), np.zeros(3)]
-    sides = np.r_[sides, [[1, 1, 1, 1]]] if isinstance(space, dualflat.Categorical) else sides
-    expected = []
+    sides = np.c_[-np.eye(dim), np.zeros(dim)]
+    if isinstance(space, dualflat.Categorical):
+        sides = np.r_[sides, np.ones((1, dim + 1))]
+    expected, bounds = [], [(None, None)] * dim + [(None, 1)]
     for i, j in itertools.combinations(range(len(rows)), 2):
         limits, wall = np.r_[np.delete(rows, [i, j], 0) - rows[i], sides], rows[j] - rows[i]
-        room = np.c_[limits[:, :3], np.ones(len(limits))]
-        bounds = [(None, None)] * 3 + [(None, 1)]
-        best = linprog([0, 0, 0, -1], room, limits[:, 3], [[*wall[:3], 0]], wall[3:], bounds)
+        room, objective = np.c_[limits[:, :-1], np.ones(len(limits))], -np.eye(dim + 1)[-1]
+        best = linprog(objective, room, limits[:, -1], [[*wall[:-1], 0]], wall[-1:], bounds)
         expected += [[i, j]] * (best.status == 0 and -best.fun > 1e-9)
     diagram = dualflat.voronoi(sites)
     assert diagram.neighbors.tolist() == expected
-    assert diagram.faces(2) == list(map(tuple, expected))
-    diagram.check()
+    assert diagram.faces(dim - 1) == list(map(tuple, expected))
+    if dim == 3 or flat:
+        diagram.check()
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -163,8 +166,9 @@ def test_sites_on_the_moment_curve_reach_the_upper_bound():
     assert diagram.f_vector[2:] == diagram.upper_bound[2:] == (66, 12)
 
 
-def test_a_hull_out_of_reach_is_refused_and_points_are_still_located():
-    sites = dualflat.Euclidean(12).points(np.random.default_rng(5).random((3000, 12)))
+@pytest.mark.parametrize("dim", [12, 200])
+def test_a_hull_out_of_reach_is_refused_and_points_are_still_located(dim):
+    sites = dualflat.Euclidean(dim).points(np.random.default_rng(5).random((3000, dim)))
     diagram = dualflat.voronoi(sites)
     with pytest.raises(OutOfReachError, match="Locating points"):
         _ = diagram.neighbors

@@ -2,9 +2,8 @@
 
 from dualflat.polyhedral.hull.envelope import Envelope
 from dualflat.polyhedral.hull.faces import Faces
-from dualflat.polyhedral.hull.lift import Lift
+from dualflat.polyhedral.hull.lift import INFINITE, Lift
 from dualflat.polyhedral.hull.polytope import Polyhedron
-from dualflat.polyhedral.hull.predicates import INFINITE
 from dualflat.polyhedral.hull.qhull import hull_volume
 from dualflat.polyhedral.hull.size import OutOfReachError, upper_bound
 

@@ -8,9 +8,9 @@ import numpy as np
 from flint import arb
 
 from dualflat.polyhedral.hull.exact import ExactRows, determinant
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices
 from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
-from dualflat.polyhedral.hull.predicates import INFINITE, Table
+from dualflat.polyhedral.hull.predicates import Table
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_for
 

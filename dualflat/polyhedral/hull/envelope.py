@@ -12,10 +12,11 @@ from flint import arb
 
 from dualflat.polyhedral.hull import corners, faces
 from dualflat.polyhedral.hull.exact import ExactRows
-from dualflat.polyhedral.hull.lift import Floats, Indices, Lift, Mask
+from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, bends
 from dualflat.polyhedral.hull.polytope import Polyhedron
-from dualflat.polyhedral.hull.predicates import INFINITE, Table, affine_basis
+from dualflat.polyhedral.hull.predicates import Table, affine_basis
+from dualflat.polyhedral.hull.size import check_rank
 from dualflat.polyhedral.hull.triangulation import Triangulation, triangulate
 from dualflat.runtime.threads import blocks, parallel_for, parallel_map
 
@@ -98,20 +99,22 @@ class Envelope:
             return self.corner_of
         return np.unique(self.corner_of, return_index=True)[1]
 
+    def rows_at(self, chosen: Iterable[int]) -> dict[int, frozenset[int]]:
+        """The rows that tie at each of some corners, and INFINITE at a ray."""
+        tight: dict[int, set[int]] = {corner: set() for corner in chosen}
+        members = np.flatnonzero(np.isin(self.corner_of, [*tight]))
+        for simplex, corner in zip(members, self.corner_of[members].tolist(), strict=True):
+            tight[corner].update(self.simplices[simplex].tolist())
+        return {corner: frozenset(rows) for corner, rows in tight.items()}
+
     def polyhedra(self, generated_by: Iterable[Indices]) -> list[Polyhedron]:
         """Faces, each given by its corners, in the form that can be clipped."""
         lists = [ids.tolist() for ids in generated_by]
-        tight: dict[int, set[int]] = {corner: set() for ids in lists for corner in ids}
-        members = np.flatnonzero(np.isin(self.corner_of, [*tight]))
-        for corner, rows in zip(
-            self.corner_of[members], self.simplices[members].tolist(), strict=True
-        ):
-            tight[corner].update(rows)
+        tight = self.rows_at(itertools.chain(*lists))
         balls = dict(zip(tight, self.corner_balls(np.array([*tight], int)).tolist(), strict=True))
         lines = self.lineality.tolist()
         return [
-            Polyhedron([balls[c] for c in ids], [frozenset(tight[c]) for c in ids], lines)
-            for ids in lists
+            Polyhedron([balls[c] for c in ids], [tight[c] for c in ids], lines) for ids in lists
         ]
 
     def faces(self, codimension: int) -> faces.Faces:
@@ -213,7 +216,9 @@ class Envelope:
 
     @cached_property
     def _span(self) -> tuple[list[int], list[int]]:
-        return affine_basis(self.lift, self.lift.distinct)
+        lift = self.lift
+        check_rank(lift.values if self.dim <= 2 else lift.values[lift.distinct])
+        return affine_basis(lift, lift.distinct)
 
     @cached_property
     def _hull(self) -> Triangulation:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from dualflat.polyhedral.hull.lift import Indices, Mask
-from dualflat.polyhedral.hull.predicates import INFINITE
+from dualflat.polyhedral.hull.lift import INFINITE, Indices, Mask
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -9,11 +9,11 @@ import numpy as np
 
 from dualflat.polyhedral.hull.exact import MISSING
 from dualflat.polyhedral.hull.insertion import DEAD, FULL, NEXT, USED, Work, insert_rows
-from dualflat.polyhedral.hull.lift import Indices, Mask
+from dualflat.polyhedral.hull.lift import INFINITE, Indices, Mask
 from dualflat.polyhedral.hull.mesh import Mesh
 from dualflat.polyhedral.hull.ordering import in_rounds
 from dualflat.polyhedral.hull.planar import RELATIVE, Share, Sheet, insert_planar
-from dualflat.polyhedral.hull.predicates import INFINITE, Table
+from dualflat.polyhedral.hull.predicates import Table
 from dualflat.polyhedral.hull.size import check_size, simplices_per_row
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import parallel_map

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.hull.exact import MISSING
-from dualflat.polyhedral.hull.predicates import INFINITE, Oracle, sign
+from dualflat.polyhedral.hull.lift import INFINITE
+from dualflat.polyhedral.hull.predicates import Oracle, sign
 from dualflat.runtime.compiler import kernel
 
 # Entries of `Work.state`.

@@ -21,6 +21,8 @@ Mask = NDArray[np.bool_]
 ROUNDING = 2.0**-52  # Twice the unit roundoff, which also covers the rounding of a bound itself.
 UNDERFLOW = 2.0**-1000
 
+INFINITE = -1  # As a row: the point straight above everything, which closes a lower hull.
+
 _LEAST_BITS = 200
 
 
@@ -107,9 +109,12 @@ class Lift:
     def shifts(self) -> list[int]:
         """For each column, the power of two that scales it to integers of `bits` bits."""
         columns = zip(self.values.T, self.errors.T, strict=True)
-        return [
-            self.bits - 1 - int(np.frexp(max(v.max(), -v.min(), e.max()))[1]) for v, e in columns
-        ]
+        sizes = [max(values.max(), -values.min(), errors.max()) for values, errors in columns]
+        if any(0 < size < 1e-140 for size in sizes):  # Then another column may have underflowed.
+            balls = np.asarray(self.balls(np.arange(len(self)), 64), dtype=object)
+            tops = [max(ball.abs_upper() for ball in column).man_exp() for column in balls.T]
+            return [self.bits - 1 - int(power) - size.bit_length() for size, power in tops]
+        return [self.bits - 1 - math.frexp(size)[1] for size in sizes]
 
     def integers(self, rows: Indices, extra_bits: int = 64) -> Any:
         """Rows in fixed point, as an array of ints within 2 of the true values times 2**shifts."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.lift import Indices
+from dualflat.polyhedral.hull.lift import INFINITE, Indices
 from dualflat.polyhedral.hull.planes import Planes, cache_blocks, planes_through
-from dualflat.polyhedral.hull.predicates import INFINITE, Table
+from dualflat.polyhedral.hull.predicates import Table
 from dualflat.runtime.threads import parallel_map
 
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from dualflat.polyhedral.hull.exact import MISSING
 from dualflat.polyhedral.hull.insertion import DEAD, conflict
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats
-from dualflat.polyhedral.hull.predicates import INFINITE, Oracle, sign
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats
+from dualflat.polyhedral.hull.predicates import Oracle, sign
 from dualflat.runtime.compiler import kernel
 
 # Keeps every bound clear of underflow, and hands anything so small to the general predicates.

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices
-from dualflat.polyhedral.hull.predicates import INFINITE
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, UNDERFLOW, Floats, Indices
 from dualflat.runtime.threads import blocks
 
 _MOST_EXPANDED = 8  # With more columns, inverses cost less than all the minors.
@@ -43,7 +42,7 @@ def certain_signs(values: Floats, radii: Floats) -> Indices:
 
 def cache_blocks(count: int, width: int) -> list[slice]:
     """Blocks of simplices whose minors fit in the cache."""
-    return blocks(count, max(512, 2**17 >> width))
+    return blocks(count, 2**17 >> width if width <= _MOST_EXPANDED else 2**17 // width**2)
 
 
 def planes_through(values: Floats, errors: Floats, simplices: Indices) -> Planes:

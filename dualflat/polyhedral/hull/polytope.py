@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import arb
 
-from dualflat.polyhedral.hull.predicates import INFINITE
+from dualflat.polyhedral.hull.lift import INFINITE
 
 Vector = Sequence[Any]
 

@@ -14,11 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.hull.exact import MISSING, MOST_COMPILED_COLUMNS, ExactRows, exact_sign
-from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices, Lift
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, UNDERFLOW, Floats, Indices, Lift
+from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
 from dualflat.runtime.compiler import choose, kernel
 from dualflat.runtime.threads import blocks, parallel_for, parallel_map
-
-INFINITE = -1  # The vertex straight above everything, which closes a lower hull.
 
 
 class Oracle(NamedTuple):
@@ -87,6 +86,12 @@ class Table:
         """The sign for each row of an (m, k) array of positions, of which one may be INFINITE."""
         questions = np.ascontiguousarray(questions, np.int32)
         answers = np.full(len(questions), MISSING, np.int8)
+        if (size := questions.shape[1] - 1) > MOST_COMPILED_COLUMNS:
+            values, errors = self.values[:, :size], self.errors[:, :size]
+            for block in cache_blocks(len(questions), size):
+                planes = planes_through(values, errors, questions[block, :-1])
+                sides = planes.sides(values, errors, questions[block, -1])
+                answers[block] = np.where(sides == 0, MISSING, sides)
         if len(questions):
             answer = self.bind(_answer, len(questions))
             parts = blocks(len(questions), 1 << 14)
@@ -127,7 +132,7 @@ def sign(oracle: Oracle, size: int) -> int:
             ids[i], factor = ids[size], 1 if i == size else -1
             size -= 1
             break
-    # Larger matrices are never compiled, and there FLINT is quicker than interpreted floats.
+    # Larger matrices are never compiled, and `Table.signs` filters them in bulk.
     found = _float_sign(oracle, size) if size <= MOST_COMPILED_COLUMNS else 0
     if found == 0:
         found = exact_sign(oracle.exact, ids, size)
@@ -177,17 +182,18 @@ def affine_basis(lift: Lift, distinct: Indices) -> tuple[list[int], list[int]]:
     dim = lift.values.shape[1] - 1
     basis = [int(distinct[0])]
     axes: list[int] = []
+    # A few rows from all over nearly always hold an answer.
+    few = distinct[1:][:: -max(1, len(distinct) // (dim + 16))]
     for axis in range(dim):
         if len(basis) == len(distinct):
             break
-        # A few rows from all over nearly always hold an answer.
-        few = distinct[:: -max(1, len(distinct) // 16)]
-        for candidates in (few[len(axes) : len(axes) + 1], few, distinct):
+        for candidates in (few[:1], few, distinct):
             table = Table(lift, np.r_[basis, candidates], [*axes, axis])
             questions = np.tile(np.arange(len(basis) + 1), (len(candidates), 1))
             questions[:, -1] += np.arange(len(candidates))
             if (signs := table.signs(questions)).any():
                 basis.append(int(candidates[np.argmax(signs != 0)]))
                 axes.append(axis)
+                few = few[few != basis[-1]]
                 break
     return basis, axes

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, bends
 from dualflat.polyhedral.hull.planes import cache_blocks, certain_signs, planes_through
-from dualflat.polyhedral.hull.predicates import INFINITE, Table
+from dualflat.polyhedral.hull.predicates import Table
 from dualflat.runtime.threads import parallel_map
 
 # No merging of facets and no check by Qhull itself: both are done exactly, afterwards.
@@ -85,14 +85,19 @@ def _bounded(values: Floats) -> Floats:
     return points
 
 
-def _orientations(table: Table, simplices: Indices) -> tuple[Indices, int]:
-    """The exact orientations of finite simplices, and which has the largest volume."""
+def _volumes(values: Floats, errors: Floats, simplices: Indices) -> Floats:
+    """(2, m): positive multiples of the signed volumes of finite simplices, and their errors."""
 
-    def volumes(block: slice) -> Floats:
-        planes = planes_through(table.values, table.errors, simplices[block])
+    def part(block: slice) -> Floats:
+        planes = planes_through(values, errors, simplices[block])
         return np.array([planes.normals[-1], planes.radii[-1]])
 
-    volume, radius = np.hstack([*parallel_map(volumes, cache_blocks(len(simplices), table.width))])
+    return np.hstack([*parallel_map(part, cache_blocks(*simplices.shape))])
+
+
+def _orientations(table: Table, simplices: Indices) -> tuple[Indices, int]:
+    """The exact orientations of finite simplices, and which has the largest volume."""
+    volume, radius = _volumes(table.values, table.errors, simplices)
     signs = certain_signs(volume, radius)
     largest = int(np.argmax(np.where(signs == 0, 0, np.abs(volume))))
     signs[signs == 0] = table.signs(simplices[signs == 0])
@@ -118,11 +123,10 @@ def _covered_once(table: Table, simplices: Indices, chosen: int) -> bool:
     for side in certain_signs(values - values[-1], errors + errors[-1]).T[:-1]:
         others = others[np.abs(side[others] @ np.ones(table.width, np.int8)) < table.width]
     # A simplex misses the centroid if putting it in place of some vertex turns the simplex over.
-    trials = np.repeat(others[:, None], table.width, axis=1)
-    trials[:, np.arange(table.width), np.arange(table.width)] = len(table)
-    for block in cache_blocks(len(others), table.width + 2):
-        planes = planes_through(values, errors, trials[block].reshape(-1, table.width))
-        turned = certain_signs(planes.normals[-1], planes.radii[-1]) < 0
-        if not turned.reshape(-1, table.width).any(axis=1).all():
-            return False
-    return True
+    for slot in range(table.width):
+        if not len(others):
+            break
+        trials = others.copy()
+        trials[:, slot] = len(table)
+        others = others[certain_signs(*_volumes(values, errors, trials)) >= 0]
+    return not len(others)

@@ -12,6 +12,7 @@ from dualflat.polyhedral.hull.qhull import qhull_mesh
 # Work and memory grow like simplices × (d + 1)². This allows 3·10⁷ of them in three dimensions.
 _MOST_ENTRIES = 5e8
 _LARGEST_TRIAL = 10_000
+_MOST_TRIED_DIM = 16  # Past this, even the hull of a sample is slow.
 
 
 class OutOfReachError(ValueError):
@@ -38,13 +39,14 @@ def simplices_per_row(dim: int) -> float:
     """The mean number of Delaunay simplices for each of many random points (Miles's formula)."""
     lgamma = math.lgamma
     logarithm = (
-        math.log(2 ** (dim + 1) / dim**2 / (dim + 1))
+        (dim + 1) * math.log(2)
+        - math.log(dim**2 * (dim + 1))
         + (dim - 1) / 2 * math.log(math.pi)
         + lgamma((dim**2 + 1) / 2)
         - lgamma(dim**2 / 2)
         + dim * (lgamma(1 + dim / 2) - lgamma((dim + 1) / 2))
     )
-    return math.exp(min(logarithm, 700))
+    return math.exp(min(logarithm, 600))
 
 
 def check_size(simplices: float, count: int, dim: int) -> None:
@@ -57,13 +59,22 @@ def check_size(simplices: float, count: int, dim: int) -> None:
         )
 
 
+def check_rank(values: Floats) -> None:
+    """Refuse, before any exact work, rows that span too many dimensions for their number."""
+    if min(values.shape) > _MOST_TRIED_DIM:
+        sample = values[:: len(values) // (2 * values.shape[1]) + 1, :-1]
+        sample = sample - sample[0]
+        sample /= np.abs(sample).max(axis=0) + 1e-300
+        if (rank := int(np.linalg.matrix_rank(sample, 1e-6))) > _MOST_TRIED_DIM:
+            check_size(_likely(len(values), rank), len(values), rank)
+
+
 def check_reach(values: Floats) -> None:
     """Refuse at once a hull that samples of its rows show to be too large."""
     count, dim = len(values), values.shape[1] - 1
-    if dim <= 2 or (most := upper_bound(count, dim)[0]) <= _limit(dim):
+    if not 2 < dim <= _MOST_TRIED_DIM or (most := _most_facets(count, dim)) <= _limit(dim):
         return
-    per_row = simplices_per_row(dim)
-    estimate = float(min(most, count * per_row, 1e300))
+    per_row, estimate = simplices_per_row(dim), _likely(count, dim)
     trials = _trials(values, count if estimate > _limit(dim) else count // 32)
     if len(trials) >= 2:
         (small, few), (large, many) = trials[-2:]
@@ -72,6 +83,16 @@ def check_reach(values: Floats) -> None:
         # Growth slows toward the rate of random points, unless the sample is already past it.
         estimate = min(projected, most if many > 2 * large * per_row else estimate)
     check_size(estimate, count, dim)
+
+
+def _likely(count: int, dim: int) -> float:
+    return float(min(_most_facets(count, dim), count * simplices_per_row(dim), 1e300))
+
+
+def _most_facets(count: int, dim: int) -> int:
+    """The facets of the cyclic polytope with `count` vertices in dim + 1 dimensions."""
+    low, high = (dim + 1) // 2, dim // 2
+    return math.comb(count - 1 - high, low) + math.comb(count - 1 - low, high)
 
 
 def _limit(dim: int) -> float:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualflat.polyhedral.hull import growth
-from dualflat.polyhedral.hull.lift import Indices, Lift, Mask
+from dualflat.polyhedral.hull.lift import INFINITE, Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, bends, first_mesh
 from dualflat.polyhedral.hull.planes import planes_through
-from dualflat.polyhedral.hull.predicates import INFINITE, Table, gather
+from dualflat.polyhedral.hull.predicates import Table, gather
 from dualflat.polyhedral.hull.qhull import checked_qhull
 from dualflat.polyhedral.hull.size import check_reach
 
@@ -30,7 +30,11 @@ def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) ->
     rows = lift.in_spatial_order(rows)
     table = Table(lift, rows, [*axes, lift.values.shape[1] - 1])
     check_reach(table.values)
-    built = None if len(axes) == 2 and len(rows) >= LARGE_PLANAR else by_qhull(table)
+    one_simplex, large_planar = (
+        len(rows) == len(basis),
+        len(axes) == 2 and len(rows) >= LARGE_PLANAR,
+    )
+    built = None if one_simplex or large_planar else by_qhull(table)
     if built is None:
         built = by_insertion(table, np.array([np.argmax(rows == row) for row in basis]))
     mesh, flat = built
