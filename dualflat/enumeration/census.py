@@ -70,10 +70,10 @@ class TreeCensus:
             finish = functools.partial(_select, self._scene, self._columns, self._tree.k, proved)
             yield from (rows for _, rows in self._map(finish, listing=True))
 
-    def estimate(self, seed: Any, samples: int = _SAMPLES, enough: float = math.inf) -> Estimate:
+    def estimate(self, seed: Any, samples: int = _SAMPLES) -> Estimate:
         """Knuth's estimate of the number of leaves."""
         tree, streams = self._tree, np.random.default_rng(seed).spawn(samples)
-        sizes = np.array([tree.sample(random, enough) for random in streams])
+        sizes = np.array([tree.sample(random) for random in streams])
         mean, error = float(sizes.mean()), float(sizes.std(ddof=1)) / math.sqrt(samples)
         proof = 0.0 if self._scene is None else proof_seconds(tree.k)
         return Estimate(mean, error, mean * (tree.leaf_seconds + proof) / thread_count())
@@ -85,8 +85,8 @@ class TreeCensus:
         # Seen along any direction, the points fall into runs.
         if math.comb(len(self._tree.order) - 1, self._tree.k - 1) > limit:
             return True
-        estimate = self.estimate(0, _SAMPLES // 4, enough=3 * limit)
-        return max(estimate.value - 2 * estimate.error, estimate.value / 3) > limit
+        streams = np.random.default_rng(0).spawn(3)
+        return sum(self._tree.sample(random, 2 * limit) for random in streams) > 4 * limit
 
     def _map(self, finish: Callable[[Leaves], Result], listing: bool) -> Iterator[Result]:
         proving = self._scene is not None

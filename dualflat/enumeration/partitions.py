@@ -120,7 +120,8 @@ class AffinePartitions:
         Examples
         --------
         >>> grid = dualflat.Euclidean(2).points([[x, y] for x in range(3) for y in range(3)])
-        >>> 200 < dualflat.partitions(grid, 3).estimate().value < 250
+        >>> estimate = dualflat.partitions(grid, 3).estimate()
+        >>> abs(estimate.value - 226) <= 4 * estimate.error
         True
         """
         return self._census(self.k).estimate(seed)
