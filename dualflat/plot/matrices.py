@@ -72,11 +72,14 @@ def matrix(
     side = 1.9 if count > 1 else max(4.4, min(rows, _MOST_NAMED) * 0.14 + 1.5) if names else 4.4
     panels = axes_for(ax, (side + (count == 1), side), count, math.ceil(math.sqrt(count * 1.6)))
 
-    finite = stack[np.isfinite(stack)]
+    finite = np.isfinite(stack)
     colors = matplotlib.colormaps.get_cmap(style.pop("cmap", "viridis"))
     style["cmap"] = colors.with_extremes(bad=_INFINITE)
     if "norm" not in style:
-        lowest, highest = finite.min(initial=0), finite.max(initial=0) or 1
+        lowest, highest = (
+            stack.min(where=finite, initial=0),
+            stack.max(where=finite, initial=0) or 1,
+        )
         style["norm"] = Normalize(style.pop("vmin", lowest), style.pop("vmax", highest))
     drawings = [_panel(*pair, names, style) for pair in zip(panels, stack, strict=True)]
     if count > 1:
