@@ -123,6 +123,14 @@ def test_newton_reaches_roots_close_to_a_curved_edge(size):
     assert_allclose(disc.points(eta, "eta").theta, expected, rtol=0, atol=1e-10)
 
 
+@pytest.mark.parametrize("size", [1e2, 1e4, 1e6])
+def test_newton_keeps_clear_of_an_edge_where_the_potential_is_finite(size):
+    bowl = from_potential(-sympy.sqrt(1 - x**2 - y**2), [x, y], time_limit=0)
+    eta = size * np.random.default_rng(0).normal(size=(60, 2))
+    expected = eta / np.sqrt(1 + (eta**2).sum(axis=1, keepdims=True))
+    assert_allclose(bowl.points(eta, "eta").theta, expected, rtol=0, atol=1e-10)
+
+
 def test_the_logarithm_of_gamma_functions_does_not_overflow():
     space = from_potential(log(sympy.beta(x, y)), [x, y], time_limit=0)
     assert_allclose(space.points([300, 400]).eta, dualflat.Beta()(300, 400).eta)

@@ -14,13 +14,13 @@ from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
 # Evaluates the named quantities ("potential", "gradient", "domain") at x.
 Convex = Callable[[tuple[str, ...], Traced, Arithmetic], list[Traced]]
 
-_PATIENCE = 60
+_PATIENCE = 30
 _MOST_STEPS = 300
 _PLAIN_STEPS = 4
 _TRY_ZERO = (4, 16, 64)
 _SHORTEST = -2200
 # Shares of the way to a target, each near enough to the last for a few steps to reach it.
-_STAGES = 64.0 ** np.arange(-9, 1)
+_STAGES = 8.0 ** np.arange(-18, 1)
 
 
 def invert(convex: Convex, target: Traced, start: Any, arithmetic: Arithmetic) -> Traced:
@@ -70,7 +70,8 @@ def minimise(convex: Convex, target: Any, start: Any, directions: Any = None) ->
         for share in _STAGES:
             live = ~np.isnan(x[0])
             stage = ((1 - share) * origin + share * target)[:, live]
-            x[:, live], _ = _descend(convex, stage, x[:, live], directions, _MOST_STEPS)
+            steps = _MOST_STEPS if share == 1 else _PATIENCE
+            x[:, live], _ = _descend(convex, stage, x[:, live], directions, steps)
         found[:, stalled] = x
     return found
 
@@ -149,7 +150,7 @@ def _line_search(
         return _objective(convex, x[:, rows] + np.ldexp(step[:, rows], exponents), target[:, rows])
 
     after = _objective(convex, x + step, target)
-    rising = ~(after[0] <= before[1])
+    rising, past_edge = ~(after[0] <= before[1]), np.isnan(after[0])
     exponent = np.zeros(len(rising), dtype=np.int32)
 
     # A step can be too long by any factor that a float holds: gallop down, then bisect.
@@ -163,6 +164,11 @@ def _line_search(
         exponent[rows], after[:, rows[fits]] = good, value[:, fits]
         wide = bad - good > 1
         rows, good, bad = rows[wide], good[wide], bad[wide]
+
+    # Go at most half the way to an edge: next to it, the steps along it would be tiny.
+    if (rows := np.flatnonzero(past_edge)).size:
+        exponent[rows] -= 1
+        after[:, rows] = objective(rows, exponent[rows])
 
     # On an exponential's flank full steps crawl. Stay one doubling short of the lowest value,
     # beyond which the curvature may have underflowed.
