@@ -7,13 +7,13 @@ from dualflat.clustering.exact.enumerated import enumerated_clustering
 from dualflat.clustering.exact.optimal import optimal_clustering
 from dualflat.clustering.fractional import FractionalClustering, fractional_clustering
 from dualflat.clustering.local.kmeans import kmeans
-from dualflat.clustering.mixtures import Mixture, fit_mixture
+from dualflat.clustering.mixtures import FittedMixture, fit_mixture
 from dualflat.clustering.result import Clustering
 
 __all__ = [
     "Clustering",
+    "FittedMixture",
     "FractionalClustering",
-    "Mixture",
     "enumerated_clustering",
     "fit_mixture",
     "fractional_clustering",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dualflat.clustering.local.lloyd import Lloyd
-from dualflat.clustering.mixtures.mixture import Mixture
+from dualflat.clustering.mixtures.mixture import FittedMixture
 from dualflat.clustering.mixtures.steps import CollapseError, Estimate, Steps
 from dualflat.clustering.sample import Sample, distinct
 from dualflat.clustering.task import require_distinct
@@ -34,7 +34,7 @@ def fit_mixture(
     weights: ArrayLike | None = None,
     restarts: int = 4,
     steps: int = 1000,
-) -> Mixture:
+) -> FittedMixture:
     """A mixture of k distributions of one family, at a local maximum of the likelihood, by EM.
 
     Nothing is regularised. A run in which a component collapses onto a single value, where the
@@ -54,7 +54,7 @@ def fit_mixture(
 
     Returns
     -------
-    Mixture
+    FittedMixture
 
     Raises
     ------
@@ -122,11 +122,11 @@ def _surviving(
             yield estimate, converged
 
 
-def _mixture(step: Steps, estimate: Estimate, total: float, converged: bool) -> Mixture:
+def _mixture(step: Steps, estimate: Estimate, total: float, converged: bool) -> FittedMixture:
     # One accurate step gives the parameters all their digits, and a second one scores them.
     components, proportions, _ = estimate = step.accurately(estimate)
     order = np.lexsort(components.params.T[::-1])
-    return Mixture(
+    return FittedMixture(
         components[order],
         proportions[order] / proportions.sum(),
         float(total * step.accurately(estimate).score),

@@ -15,7 +15,7 @@ from dualflat.spaces.points import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
+class FittedMixture:
     """k distributions of one family, and how often each is drawn from.
 
     Attributes
