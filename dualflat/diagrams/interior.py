@@ -201,7 +201,7 @@ class Interior:
             steps = x[tried, :-1] - weights * feet[cut]
             doubts = errors[tried, :-1] + 1e-12 * np.abs(steps)
             values = weights[:, 0] * levels[cut] + (normals * steps + abs(normals) * doubts).sum(1)
-        escapes = np.bincount(cut, ~(values < 0) & (tried != cuts[cut]), len(cuts))
+        escapes = np.bincount(cut, ~(values < 0), len(cuts))
         return np.bincount(face_of[cuts], escapes == 0, len(counts)) > 0
 
     def _optimise(self, faces: list[list[int]]) -> list[bool]:

@@ -68,6 +68,13 @@ def test_twelve_sites_on_a_circle_share_one_vertex(kind):
     assert len(diagram.delaunay.simplices) == 10
 
 
+def test_an_edge_between_two_very_distant_vertices_is_kept(kind):
+    steps, additive = np.arange(1, 6) / 10, np.arange(5) % 2 / 2
+    sites = EXPONENTIAL.points(np.c_[1000 + steps, steps])
+    expected = planar_neighbours(sites, kind, additive)
+    assert dualflat.voronoi(sites, kind, additive).neighbors.tolist() == expected
+
+
 def test_heights_that_underflow_lose_nothing(kind):
     first, second = (
         dualflat.voronoi(EUCLIDEAN.points(UNIT[:20] * 2.0**k), kind) for k in (0, -900)
