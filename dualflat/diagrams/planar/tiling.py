@@ -127,7 +127,14 @@ class _Tiling:
         """The sites in the window that lie in their own cells, but not in the polygons of those."""
         sites, y = self._sites_shown(among)
         missed, diagram = sites[~shapely.intersects_xy(cells[sites], y)], self.lens.diagram
-        return missed[diagram.locate(diagram.sites[missed]) == missed] if len(missed) else missed
+        if len(missed):
+            missed = missed[diagram.locate(diagram.sites[missed]) == missed]
+        # A hidden site can still win a tie at its own place.
+        return (
+            np.setdiff1d(missed, diagram.hidden)
+            if shapely.is_empty(cells[missed]).any()
+            else missed
+        )
 
     def require_cells(self, cells: Any, astray: Indices) -> None:
         """Refuse coordinates in which one of these sites has lost its cell."""

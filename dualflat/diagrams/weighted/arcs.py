@@ -14,8 +14,8 @@ from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted.cut import Cut
 from dualflat.diagrams.weighted.flats import Flats
-from dualflat.diagrams.weighted.probes import are_shown, corner_headings
-from dualflat.diagrams.weighted.search import BURIED, NONE, Fans, descend
+from dualflat.diagrams.weighted.probes import TILT, are_shown, corner_headings
+from dualflat.diagrams.weighted.search import BURIED, NONE, centred
 from dualflat.diagrams.weighted.vertices import Vertices
 from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
@@ -49,7 +49,7 @@ class Arcs:
     def __init__(self, cut: Cut, vertices: Vertices) -> None:
         self.vertices, faces = vertices, cut.faces(2)
         flats = Flats(cut.surface, faces.members)
-        self.fans, self._enclosed = Fans(flats, descend(flats)[0]), cut.are_enclosed(faces)
+        self.fans, self._enclosed = centred(flats)[0], cut.are_enclosed(faces)
         walls, cuts, angles = self._cuts()
         following = np.arange(1, len(walls) + 1)
         lasts = np.flatnonzero(np.diff(walls, append=-1))
@@ -97,6 +97,7 @@ class Arcs:
         )
         ends = np.where(np.isnan(y[self.ends, 0]), -1, self.ends)
         straight = (flats.rows[self.walls, -2] == 0) & lens.straight
+        straight &= np.diff(self.angles, axis=1)[:, 0] < np.pi  # A wider one goes through infinity.
         sides = flats.cells[self.walls]
         return Edges(
             sides, ends, y[:-1], straight, lambda chosen: _Curves(self, chosen, lens, window)
@@ -188,7 +189,7 @@ class Arcs:
         corners = low[owners] + (np.arctan2(*headings.T[::-1]) - low[owners]) % _TURN
         every, margin = np.arange(len(arcs)), (high - low) * _NEAR_ENDS[0]
         angles = np.r_[
-            low + margin, (first[rows] + place) * _TURN / _SURVEY, corners, high - margin
+            low + margin, (first[rows] + place) * _TURN / _SURVEY + TILT, corners, high - margin
         ]
         rows = np.r_[every, rows, owners, every]
         order = np.lexsort((angles, rows))

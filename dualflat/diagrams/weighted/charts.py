@@ -20,7 +20,7 @@ from dualflat.spaces.bregman import TOLERANCE
 
 
 class Terms(NamedTuple):
-    """x − b (k, d); D(p‖x), NaN outside the domain; the least margin; and what else was asked."""
+    """x − b (k, d); D(p‖x), NaN outside the domain or range; the least margin; and what else was asked."""
 
     offsets: Floats
     divergences: Floats
@@ -51,6 +51,7 @@ class Charts:
         sites = self._sites(cells)
         theta, psi = self.space.trace(sites.values, sites.coords, ("theta", "psi"), error=0)
         self.site, self._theta, self._psi = sites[:, 0], theta.value[:, 0].copy(), psi.value[:, 0]
+        self._last = sites[:, -1]
         self._theta_error = theta.error[:, 0] + ROUNDING * np.abs(self._theta)
         self._psi_error = psi.error[:, 0] + ROUNDING * np.abs(self._psi)
         self.bases = self.space.convert(self.site.values, sites.coords, "eta")
@@ -91,6 +92,7 @@ class Charts:
         depths = np.minimum.reduce([*margins.value.T, np.full(len(x), np.inf)])
         slopes = self._theta.take(which, axis=0)
         values = np.where(depths > 0, self._psi[which] + phi.value - dot(slopes, x), np.nan)
+        values[np.isinf(values)] = np.nan
         doubts = None
         if errors:
             doubts = self._psi_error[which] + phi.error + dot(self._theta_error[which], np.abs(x))
@@ -102,6 +104,10 @@ class Charts:
         return Terms(
             offsets, values, depths, theta[0].value - slopes if gradients else None, doubts
         )
+
+    def last_sites(self, which: Indices) -> Floats:
+        """(k, d): the x of the last cell's site in the charts `which`."""
+        return self.space.convert(self._last.values[which], self._last.coords, "eta")
 
     def metric(self, x: Floats) -> Floats:
         """(k, d, d): the Hessian of the divergence."""

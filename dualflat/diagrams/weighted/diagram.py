@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from dualflat.diagrams.planar.lens import Lens
     from dualflat.diagrams.planar.window import Window
 
-_STRAIGHT_ONLY = "cells with multiplicative weights are curved, so they have no {}"
-
 
 class WeightedDiagram(Diagram):
     """A diagram whose sites have different multiplicative weights. Make it with `voronoi`.
@@ -146,12 +144,7 @@ class WeightedDiagram(Diagram):
     @property
     def delaunay(self) -> Any:
         """Weighted cells have no dual triangulation."""
-        raise ValueError(_STRAIGHT_ONLY.format("Delaunay triangulation"))
-
-    @property
-    def interior(self) -> Any:
-        """Weighted cells are no polyhedra, which half-spaces, their vertices and volumes need."""
-        raise ValueError(_STRAIGHT_ONLY.format("half-spaces, corners or volumes"))
+        raise ValueError("with multiplicative weights there is no Delaunay triangulation")
 
     def _queries(self, points: Points) -> Lift:
         return self.frame.queries(points, phi=True)

@@ -9,13 +9,14 @@ import numpy as np
 
 from dualflat.diagrams.surface import Surface
 from dualflat.diagrams.weighted.flats import Flats
-from dualflat.diagrams.weighted.search import BURIED, Fans, descend
+from dualflat.diagrams.weighted.search import BURIED, Fans, centred
 from dualflat.polyhedral.hull.lift import Floats, Indices, Lift, Mask
 from dualflat.polyhedral.location import highest
 from dualflat.runtime.rationals import precision
 from dualflat.spaces.numeric.arithmetic import to_balls
 
 _HEADINGS = 12  # For each dimension.
+TILT = 2.0**-10
 _MOST_CORNERS = 256
 _NUDGE = 2.0**-36  # A step off a tie spares point location its exact arithmetic.
 
@@ -27,12 +28,15 @@ def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
     edge may break the tie set up, and the rays also go to its corners and along its sides.
     """
     flats = Flats(surface, cells)
-    centres, least = descend(flats)
+    fans, least = centred(flats)
     every, found = np.arange(len(cells)), np.zeros(len(cells), bool)
-    which = every[least < -flats.doubts(every, centres)[2]]
-    fans, dim = Fans(flats, centres), flats.axes.shape[1]
+    which = every[least < -flats.doubts(every, fans.centres)[2]]
+    dim = flats.axes.shape[1]
     headings = np.random.default_rng(0).normal(size=(_HEADINGS * dim, dim))
-    headings = np.vstack([headings, np.eye(dim), -np.eye(dim)])
+    # Exactly along an axis, symmetric input could have a mere point of contact.
+    headings = np.vstack(
+        [headings, np.eye(dim) + TILT * headings[0], -np.eye(dim) + TILT * headings[0]]
+    )
     headings /= np.linalg.norm(headings, axis=1, keepdims=True)
     wide = which[~enclosed[which]]
     owners, to_corners = corner_headings(fans, wide)

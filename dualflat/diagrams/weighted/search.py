@@ -15,6 +15,7 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 # How a ray ends: at a root; at a root too close to the domain's edge for floats; or at no root.
 ROOT, BURIED, NONE = 2, 1, 0
 
+_FAR_APART = 16
 _DESCENTS = 24
 _NEWTON_STEPS = 32
 _FARTHEST = 1e30
@@ -119,6 +120,19 @@ class Fans:
         return kinds
 
 
+def centred(flats: Flats) -> tuple[Fans, Floats]:
+    """Fans from which the zero sets fill a wide angle, and the values of g from `descend`.
+
+    From one of two sites that are very far apart, most rays meet the domain's edge first.
+    """
+    centres, least = descend(flats)
+    far = np.flatnonzero(least < -_FAR_APART * flats.charts.rows[:, 0, -2])
+    if len(far) and flats.axes.shape[1] == centres.shape[1] and flats.charts.space.domain("eta"):
+        ends, found = Fans(flats, centres).shoot(far, flats.charts.last_sites(far) - centres[far])
+        centres[far[found]] = centres[far[found]] / 2 + ends[found] / 2
+    return Fans(flats, centres), least
+
+
 class _Rays:
     """The search along rays ``starts + t * steps``. g is negative at `low`, and not at `high`.
 
@@ -148,7 +162,8 @@ class _Rays:
                 move = (t - edges[rows]) * np.expm1(move / (t - edges[rows]))
             low, high = np.where(g < 0, t, self.low[rows]), np.where(g < 0, self.high[rows], t)
             room = t if edges is None else np.minimum(t, edges[rows] - t)
-            close = (np.abs(move) < 1e-8 * room + 1e-15 * t) & (rate > 0)
+            grain = 1e-15 * (t + dot(np.abs(slopes), np.abs(x)) / rate)
+            close = (np.abs(move) < 1e-8 * room + grain) & (rate > 0)
             self.low[rows], self.high[rows] = np.where(close, t + move, low), high
             limit = _FARTHEST if edges is None else edges[rows] * self.almost
             self.found[rows], self.open[rows] = close, (going := ~close & (low < limit))

@@ -102,15 +102,19 @@ def test_two_sites_give_the_circle_of_apollonius(weight):
     assert (len(outer.interiors), diagram.f_vector) == (1, (0, 1, 2))
 
 
-def test_a_cell_can_be_in_two_pieces():
-    sites = PLANE.points([[0, 0], [-1, 0], [1, 0], [0.3, 0]])
-    diagram = dualflat.voronoi(sites, additive=[0, 0, 0, -0.1], multiplicative=[1, 4, 4, 4])
-    assert shapely.get_num_geometries(assert_right(diagram, WIDE)).tolist() == [1, 1, 1, 1]
-    diagram = dualflat.voronoi(sites[:3], additive=[0, -0.1, 0], multiplicative=[2, 1, 1])
-    assert_right(diagram, WIDE)
-    row = PLANE.points([[0, 0], [0, 0], [-3, 0], [3, 0]])
-    diagram = dualflat.voronoi(row, additive=[0, -1, -4, -4], multiplicative=[1, 2, 0.9, 0.9])
-    assert shapely.get_num_geometries(assert_right(diagram, WIDE))[0] == 2
+def test_a_disc_cuts_a_strip_in_two():
+    sites = PLANE.points([[0, 0], [-2, 0], [2, 0], [0, 0]])
+    diagram = dualflat.voronoi(sites, additive=[0, 0, 0, -2], multiplicative=[1, 1, 1, 2])
+    assert shapely.get_num_geometries(assert_right(diagram, WIDE)).tolist() == [2, 1, 1, 1]
+    assert diagram.f_vector == (4, 8, 4)
+
+
+def test_discs_across_strips_have_quadratic_size():
+    steps = np.arange(1, 16)
+    sites = np.vstack([np.outer(steps, [0, 0.01]), np.outer(steps, [1, 0])])
+    diagram = dualflat.voronoi(PLANE.points(sites), multiplicative=np.r_[steps**0, 16 * steps**2])
+    assert diagram.f_vector[0] == 2 * 14 * 15
+    assert_right(diagram, (-1, -1, 16, 1))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -186,7 +190,7 @@ def test_the_domain_can_cut_a_closed_curve_into_arcs():
         diagram = dualflat.voronoi(sites, additive=[0, handicap], multiplicative=[2, 1])
         assert diagram.f_vector == counts  # D is at most log 3 = 1.0986, at the corners.
         cell = assert_right(diagram, (0, 0, 1, 1))[1]
-        assert shapely.get_num_geometries(cell) == counts[1]
+        assert np.count_nonzero(shapely.area(shapely.get_parts(cell))) == counts[1]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -273,7 +277,7 @@ def test_curved_cells_refuse_what_only_polyhedra_have():
         lambda: diagram.volumes((0, 0, 1, 1)),
         lambda: diagram.cell_vertices(0, (0, 0, 1, 1)),
     ):
-        with pytest.raises(ValueError, match="curved"):
+        with pytest.raises(ValueError, match="multiplicative weights"):
             ask()
 
 
