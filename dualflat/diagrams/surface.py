@@ -85,8 +85,8 @@ class Surface:
         """The bisectors round each column of `cells` (m, k). With `refine`, none stays vague."""
         values, errors, spots = self._rows(cells, origins)
         following = np.roll(np.arange(len(cells)), -1)
-        values = values - values[:, following]
-        errors = errors + errors[:, following] + ROUNDING * np.abs(values)
+        values = values - values.take(following, axis=1)
+        errors = errors + errors.take(following, axis=1) + ROUNDING * np.abs(values)
         sizes, vague = self._judge(values, errors, spots, following)
         vague &= cells != cells[following]
         if refine and vague.any():
@@ -98,9 +98,9 @@ class Surface:
 
     def _judge(self, values: Floats, errors: Floats, spots: Floats, following: Indices) -> Any:
         with np.errstate(all="ignore"):
-            sizes = np.abs((values[:-1] * spots).sum(axis=0) - values[-1])
-            sizes += np.abs((values[:-1] * spots[:, following]).sum(axis=0) - values[-1])
-            doubts = (errors[:-1] * np.abs(spots)).sum(axis=0) + errors[-1]
+            (a, b, height), (x, y), later = values, spots, spots.take(following, axis=1)
+            sizes = abs(a * x + b * y - height) + abs(a * later[0] + b * later[1] - height)
+            doubts = errors[0] * abs(x) + errors[1] * abs(y) + errors[2]
         return sizes, doubts > VAGUE * sizes
 
     def _rows(self, cells: Indices, origins: Floats | None) -> list[Floats]:

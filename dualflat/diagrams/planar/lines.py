@@ -11,7 +11,7 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import Ties
 from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
-from dualflat.runtime.threads import blocks, parallel_map
+from dualflat.runtime.threads import blocks
 
 _BLOCK = 1 << 13
 # A line runs through foot + sinh(u) · step, so a few parameters u cover every scale.
@@ -62,7 +62,7 @@ def _vertices(triples: Indices, lens: Lens) -> tuple[Floats, Floats]:
         vague = np.flatnonzero(ties.vague.any(axis=0) & finite)
         return block.start + vague, cells[ties.sizes[:, vague].argmin(axis=0), vague]
 
-    found = parallel_map(rough, blocks(len(triples), _BLOCK))
+    found = map(rough, blocks(len(triples), _BLOCK))
     vague, nearby = map(np.concatenate, zip(*found, strict=True))
     for block in blocks(len(vague), _BLOCK):
         rows, origins = vague[block], surface.origins(nearby[block])

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,7 +62,8 @@ def polygons(rings: Rings, count: int) -> Any:
     if not len(owners):
         return cells
     polygon = shapely.GeometryType.POLYGON
-    loops = shapely.from_ragged_array(polygon, points, (offsets, np.arange(len(offsets))))
+    with _no_collection():
+        loops = shapely.from_ragged_array(polygon, points, (offsets, np.arange(len(offsets))))
     good, shells = convex.copy(), convex.copy()
     if not convex.all():
         good[~convex], shells = shapely.is_valid(loops[~convex]), _areas(rings) > 0
@@ -69,6 +73,18 @@ def polygons(rings: Rings, count: int) -> Any:
         several = several[np.argsort(owners[several], kind="stable")]
         _nest(cells, loops[several], owners[several], shells[several])
     return cells
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Making many objects sets off full garbage collections, which take longer than making them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _with_inner_points(

@@ -9,7 +9,7 @@ import numpy as np
 
 from dualflat.diagrams.surface import Surface
 from dualflat.diagrams.weighted.flats import Flats
-from dualflat.diagrams.weighted.search import BURIED, Fans, centred
+from dualflat.diagrams.weighted.search import BURIED, NONE, ROOT, Fans, centred
 from dualflat.polyhedral.hull.lift import Floats, Indices, Lift, Mask
 from dualflat.polyhedral.location import highest
 from dualflat.runtime.rationals import precision
@@ -18,7 +18,7 @@ from dualflat.spaces.numeric.arithmetic import to_balls
 _HEADINGS = 12  # For each dimension.
 TILT = 2.0**-10
 _MOST_CORNERS = 256
-_NUDGE = 2.0**-36  # A step off a tie spares point location its exact arithmetic.
+_NUDGE = 2.0**-26  # A step off a tie spares point location its exact arithmetic.
 
 
 def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
@@ -45,9 +45,14 @@ def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
         [headings[:1].repeat(len(which), 0), np.tile(headings[1:], (len(wide), 1)), to_corners]
     )
     x, hit = fans.shoot(rays, fans.aim(rays, headings))
-    found[rays[hit][are_shown(fans, rays[hit], x[hit])]] = True
-    buried = fans.endings(rays, x, hit) == BURIED
-    found[rays[buried][are_shown(fans, rays[buried], x[buried], buried=True)]] = True
+    kinds = fans.endings(rays, x, hit)
+    broken = np.zeros(len(cells), bool)
+    broken[rays[kinds == NONE][fans.at_edge(rays[kinds == NONE], x[kinds == NONE])]] = True
+    for kind in (ROOT, BURIED):
+        asked = np.flatnonzero(kinds == kind)
+        firsts = asked[np.unique(rays[asked], return_index=True)[1]]
+        asked = np.union1d(firsts, asked[broken[rays[asked]]])
+        found[rays[asked][are_shown(fans, rays[asked], x[asked], buried=kind == BURIED)]] = True
     return found
 
 
@@ -73,7 +78,11 @@ def are_shown(fans: Fans, which: Indices, x: Floats, *, buried: bool = False) ->
     A `buried` root has an x beside the domain's edge, but a larger φ than that x has.
     """
     flats, diagram = fans.flats, fans.flats.charts.surface.diagram
-    x = x + _NUDGE * (fans.centres[which] - x)
+    centres, nudge = fans.centres[which], np.full(len(x), _NUDGE)
+    if not buried and flats.charts.space.domain("eta"):  # Beside the edge, a step counts for more.
+        near, far = (flats.charts.space.convert(point, "eta", "domain") for point in (x, centres))
+        nudge = np.fmin(nudge, (near / far).min(axis=1) / 1024)
+    x = x + nudge[:, None] * (centres - x)
     points = flats.charts.points(which, x)
     shown = points.interior
     queries = diagram._queries(points[shown])

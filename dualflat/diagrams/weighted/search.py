@@ -114,10 +114,16 @@ class Fans:
         spans = ends[rest] - self.centres[which[rest]]
         trials = ends[rest, None] - _APPROACH[:, None] * spans[:, None]
         space = self.flats.charts.space
-        first, second = np.diff(space.convert(trials, "eta", "phi"), axis=1).T
-        at_edge = ~space.contains(ends[rest] + _APPROACH[0] * spans, "eta")
-        kinds[rest[at_edge & (second > first / 2) & (first > 1e-6)]] = BURIED
+        trials = self.flats.charts.surface.within_reach(trials.reshape(-1, space.dim))
+        first, second = np.diff(space.convert(trials, "eta", "phi").reshape(-1, 3), axis=1).T
+        steep = (second > first / 2) & (first > 1e-6)
+        kinds[rest[steep & self.at_edge(which[rest], ends[rest])]] = BURIED
         return kinds
+
+    def at_edge(self, which: Indices, ends: Floats) -> Mask:
+        """Which shots without a root ended at the domain's edge, and not far away."""
+        beyond = ends + _APPROACH[0] * (ends - self.centres[which])
+        return ~self.flats.charts.space.contains(beyond, "eta")
 
 
 def centred(flats: Flats) -> tuple[Fans, Floats]:
