@@ -165,8 +165,8 @@ class Interior:
         doubtful = np.flatnonzero(~self._beyond_a_tangent(corners[rest], homes.values))
         bits, ids, starts = self.envelope.lift.bits, corners.indices, corners.indptr
         if self.envelope.dim > _MOST_CLIPPED_DIM and not domain.is_implicit(self.frame):
-            faces = [ids[starts[f] : starts[f + 1]].tolist() for f in rest[doubtful]]
-            meets[rest[doubtful]] = self._optimise(faces)
+            lists = [ids[starts[f] : starts[f + 1]].tolist() for f in rest[doubtful]]
+            meets[rest[doubtful]] = self._optimise(lists)
             return meets
         for block in blocks(len(doubtful), 2048):
             faces = rest[doubtful[block]]

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -73,6 +75,15 @@ def test_an_edge_between_two_very_distant_vertices_is_kept(kind):
     sites = EXPONENTIAL.points(np.c_[1000 + steps, steps])
     expected = planar_neighbours(sites, kind, additive)
     assert dualflat.voronoi(sites, kind, additive).neighbors.tolist() == expected
+
+
+def test_threads_that_need_different_precisions_do_not_disturb_each_other(kind):
+    def build(sites):
+        diagram = dualflat.voronoi(sites[:40], kind)
+        return diagram.neighbors.tolist(), diagram.vertices.values.tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(build, HARD.values())) == list(map(build, HARD.values()))
 
 
 def test_heights_that_underflow_lose_nothing(kind):

@@ -11,8 +11,7 @@ from dualflat.polyhedral.hull.predicates import Table
 from dualflat.runtime.threads import parallel_map
 
 # No merging of facets and no check by Qhull itself: both are done exactly, afterwards.
-# Q7 works depth first, which keeps to the cache.
-_OPTIONS = "Q0 Q5 Q7 Pp"
+_OPTIONS = "Q0 Q5 Pp"
 
 
 def qhull_mesh(values: Floats) -> Mesh | None:
@@ -22,7 +21,8 @@ def qhull_mesh(values: Floats) -> Mesh | None:
     try:
         with np.errstate(all="raise", under="ignore"):
             points = _bounded(values)
-        hull = ConvexHull(points, qhull_options=_OPTIONS)
+        # Q7 works depth first. That keeps to the cache, but makes more facets in more dimensions.
+        hull = ConvexHull(points, qhull_options=_OPTIONS + " Q7" * (values.shape[1] <= 4))
     except (QhullError, FloatingPointError, np.linalg.LinAlgError):
         return None
     # With vertices in order, INFINITE comes first and a ridge reads the same from both sides.
