@@ -56,7 +56,7 @@ def on_screen(n):
 
 @job("cells, gammas in (shape, rate)", [50, 1_000, 10_000])
 def gammas(n):
-    return _beside_shapely(dualflat.Gamma(), _uniform(n) + [3.5, 0], "params")
+    return _beside_shapely(dualflat.Gamma(), np.add(_uniform(n), [3.5, 0]), "params")
 
 
 @job("cells, decimal grid", [49, 10_000, 100_000])

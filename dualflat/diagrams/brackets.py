@@ -1,4 +1,4 @@
-"""Searches along many lines at once. Few lines get many trials a round, which NumPy does for free."""
+"""Searches along many lines at once. Few lines get many trials a round, which cost no more."""
 
 from __future__ import annotations
 
@@ -49,10 +49,10 @@ def lowest(evaluate: Callable[[Indices, Floats], tuple[Floats, Floats]], enough:
         values, depths = (
             x.reshape(trials.shape) for x in evaluate(rows.repeat(trials.shape[1]), trials.ravel())
         )
-        passing, entered = values < enough[rows, None], ~np.isnan(values).all(axis=1)
+        passing, entered = values < enough[rows, None], ~np.isnan(np.fmin.reduce(values, axis=1))
         values = np.where(entered[:, None], values, -depths)
         values[np.isnan(values)] = np.inf
-        passed = passing.any(axis=1)
+        passed = np.logical_or.reduce(passing, axis=1)
         best = np.where(
             passed, np.where(passing, np.abs(trials), np.inf).argmin(1), values.argmin(1)
         )

@@ -55,7 +55,7 @@ class Surface:
         """An array (k, d) with NaN for the points where an iteration for θ would fail, slowly."""
         if not is_implicit(self.space):
             return eta
-        usable = (np.abs(eta) < self._horizon).all(axis=1)
+        usable = np.abs(eta).max(axis=1) < self._horizon
         if self.space.domain("eta"):
             usable &= self.space.contains(eta, "eta")
         return np.where(usable[:, None], eta, np.nan)
@@ -74,7 +74,7 @@ class Surface:
         return np.logical_and.reduce([*(margins > _CLEARANCE * doubts).T, *np.isfinite(x.T)])
 
     def origins(self, cells: Indices) -> Floats | None:
-        """(k, parameters): an origin near each cell; None, for the diagram's frame, if it has no use."""
+        """(k, parameters): an origin near each cell, or None if the family cannot be shifted."""
         if not (location := list(self.space.location)):
             return None
         origins = np.zeros((len(cells), len(self.space.params)))
@@ -136,7 +136,7 @@ class Surface:
         """(order, ...): the sites of each cell."""
         if self.diagram.order == 1:
             return cells[None]
-        return np.moveaxis(self.diagram.subsets[cells], -1, 0)  # type: ignore[attr-defined]
+        return np.moveaxis(self.diagram.subsets[cells], -1, 0)
 
     def _local(self, sites: Indices, origins: Floats) -> Frame:
         given = self.diagram.sites

@@ -1,7 +1,7 @@
 """Cells of planar diagrams as polygons.
 
 The way runs from edges in the straight coordinates (`lines`, or a weighted diagram's arcs) through
-`chains` in the coordinates asked for, to polygons (`rings` for whole cells, `overlay` for the rest).
+`chains` in the coordinates asked for, to polygons: `rings` for whole cells, `overlay` for others.
 """
 
 from dualflat.diagrams.planar.tiling import cells, default_window, outlines, visible_region

@@ -76,9 +76,10 @@ def merge_close(
     if len(tiny):
         from scipy.sparse.csgraph import connected_components
 
-        labels = connected_components(incidence(*ends[tiny].T, (len(names),) * 2), directed=False)[
-            1
-        ]
+        first, second = ends[tiny].T
+        labels = connected_components(
+            incidence(first, second, (len(names), len(names))), directed=False
+        )[1]
         names = names[np.unique(labels, return_index=True)[1]][labels]
     return names[ends], vertices
 
@@ -192,7 +193,7 @@ def _extend(
         places[:, 0] + 1,
         np.where(straight[seen][starts], 0, stops - starts),
     )
-    return Chains(*map(np.concatenate, zip(found[:5], added, strict=True)), found.exits)
+    return Chains._make([*map(np.concatenate, zip(found[:5], added, strict=True)), found.exits])
 
 
 @np.errstate(all="ignore")

@@ -56,7 +56,7 @@ class Lens:
 
     @functools.cached_property
     def flat_sides(self) -> Floats:
-        """(k, 3): the domain as ``side @ (y, 1) > 0``; none unless all its inequalities are linear."""
+        """(k, 3): the domain as ``side @ (y, 1) > 0``; none if any inequality is curved."""
         margins = self.margins(_TRIALS)
         with np.errstate(all="ignore"):
             slopes = margins[1:3] - margins[0]

@@ -77,7 +77,7 @@ def _meeting(ties: Ties, finite: Mask | bool) -> tuple[Floats, Floats]:
     count = ties.sizes.shape[1]
     first, second, third = ties.sizes
     longest = np.where(first > np.maximum(second, third), 0, 2 - (second > third))
-    places = ((longest + [[1], [2]]) % 3) * count + np.arange(count)
+    places = ((longest + np.array([[1], [2]])) % 3) * count + np.arange(count)
     (a, b, c), (da, db, dc) = (part.reshape(3, -1).take(places, axis=1) for part in ties[:2])
     determinant = np.where(finite, a[0] * b[1] - a[1] * b[0], np.nan)
     x = np.array([c[0] * b[1] - c[1] * b[0], a[0] * c[1] - a[1] * c[0]]) / determinant
@@ -121,7 +121,7 @@ class Lines:
     def nodes(self) -> tuple[Indices, Floats]:
         """Parameters along each line from end to end, with one inside the domain if any is."""
         low, high = self._spans.T
-        first = np.searchsorted(_NODES, low, side="right")
+        first = np.asarray(np.searchsorted(_NODES, low, side="right"))
         counts = np.maximum(np.searchsorted(_NODES, high) - first, 0)
         inner, place = spread(counts)
         every = np.arange(len(low))

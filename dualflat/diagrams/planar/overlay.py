@@ -1,7 +1,7 @@
 """The cells that the window cuts, or that rounding and sampling have twisted.
 
 GEOS cuts their chains and the region's outline wherever they cross, and finds the faces between
-them. Whatever the chains do, those faces tile the region. Each goes to the cell that its chains name.
+them. Whatever the chains do, those faces tile the region. Each goes to the cell its chains name.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ def fill_in(
 def _linework(
     chains: Chains, settled: Mask, scale: Floats, region: Any
 ) -> tuple[Floats, Indices, Indices]:
-    """The points of the unsettled chains and of the outline, each one's line, and the lines' sides."""
+    """The points of the unsettled chains and the outline, their lines, and the lines' sides."""
     chosen = np.flatnonzero(~(settled[chains.sides[:, 0]] & settled[chains.sides[:, 1]]))
     lines, place = spread(chains.counts[chosen] + 2)
     indices = chains.firsts[chosen][lines] + place - 1
@@ -76,7 +76,7 @@ def _faces(linework: Any) -> Any:
     return shapely.orient_polygons(shapely.get_parts(shapely.polygonize([noded])))
 
 
-def _vote(faces: Any, points: Floats, first: Indices, sides: Indices) -> tuple[Indices, Mask]:
+def _vote(faces: Any, points: Any, first: Indices, sides: Indices) -> tuple[Indices, Mask]:
     """The cell that most of each face's boundary names, and which segments are still in one piece.
 
     The segments run from ``points[first]`` to the next point, and have the cells `sides`.

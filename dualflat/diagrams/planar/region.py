@@ -18,7 +18,7 @@ _GRID = np.stack(np.meshgrid(*[np.linspace(0, 1, 9)] * 2), axis=-1).reshape(-1, 
 
 
 class Region:
-    """A window clipped to the domain: exactly at flat sides, and to its tolerance at curved ones."""
+    """A window clipped to the domain: exactly at flat sides, to its tolerance at curved ones."""
 
     def __init__(self, lens: Lens, window: Window) -> None:
         self._window, self._curved = window, False

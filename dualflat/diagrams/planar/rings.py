@@ -22,7 +22,7 @@ _MOST_NEIGHBOURS = 64  # Cells at a busier vertex are left to the overlay.
 
 
 class Rings(NamedTuple):
-    """Closed rings, each with its cell on the left. Ring i is ``points[offsets[i]:offsets[i + 1]]``."""
+    """Closed rings with their cells on the left. Ring i's points begin at ``offsets[i]``."""
 
     points: Floats
     offsets: Indices

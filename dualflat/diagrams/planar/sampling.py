@@ -98,7 +98,7 @@ def _split(curves: Curves, chords: Chords, parts: Indices) -> Chords:
 
 
 def _probe(curves: Curves, chords: Chords, parts: Indices, steps: int = 3) -> Chords:
-    """Cut the chords in parts, and follow each part's curve in even `steps`: (k, steps + 1, ...)."""
+    """Cut the chords in parts, and follow each one's curve in even `steps`: (k, steps + 1, ...)."""
     parent, place = spread(parts * steps + 1)
     lasts = np.cumsum(parts * steps + 1) - 1
     firsts, (low, high) = lasts - parts * steps, chords.u.T

@@ -46,7 +46,7 @@ def cells(diagram: Any, window: Any = None, coords: str = "params", tolerance: f
 def outlines(
     diagram: Any, window: Any = None, coords: str = "params", tolerance: float = 1e-5
 ) -> tuple[Floats, Indices, Indices]:
-    """The cells as closed rings for a picture: their points (v, 2), offsets (r + 1,) and cells (r,).
+    """The cells as closed rings for a picture: points (v, 2), offsets (r + 1,) and cells (r,).
 
     Rings come by cell. Shells run counter-clockwise and holes clockwise. Unlike `cells`, they may
     cross each other within the tolerance.
@@ -142,7 +142,7 @@ class _Tiling:
             raise _refusal(self.lens, lost)
 
     def _require_sites(self) -> None:
-        """Refuse at once if rounding moves many of the sites shown to, or out of, the domain's edge."""
+        """Refuse at once if rounding moves most of the sites shown to the domain's curved edge."""
         sample = np.zeros(self.count, bool)
         sample[:: self.count // _SAMPLE + 1] = True
         sites, y = self._sites_shown(sample)

@@ -67,7 +67,7 @@ class Arcs:
 
     def count(self) -> int:
         """How many arcs there are. Each ends at a vertex, at the domain's edge or at infinity."""
-        arcs, _, x, found, shown = self._survey
+        arcs, _, x, found, shown = self.survey
         kinds = self.fans.endings(self.walls[arcs], x, found)
         arcs, shown, lost = (a[kinds != BURIED] for a in (arcs, shown, kinds == NONE))
         leaves = (arcs[1:] == arcs[:-1]) & (shown[1:] & lost[:-1] | shown[:-1] & lost[1:])
@@ -104,7 +104,7 @@ class Arcs:
         )
 
     def _cuts(self) -> tuple[Indices, Indices, Floats]:
-        """The bisector, the name and the angle of every cut, in order. Each bisector has two or more."""
+        """The bisector, name and angle of every cut, in order. Each bisector has two or more."""
         vertices, cells = self.vertices, self.fans.flats.cells
         count = vertices.cells.shape[1]
         by_cell = vertices.cells.T.tocsr()
@@ -173,15 +173,15 @@ class Arcs:
         self.ends[~reaching] = -1
         arcs, angles = self._survey_angles(np.flatnonzero(~self._enclosed[self.walls]))
         x, found, shown = self._look(arcs, angles)
-        kept = reaching.any(axis=1)
+        kept = reaching[:, 0] | reaching[:, 1]
         kept[arcs[shown]] = True
         self.mixed = np.bincount(arcs[found & ~shown], minlength=len(kept))[kept] > 0
         self.walls, self.angles, self.ends = self.walls[kept], self.angles[kept], self.ends[kept]
         names = np.cumsum(kept) - 1
-        self._survey = tuple(a[kept[arcs]] for a in (names[arcs], angles, x, found, shown))
+        self.survey: Any = tuple(a[kept[arcs]] for a in (names[arcs], angles, x, found, shown))
 
     def _survey_angles(self, arcs: Indices) -> tuple[Indices, Floats]:
-        """In order: angles near both ends of the gaps, evenly between, and at the domain's corners."""
+        """In order: angles near the gaps' ends, evenly between, and at the domain's corners."""
         low, high = self.angles[arcs].T
         first = np.floor(low * _SURVEY / _TURN) + 1
         rows, place = spread(np.maximum(np.ceil(high * _SURVEY / _TURN) - first, 0).astype(int))
@@ -219,7 +219,7 @@ class _Curves:
         low, high = self._arcs.angles[self._chosen].T
         names = np.full(len(self._arcs.walls), -1)
         names[self._chosen] = np.arange(len(low))
-        surveyed, angles = self._arcs._survey[:2]
+        surveyed, angles = self._arcs.survey[:2]
         surveyed = names[surveyed]
         inner = (surveyed[1:-1] >= 0) & (surveyed[:-2] == surveyed[2:])
         counts = np.ceil((high - low) / _WIDEST).astype(int).clip(1)

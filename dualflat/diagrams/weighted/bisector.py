@@ -82,8 +82,9 @@ class WeightedBisector:
     def shape(self) -> str:
         """``"hyperplane"``, ``"circle"``, ``"level set"``, ``"empty"`` or ``"everything"``.
 
-        A circle is the ∇*-circle ``D(centre‖x) = radius``, or the ∇-circle if primal, and can be one
-        point. A level set has its centre off the manifold. Equal sites with equal weights tie everywhere.
+        A circle is the ∇*-circle ``D(centre‖x) = radius``, or the ∇-circle if primal, and can be
+        one point. A level set has its centre off the manifold. Equal sites with equal weights tie
+        everywhere.
         """
         if not (self.curvature or self.slope.any()):
             return "empty" if self.level else "everything"
@@ -95,14 +96,14 @@ class WeightedBisector:
 
     @cached_property
     def centre(self) -> Points | None:
-        """The centre of Lemma 3, with θ = (w θ′ − θ) / (w − 1); None if it is not on the manifold."""
+        """The centre of Lemma 3, with θ = (w θ′ − θ) / (w − 1); None if it is off the manifold."""
         if not self.curvature or not (self._at_centre("domain") > 0).all():
             return None
         return Points(self.diagram.sites.space, self._at_centre("params").astype(float))
 
     @cached_property
     def radius(self) -> float | None:
-        """The divergence from `centre` on the bisector: negative if that is empty for it."""
+        """The divergence from `centre` along the bisector. A negative one means it is empty."""
         if self.centre is None:
             return None
         with precision(_BITS):

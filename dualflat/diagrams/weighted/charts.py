@@ -20,7 +20,7 @@ from dualflat.spaces.bregman import TOLERANCE
 
 
 class Terms(NamedTuple):
-    """x − b (k, d); D(p‖x), NaN outside the domain or range; the least margin; and what else was asked."""
+    """x − b (k, d); D(p‖x), NaN outside the domain; the least margin; D's gradient and error."""
 
     offsets: Floats
     divergences: Floats
@@ -64,7 +64,7 @@ class Charts:
         slips += ROUNDING * np.abs(rise)
         gaps = psi.value - psi.value[:, :1] + dot(rise, self.bases[:, None])
         doubts = psi.error + self._psi_error[:, None] + dot(slips, size)
-        w = diagram.multiplicative[cells]  # type: ignore[index]
+        w = diagram.multiplicative[cells]
         a = 0 * w if diagram.additive is None else diagram.additive[cells]
         a = a - a[:, :1]
         sizes = np.abs(w * gaps + a)[:, 1:].max(axis=1)

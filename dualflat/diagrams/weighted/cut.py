@@ -53,7 +53,7 @@ class Cut:
         return cells, corners, Crossings(*map(np.concatenate, zip(*parts, strict=True)))
 
     def faces(self, size: int) -> Subsets:
-        """The sets of 2 to d cells that span a face which is cut, and the corners of those faces."""
+        """The sets of 2 to d cells that span a face which is cut, and those faces' corners."""
         found, cut = self._cut_subsets(size)
         cut = cut & are_genuine(found, self.envelope.simplices, self.envelope.corner_of)
         return Subsets(found.members[cut], found.corners[cut])
@@ -64,7 +64,7 @@ class Cut:
 
     @np.errstate(all="ignore")
     def _measure(self, points: Floats, errors: Floats) -> tuple[Floats, Floats, Floats]:
-        """φ(x) − z, NaN unless x is clearly in the domain; its gradient in (x, z); and its error."""
+        """φ(x) − z, NaN unless x is clear of the edge; its gradient in (x, z); and its error."""
         surface = self.surface
         x, x_errors = surface.embed(points[:, :-1], errors[:, :-1] + ROUNDING * abs(points[:, :-1]))
         inside = surface.clear(points[:, :-1], errors[:, :-1])
@@ -91,7 +91,7 @@ class Cut:
             return simplices[finite], np.full(corners.shape, INFINITE), corners
         later = (adjacent > np.arange(len(adjacent))[:, None]) | ~finite[adjacent]
         near, slot = np.nonzero(later & finite[:, None])
-        far, totals = adjacent[near, slot], sum(simplices.T)
+        far, totals = adjacent[near, slot], np.einsum("ij->i", simplices)
         others = (np.arange(width + 1)[:, None] + np.arange(1, width + 1)) % (width + 1)
         rival = simplices[near, slot]
         return (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -40,7 +41,7 @@ class WeightedDiagram(Diagram):
     --------
     >>> sites = dualflat.Euclidean(2).points([[0, 0], [3, 0]])
     >>> diagram = dualflat.voronoi(sites, multiplicative=[1, 4])
-    >>> diagram.f_vector, diagram.cells((-9, -9, 9, 9))[1].area.__round__(1)
+    >>> diagram.f_vector, round(diagram.cells((-9, -9, 9, 9))[1].area, 1)
     ((0, 1, 2), 12.6)
     """
 
@@ -80,7 +81,7 @@ class WeightedDiagram(Diagram):
             return [(cell,) for cell in self._occupied.tolist()]
         if self.sites.space.dim == 1:
             cells = self._line[0].tolist()
-            return [tuple(sorted(pair)) for pair in zip(cells, cells[1:], strict=False)]
+            return [tuple(sorted(pair)) for pair in itertools.pairwise(cells)]
         if dim == 0:
             return list(map(tuple, self._vertices.cells[self._placed[1]].tolil().rows))
         members, corners = self._cut.faces(size)
@@ -242,7 +243,7 @@ def _sole_owner(diagram: Diagram) -> Indices:
     space = diagram.sites.space
     theta = space.anchor.theta
     nearby = theta + np.outer([0.011, -0.007, 0.003], np.abs(theta) + (theta == 0))
-    return np.bincount(diagram.locate(Points(space, nearby, "theta"))).argmax()[None]
+    return np.bincount(diagram.locate(Points(space, nearby, "theta"))).argmax(keepdims=True)
 
 
 def _weighted(rows: Any, weights: Any, shifts: Any) -> Any:

@@ -62,12 +62,12 @@ class Flats:
         return rows, errors
 
     def values(self, which: Indices, x: Floats) -> tuple[Floats, Floats]:
-        """g at points of the flats `which`, NaN outside the domain, and the least margins."""
+        """The g of the flats `which` at points, NaN outside the domain, and their least margins."""
         terms = self.charts.terms(which, x)
         return value(self.rows.take(which, axis=0), terms), terms.depths
 
     def slopes(self, which: Indices, x: Floats) -> tuple[Floats, Floats]:
-        """g and its gradient."""
+        """The same g, and its gradient."""
         rows, terms = self.rows.take(which, axis=0), self.charts.terms(which, x, gradients=True)
         return value(rows, terms), gradient(rows, terms)
 
@@ -113,7 +113,7 @@ class Flats:
 
 @np.errstate(all="ignore")
 def orthonormal(axes: Floats, metric: Floats) -> Floats:
-    """Gram–Schmidt on (k, q, d) in metrics (k, d, d). Where that fails, the axes stay as they are."""
+    """Gram–Schmidt on (k, q, d) in metrics (k, d, d). Where it fails, the axes are kept."""
     found = axes.copy()
     for index in range(axes.shape[1]):
         axis = found[:, index]

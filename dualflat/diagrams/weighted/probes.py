@@ -58,7 +58,7 @@ def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
 
 @np.errstate(all="ignore")
 def corner_headings(fans: Fans, which: Indices) -> tuple[Indices, Floats]:
-    """Unit headings from the centres `which` to where flat sides of the domain meet, and their rows."""
+    """Rows of `which`, and unit headings from those centres to the domain's corners."""
     dim = fans.axes.shape[1]
     space = fans.flats.charts.space
     margins, _, normals = space.trace(fans.centres[which], "eta", ("domain",), jacobian=True)[0]

@@ -99,7 +99,7 @@ class Fans:
 
     @np.errstate(all="ignore")
     def shoot(self, which: Indices, steps: Floats) -> tuple[Floats, Mask]:
-        """Where each ray meets its root, leaves the domain or gets very far; and if it is a root."""
+        """Where each ray meets its root, leaves the domain or gets far; and if it is a root."""
         rays = _Rays(self.flats, which, self.centres.take(which, axis=0), steps)
         rays.newton(np.arange(len(which)), np.ones(len(which)))
         rays.approach_edge()
@@ -179,7 +179,7 @@ class _Rays:
             rows, t = rows[going], np.minimum(np.where(trusted, t + move, halfway), limit)[going]
 
     def approach_edge(self) -> None:
-        """For rays that left the domain, find its edge by Newton's method, and come back from there."""
+        """Find the edge for rays that left the domain, by Newton's method, and come back."""
         rows, edges = np.flatnonzero(self.open & (self.high < np.inf)), self.high.copy()
         if is_implicit(self.flats.charts.space) and not self.flats.charts.space.domain("eta"):
             return

@@ -57,7 +57,7 @@ def _tiny_probabilities(random, n):
 
 def _close_pairs(random, n):
     sites = random.random((n // 4, 1, 2)) + 1e-10 * random.random((n // 4, 4, 2))
-    return dualflat.Normal().points(sites.reshape(-1, 2) + [0, 0.5])
+    return dualflat.Normal().points(np.add(sites.reshape(-1, 2), [0, 0.5]))
 
 
 AWKWARD = {
@@ -65,7 +65,7 @@ AWKWARD = {
     "timestamps": _near(1.7e9),
     "two groups": _normals(lambda n: np.arange(n) % 2 * 1e6, lambda r, n: r.uniform(0.5, 3, n)),
     "wide sigmas": _normals(lambda n: 0, lambda r, n: 10 ** r.uniform(-4, 4, n)),
-    "map": lambda r, n: dualflat.Euclidean(2).points(r.uniform(0, 10, (n, 2)) + [5e5, 4.6e6]),
+    "map": lambda r, n: dualflat.Euclidean(2).points(r.normal([5e5, 4.6e6], 3, (n, 2))),
     "unlike axes": lambda r, n: dualflat.Euclidean(2).points(r.random((n, 2)) * [1e-6, 1e6]),
     "large rates": lambda r, n: dualflat.Poisson(2).points(1e9 + r.uniform(-1e5, 1e5, (n, 2))),
     "tiny probabilities": _tiny_probabilities,

@@ -19,7 +19,7 @@ from tests.diagrams.planar.brute import (
     some_sites,
 )
 
-PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
+NORMAL = dualflat.Normal()
 STAR = shapely.Polygon(
     [(-2, 0.1), (0, 1), (2, -0.5), (1, 2), (2.5, 3.5), (-1, 2.5)], [[(0, 1.5), (0.5, 1.5), (0, 2)]]
 )

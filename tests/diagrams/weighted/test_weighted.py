@@ -34,7 +34,11 @@ def touching(cells):
     """The pairs of polygons that share a stretch of boundary."""
     first, second = shapely.STRtree(cells).query(cells, "intersects")
     shared = shapely.length(shapely.intersection(cells[first], cells[second])) > 1e-6
-    return {(i, j) for i, j in zip(first[shared].tolist(), second[shared].tolist()) if i < j}
+    return {
+        (i, j)
+        for i, j in zip(first[shared].tolist(), second[shared].tolist(), strict=True)
+        if i < j
+    }
 
 
 def pairs(diagram):
