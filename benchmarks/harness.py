@@ -1,6 +1,7 @@
 """Define a timed job, and measure it beside its peers."""
 
 import gc
+import importlib
 import resource
 import time
 from collections.abc import Callable
@@ -40,6 +41,14 @@ def job(name, sizes, *, target=None, at=None):
         return setup
 
     return register
+
+
+def peer(module):
+    """Import a peer, or skip the job that needs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise Unavailable(f"{module} is not installed") from None
 
 
 def timed(run):

@@ -5,7 +5,7 @@ import sympy
 from scipy import optimize, special, stats
 
 import dualflat
-from benchmarks.harness import Seconds, job, timed
+from benchmarks.harness import Seconds, job, peer, timed
 
 SIZES = (20, 100_000, 1_000_000)
 SQUARES = (20, 2000, 6400)
@@ -44,6 +44,23 @@ def matrix(space, p, q):
 def _(n):
     p, q = normals(n), normals(n, 1)
     return {"dualflat": matrix(dualflat.Normal(), p, q), "NumPy": lambda: normal_kl(p[:, None], q)}
+
+
+@job("pairwise KL, normals, beside efax", (2000,), target=2)
+def _(n):
+    efax, jax = peer("efax"), peer("jax")
+    jax.config.update("jax_enable_x64", True)
+    p, q = normals(n), normals(n, 1)
+
+    @jax.jit
+    def theirs(p, q):
+        first = efax.NormalVP(p[:, :1], p[:, 1:] ** 2).to_exp()
+        return first.kl_divergence(efax.NormalVP(q.T[:1], q.T[1:] ** 2).to_nat())
+
+    return {
+        "dualflat": matrix(dualflat.Normal(), p, q),
+        "efax, jit, float64": lambda: theirs(p, q).block_until_ready(),
+    }
 
 
 @job("pairwise KL, normals near 1.7e9", SQUARES)
