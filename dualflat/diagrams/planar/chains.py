@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.sampling import Chords, Curves, sample
+from dualflat.diagrams.planar.sampling import Chords, sample
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
@@ -34,7 +34,8 @@ class Edges(NamedTuple):
     straight : (e,) array of bool
         Which edges are straight in y.
     curves : callable
-        Gives `Curves` for some of the edges. Their ``nodes()`` are parameters from end to end.
+        Gives `Curves` for some of the edges. Their ``nodes()`` are parameters from end to end,
+        and ``are_covered(arcs, u)`` says where they have points that a third cell hides.
     """
 
     sides: Indices
@@ -109,8 +110,9 @@ def chains(edges: Edges, lens: Lens, window: Window, least: Indices) -> Chains:
 class _Afloat:
     """Curves that stop just short of the domain's flat sides, where they would all run together."""
 
-    def __init__(self, curves: Curves, window: Window) -> None:
+    def __init__(self, curves: Any, window: Window) -> None:
         self._curves, self._window, self.bits = curves, window, curves.bits
+        self.are_covered = curves.are_covered
 
     def __call__(self, arcs: Indices, u: Floats) -> Floats:
         y = self._curves(arcs, u)
@@ -198,12 +200,13 @@ def _extend(
 
 @np.errstate(all="ignore")
 def _tips(
-    curves: Curves, chords: Chords, side: Indices, straight: Mask, lens: Lens, window: Window
+    curves: _Afloat, chords: Chords, side: Indices, straight: Mask, lens: Lens, window: Window
 ) -> Floats:
     """Where to draw each loose end on to, so that it certainly leaves the window or the domain.
 
     A curve stops where floats give out. Beside the domain's edge, a short step crosses that edge.
-    Elsewhere the curve is on its way to infinity, and has become its own tangent.
+    Elsewhere the curve is on its way to infinity, and has become its own tangent; unless it is
+    only covered by a third cell, at a vertex too fine for floats.
     """
     rows = np.arange(len(side))
     ends, u = chords.y[rows, side], chords.u[rows, side]
@@ -219,7 +222,8 @@ def _tips(
     lengths = np.abs(secants).max(axis=2)
     long = lengths > np.where(straight, 0, (reach - 0.5).clip(0) / 64)[:, None]
     tangents = (secants / np.where(long, lengths, np.nan)[..., None])[rows, long.argmax(axis=1)]
-    tips = ends + tangents * (reach[:, None] + 1) * window.size
+    covered = curves.are_covered(chords.arcs, u + 2.0 ** (2 - curves.bits) * (2 * side - 1))
+    tips = ends + tangents * np.where(covered, window.tolerance, reach + 1)[:, None] * window.size
     if len(curved := np.flatnonzero(~straight)):
         steps = _COMPASS * window.slack
         trials = ends[curved, None, None] + steps[:, None] * _RUNGS[:, None]

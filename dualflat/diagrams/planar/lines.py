@@ -118,6 +118,10 @@ class Lines:
         origins = None if self._origins is None else self._origins[arcs]
         return self._lens.picture(*self._x(arcs, u), origins)
 
+    def are_covered(self, arcs: Indices, u: Floats) -> Mask:
+        """Never: the hull says exactly where a line ends."""
+        return np.zeros(len(arcs), bool)
+
     def nodes(self) -> tuple[Indices, Floats]:
         """Parameters along each line from end to end, with one inside the domain if any is."""
         low, high = self._spans.T

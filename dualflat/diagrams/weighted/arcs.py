@@ -154,12 +154,12 @@ class Arcs:
         reaching, known = (leaves != [[False], [True]]).T, (around[0] >= 0).T
         enclosed, spans = self._enclosed[self.walls], np.diff(self.angles, axis=1)[:, 0]
         middles = np.flatnonzero(enclosed & ~(known[:, 0] & known[:, 1]))
-        reaching[middles] = self._look(middles, self.angles[middles].mean(axis=1))[2][:, None]
+        reaching[middles] = self.look(middles, self.angles[middles].mean(axis=1))[2][:, None]
         arcs, side = np.nonzero(~enclosed[:, None] & ~(known & reaching))
         reaching[arcs, side] |= ~known[arcs, side]
         for share in _NEAR_ENDS:
             angles = self.angles[arcs, side] + share * spans[arcs] * (1 - 2 * side)
-            _, found, shown = self._look(arcs, angles)
+            _, found, shown = self.look(arcs, angles)
             covered = found & ~shown | ~reaching[arcs, side]
             where = arcs[covered], side[covered]
             reaching[where], self.angles[where] = False, angles[covered]
@@ -172,7 +172,7 @@ class Arcs:
         """Drop the gaps with no arc, after a survey of those that may leave the domain."""
         self.ends[~reaching] = -1
         arcs, angles = self._survey_angles(np.flatnonzero(~self._enclosed[self.walls]))
-        x, found, shown = self._look(arcs, angles)
+        x, found, shown = self.look(arcs, angles)
         kept = reaching[:, 0] | reaching[:, 1]
         kept[arcs[shown]] = True
         self.mixed = np.bincount(arcs[found & ~shown], minlength=len(kept))[kept] > 0
@@ -196,7 +196,7 @@ class Arcs:
         order = order[((angles >= (low + margin)[rows]) & (angles <= (high - margin)[rows]))[order]]
         return arcs[rows[order]], angles[order]
 
-    def _look(self, arcs: Indices, angles: Floats) -> tuple[Floats, Mask, Mask]:
+    def look(self, arcs: Indices, angles: Floats) -> tuple[Floats, Mask, Mask]:
         """`points`, and which of them the diagram shows."""
         x, found = self.points(arcs, angles)
         shown = found.copy()
@@ -214,6 +214,13 @@ class _Curves:
     def __call__(self, rows: Indices, angles: Floats) -> Floats:
         work = blocks(len(rows), _BLOCK) or [slice(0)]
         return np.concatenate([*parallel_map(lambda b: self._points(rows[b], angles[b]), work)])
+
+    def are_covered(self, rows: Indices, angles: Floats) -> Mask:
+        arcs, covered = self._chosen[rows], self._arcs.mixed[self._chosen[rows]]
+        if covered.any():
+            _, found, shown = self._arcs.look(arcs[covered], angles[covered])
+            covered[covered] = found & ~shown
+        return covered
 
     def nodes(self) -> tuple[Indices, Floats]:
         low, high = self._arcs.angles[self._chosen].T

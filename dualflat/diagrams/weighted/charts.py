@@ -67,7 +67,7 @@ class Charts:
         w = diagram.multiplicative[cells]
         a = 0 * w if diagram.additive is None else diagram.additive[cells]
         a = a - a[:, :1]
-        sizes = np.abs(w * gaps + a)[:, 1:].max(axis=1)
+        sizes = np.where(cells == cells[:, :1], np.inf, np.abs(w * gaps + a)).min(axis=1)
         self._precise = doubts.max(axis=1) * w[:, 0] > VAGUE * sizes
         if (rows := np.flatnonzero(self._precise)).size:
             table = divergence(sites[rows], self._points(self.bases[rows])[:, None])

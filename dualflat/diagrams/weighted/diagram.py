@@ -243,7 +243,7 @@ def _sole_owner(diagram: Diagram) -> Indices:
     space = diagram.sites.space
     theta = space.anchor.theta
     nearby = theta + np.outer([0.011, -0.007, 0.003], np.abs(theta) + (theta == 0))
-    return np.bincount(diagram.locate(Points(space, nearby, "theta"))).argmax(keepdims=True)
+    return np.bincount(diagram.locate(Points(space, nearby, "theta"))).argmax(axis=0, keepdims=True)
 
 
 def _weighted(rows: Any, weights: Any, shifts: Any) -> Any:

@@ -168,8 +168,8 @@ class _Rays:
                 move = (t - edges[rows]) * np.expm1(move / (t - edges[rows]))
             low, high = np.where(g < 0, t, self.low[rows]), np.where(g < 0, self.high[rows], t)
             room = t if edges is None else np.minimum(t, edges[rows] - t)
-            grain = 1e-15 * (t + dot(np.abs(slopes), np.abs(x)) / rate)
-            close = (np.abs(move) < 1e-8 * room + grain) & (rate > 0)
+            grain = 1e-15 * (t * rate + dot(np.abs(slopes), np.abs(x)))
+            close = ((np.abs(move) < 1e-8 * room) | (np.abs(g) < grain)) & (rate > 0)
             self.low[rows], self.high[rows] = np.where(close, t + move, low), high
             limit = _FARTHEST if edges is None else edges[rows] * self.almost
             self.found[rows], self.open[rows] = close, (going := ~close & (low < limit))
