@@ -30,7 +30,7 @@ def scattered(n):
 
 
 figure, ax = plt.subplots(figsize=(9, 2.8), layout="constrained")
-discs_across_strips(10).plot(ax, window=(-0.4, -0.8, 6.8, 0.8))
+discs_across_strips(10).plot(ax, window=(-0.4, -0.95, 6.8, 0.95))
 
 # %%
 # That construction grows like the bound. Random sites have about two vertices each.
