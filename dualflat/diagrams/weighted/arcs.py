@@ -117,7 +117,7 @@ class Arcs:
             both = np.ravel(vertices.cells[cuts, second[walls]])
             walls, cuts = walls[both].astype(np.intp), cuts[both].astype(np.intp)
         self._buried = walls[~vertices.found[cuts]]
-        angles = self._angles(walls, cuts)
+        angles = self._angles(walls, self._vertices_in(walls, cuts))
 
         missing = np.maximum(2 - np.bincount(walls, minlength=len(cells)), 0)
         self._closers, place = spread(missing)
@@ -131,13 +131,19 @@ class Arcs:
         order = np.lexsort((angles, walls))
         return walls[order], cuts[order], angles[order]
 
-    def _angles(self, walls: Indices, cuts: Indices) -> Floats:
-        fans, vertices, space = self.fans, self.vertices, self.fans.flats.charts.space
-        x, axes = vertices.x[cuts], fans.axes[walls]
-        if vertices.origins is not None:
-            shifts = vertices.origins[cuts] - fans.flats.charts.shifts(walls)
-            x = space.convert(space.convert(x, "eta", "params") + shifts, "params", "eta")
-        offsets, surface = x - fans.centres[walls], fans.flats.charts.surface
+    def _vertices_in(self, walls: Indices, cuts: Indices) -> Floats:
+        """The x of vertices in the charts of bisectors."""
+        vertices, charts = self.vertices, self.fans.flats.charts
+        if vertices.origins is None:
+            return vertices.x[cuts]
+        shifts = vertices.origins[cuts] - charts.shifts(walls)
+        params = charts.space.convert(vertices.x[cuts], "eta", "params") + shifts
+        return charts.space.convert(params, "params", "eta")
+
+    @np.errstate(all="ignore")
+    def _angles(self, walls: Indices, x: Floats) -> Floats:
+        offsets, axes = x - self.fans.centres[walls], self.fans.axes[walls]
+        surface = self.fans.flats.charts.surface
         if isinstance(surface, SliceSurface):
             offsets, axes = (part @ np.linalg.pinv(surface.axes) for part in (offsets, axes))
         # Cramer's rule, less the determinant, which is positive.
@@ -181,19 +187,20 @@ class Arcs:
         self.survey: Any = tuple(a[kept[arcs]] for a in (names[arcs], angles, x, found, shown))
 
     def _survey_angles(self, arcs: Indices) -> tuple[Indices, Floats]:
-        """In order: angles near the gaps' ends, evenly between, and at the domain's corners."""
-        low, high = self.angles[arcs].T
-        first = np.floor(low * _SURVEY / _TURN) + 1
-        rows, place = spread(np.maximum(np.ceil(high * _SURVEY / _TURN) - first, 0).astype(int))
-        owners, headings = corner_headings(self.fans, self.walls[arcs])
-        corners = low[owners] + (np.arctan2(*headings.T[::-1]) - low[owners]) % _TURN
-        every, margin = np.arange(len(arcs)), (high - low) * _NEAR_ENDS[0]
-        angles = np.r_[
-            low + margin, (first[rows] + place) * _TURN / _SURVEY + TILT, corners, high - margin
-        ]
-        rows = np.r_[every, rows, owners, every]
+        """In order: angles all over the gaps, toward the lighter site and the domain's corners."""
+        (low, high), walls, every = self.angles[arcs].T, self.walls[arcs], np.arange(len(arcs))
+        counts = np.maximum(np.ceil((high - low) * _SURVEY / _TURN), 4).astype(int)
+        rows, place = spread(counts + 1)
+        first, last = low + (high - low) * _NEAR_ENDS[0], high - (high - low) * _NEAR_ENDS[0]
+        # The tilt keeps off the points of contact that symmetric input has in the middle.
+        even = first[rows] + (last - first)[rows] * (place / counts[rows]) ** (1 + TILT)
+        owners, headings = corner_headings(self.fans, walls)
+        site = self._angles(walls, self.fans.flats.charts.last_sites(walls))
+        owners, marks = np.r_[owners, every], np.r_[np.arctan2(*headings.T[::-1]), site]
+        marks = low[owners] + (marks - low[owners]) % _TURN
+        within = (first[owners] < marks) & (marks < last[owners])
+        rows, angles = np.r_[rows, owners[within]], np.r_[even, marks[within]]
         order = np.lexsort((angles, rows))
-        order = order[((angles >= (low + margin)[rows]) & (angles <= (high - margin)[rows]))[order]]
         return arcs[rows[order]], angles[order]
 
     def look(self, arcs: Indices, angles: Floats) -> tuple[Floats, Mask, Mask]:

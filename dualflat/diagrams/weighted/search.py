@@ -135,7 +135,11 @@ def centred(flats: Flats) -> tuple[Fans, Floats]:
     far = np.flatnonzero(least < -_FAR_APART * flats.charts.rows[:, 0, -2])
     if len(far) and flats.axes.shape[1] == centres.shape[1] and flats.charts.space.domain("eta"):
         ends, found = Fans(flats, centres).shoot(far, flats.charts.last_sites(far) - centres[far])
-        centres[far[found]] = centres[far[found]] / 2 + ends[found] / 2
+        middles = centres[far] / 2 + ends / 2
+        metric = flats.charts.metric(middles)
+        with np.errstate(all="ignore"):  # Angles mean nothing where the metric is nearly singular.
+            found &= np.linalg.det(metric) > 1e-6 * np.einsum("kii->ki", metric).prod(axis=1)
+        centres[far[found]] = middles[found]
     return Fans(flats, centres), least
 
 
@@ -207,4 +211,5 @@ class _Rays:
             lambda some, u: along(some, np.sinh(u) / 2**20)[0] < 0, low, high, self.bits + 8
         )
         self.low[rows] = np.sinh(low) / 2**20
-        self.found[rows] = along(np.arange(len(rows)), np.sinh(high) / 2**20)[0] >= 0
+        high = np.sinh(high) / 2**20
+        self.found[rows] = ~np.isnan(along(np.arange(len(rows)), high)[0]) & (high < _FARTHEST / 2)
