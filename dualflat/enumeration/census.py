@@ -51,7 +51,8 @@ class TreeCensus:
         unweighted: Points | None,
         executor: Executor | None,
     ) -> None:
-        self._tree, self._executor = Tree(configuration, k), executor
+        self._tree = Tree(configuration, k, steady=unweighted is not None)
+        self._executor = executor
         self._columns = np.argsort(self._tree.order)[configuration.point_of_row]
         self._scene = None
         if unweighted is not None:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
 from dualflat.diagrams import Diagram, voronoi
-from dualflat.enumeration.generators import Scene, candidates
+from dualflat.enumeration.generators import Proposal, Scene, candidates, polished
 from dualflat.enumeration.generators.scene import Floats, affine_map
 from dualflat.polyhedral.cones import Configuration, Labels, separate
+from dualflat.runtime.errors import InputError
 from dualflat.spaces import Points, divergence
 
-_HALVINGS = 40
+_HALVINGS, _SCALES = 80, 3
 
 
+@np.errstate(all="ignore")
 def find_witness(
     points: Points, configuration: Configuration, labels: Labels, weights: str | None
 ) -> Diagram | None:
@@ -26,24 +29,49 @@ def find_witness(
     costs = separate(configuration, order, distinct).costs
     if costs is None:
         return None
-    scene = Scene(points, configuration, order)
-    if len(costs) == 1:
-        proposals: Any = [(scene.sites(scene.origin[None]), {})]
-    elif weights is None:
-        proposals = ((scene.sites(theta), {}) for theta in candidates(scene, distinct, costs))
-    else:
-        proposals = _weighted(scene, points[configuration.rows], costs, weights == "both")
-    for sites, options in proposals:
-        if sites.interior.all() and all(np.isfinite(x).all() for x in options.values()):
-            diagram = voronoi(sites, **options)
+    scene, once = Scene(points, configuration, order), points[configuration.rows]
+    for sites, options in filter(_is_usable, _proposals(scene, once, distinct, costs, weights)):
+        with suppress(InputError):  # A wild proposal can overflow.
+            diagram = voronoi(sites, **options)  # type: ignore[arg-type]
             if np.array_equal(diagram.locate(points), labels):
                 return diagram
     return None
 
 
-def _weighted(
-    scene: Scene, points: Points, costs: Floats, both: bool
-) -> Iterator[tuple[Points, dict[str, Floats]]]:
+def _is_usable(proposal: Proposal) -> bool:
+    sites, options = proposal
+    return bool(sites.interior.all()) and all(np.isfinite(x).all() for x in options.values())
+
+
+def _proposals(
+    scene: Scene, points: Points, labels: Labels, costs: Floats, weights: str | None
+) -> Iterator[Proposal]:
+    """Sites and weights that may give the labels, from the cheapest to find to the dearest."""
+
+    def plain_then_polished(proposals: Iterable[Proposal]) -> Iterator[Proposal]:
+        tried = []
+        for proposal in filter(_is_usable, proposals):
+            tried.append(proposal)
+            yield proposal
+        yield from filter(None, (polished(points, labels, proposal) for proposal in tried))
+
+    def searched(patient: bool) -> Iterator[Proposal]:
+        return ((scene.sites(theta), {}) for theta in candidates(scene, labels, costs, patient))
+
+    weighted = islice(_weighted(scene, points, costs, weights == "both"), _SCALES)
+    if len(costs) == 1:
+        yield scene.sites(scene.origin[None]), {}
+    elif weights is not None:
+        yield from plain_then_polished(weighted)
+    else:
+        yield from plain_then_polished(searched(patient=False))
+        centroids = np.array([scene.x[labels == j].mean(axis=0) for j in range(len(costs))])
+        yield from plain_then_polished([(scene.sites(scene.theta_at(centroids)), {})])
+        yield from plain_then_polished((sites, {}) for sites, _ in weighted)
+        yield from searched(patient=True)
+
+
+def _weighted(scene: Scene, points: Points, costs: Floats, both: bool) -> Iterator[Proposal]:
     """Scale the costs down until they are weighted divergences from sites in the domain.
 
     Around a centre c, ``w·D(site‖x) + a`` is ``w·(D(c‖x) − (θ − θ(c))·(η − η(c)))`` and a constant.

@@ -52,10 +52,9 @@ def have_generators(scene: Scene, labels: Labels, costs: Floats) -> Mask:
     return found
 
 
-def candidates(scene: Scene, labels: Labels, costs: Floats) -> Iterator[Floats]:
-    """Sets of generators (k, d) to try for one labelling, the best spread first."""
+def candidates(scene: Scene, labels: Labels, costs: Floats, patient: bool) -> Iterator[Floats]:
+    """Sets of generators (k, d) to try for one labelling: the quick ones, or else the others."""
     slopes, heights = scene.functions(costs[None])
-    for attempt in _DESCENTS + _CONSTRUCTIONS * (len(costs) == 3) + _LAST_RESORTS:
-        with np.errstate(all="ignore"):
-            theta = attempt(scene, slopes, heights, labels[None])[0]
-        yield theta
+    quick = _DESCENTS[:1] + _CONSTRUCTIONS * (len(costs) == 3)
+    for attempt in _DESCENTS[1:] + _LAST_RESORTS if patient else quick:
+        yield attempt(scene, slopes, heights, labels[None])[0]

@@ -57,7 +57,8 @@ class ConeSearch:
         points = self._points[:depth]
         sides = packed(np.stack([points.T > 0, points.T < 0], axis=1))
         least = self.k - (len(self.order) - depth)
-        grid = vars(self).get("_grid", Grid())  # It is worked out at the first doubt.
+        # The grid can wait for the first doubt, but the last bits of the costs depend on it.
+        grid = self._grid if wanted.costs or "_grid" in vars(self) else Grid()
         problem = Problem(points, sides, prefixes.astype(np.int64, "C"), self.k, least, grid)
         given = 0
         while True:  # A walk that runs out of room starts again with more.

@@ -37,6 +37,7 @@ class Tree:
 
     The points are labelled one at a time, and a leaf labels them all. Leaves come in lexicographic
     order for the points in `order`, whichever search finds them and on however many threads.
+    Their costs do depend on the search, so a `steady` tree chooses it from the input alone.
 
     Attributes
     ----------
@@ -46,7 +47,7 @@ class Tree:
         Roughly the time that one core spends on a leaf.
     """
 
-    def __init__(self, configuration: Configuration, k: int) -> None:
+    def __init__(self, configuration: Configuration, k: int, *, steady: bool = False) -> None:
         self.configuration, self.k = configuration, k
         n, self._dimension = len(configuration), (k - 1) * (configuration.rank + 1)
         suits_cones = self._dimension <= (63 if k == 2 else _MOST_DIMENSIONS)
@@ -54,7 +55,7 @@ class Tree:
         self._programs = ProgramSearch(configuration, k, self.order, sweep=not suits_cones)
         self.leaf_seconds = 5e-5 + 2e-10 * (n * k) ** 2 * self._dimension + 4e-8 * n**2 / k**2
         self._cones = None
-        if suits_cones and self._may_compile():
+        if suits_cones and self._may_compile(steady):
             self._cones = ConeSearch(configuration, k, self.order)
             self.leaf_seconds = 8e-7 * (1.2 if k == 2 else 2.1) ** max(self._dimension - 6, 0)
 
@@ -155,11 +156,12 @@ class Tree:
                 self._cones = None
             yield from map(task, behind)
 
-    def _may_compile(self) -> bool:
+    def _may_compile(self, steady: bool) -> bool:
         seconds = self.guess() * self.leaf_seconds
-        if seconds < _COMPILING_SECONDS or len(self.order) <= _FEW_POINTS:
-            seconds = min(seconds, WORTH_COMPILING / 2)
-        return choose(walk, seconds) is not walk
+        worth = WORTH_COMPILING if steady else _COMPILING_SECONDS
+        if seconds >= worth and len(self.order) > _FEW_POINTS:
+            return True
+        return not steady and choose(walk, min(seconds, WORTH_COMPILING / 2)) is not walk
 
     def _root(self) -> Labels:
         return np.zeros((1, 1), label_type(self.k))

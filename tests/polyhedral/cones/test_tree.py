@@ -21,7 +21,7 @@ def configuration_of(points):
 
 def tree_of(configuration, k, compiled):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Tree, "_may_compile", lambda self: compiled)
+        patch.setattr(Tree, "_may_compile", lambda self, steady: compiled)
         return Tree(configuration, k)
 
 
