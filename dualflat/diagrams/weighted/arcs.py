@@ -216,7 +216,10 @@ class _Curves:
 
     def __init__(self, arcs: Arcs, chosen: Indices, lens: Lens, window: Window) -> None:
         self._arcs, self._chosen, self._lens = arcs, chosen, lens
-        self.bits = int(np.clip(8 - np.log2(window.tolerance), 16, 40))
+        flats, walls = arcs.fans.flats, arcs.walls[chosen]
+        # Between sites that are far apart, a long way along the arc can be a tiny angle.
+        apart = (flats.sizes[walls] / flats.charts.rows[walls, 1, -2]).max(initial=64) / 64
+        self.bits = int(np.clip(8 + np.log2(apart / window.tolerance), 16, 46))
 
     def __call__(self, rows: Indices, angles: Floats) -> Floats:
         work = blocks(len(rows), _BLOCK) or [slice(0)]

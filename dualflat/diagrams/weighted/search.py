@@ -16,6 +16,7 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 ROOT, BURIED, NONE = 2, 1, 0
 
 _FAR_APART = 16
+_SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 4.0 ** -np.array([0.5, 1, 2, 3, 5, 7, 10]), 1]
 _DESCENTS = 24
 _NEWTON_STEPS = 32
 _FARTHEST = 1e30
@@ -31,6 +32,9 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
     x, active = flats.feet.copy(), np.arange(len(flats.feet))
     g, depths = flats.values(active, x)
     enough = -flats.sizes / 16
+    if flats.axes.shape[1] == x.shape[1] > 1 and len(rows := active[g >= enough]):
+        x[rows] = _toward_centre(flats, rows, enough[rows])
+        g[rows], depths[rows] = flats.values(rows, x[rows])
     for _ in range(1 if flats.axes.shape[1] == 1 else _DESCENTS):
         active = active[~(g[active] < enough[active])]
         if not len(active):
@@ -43,6 +47,29 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
         deeper = np.isnan(before) & (depths[active] > shallower + np.abs(shallower) / 64)
         active = active[deeper | (g[active] < before - np.abs(before) / 64)]
     return x, g
+
+
+def _toward_centre(flats: Flats, which: Indices, enough: Floats) -> Floats:
+    """The first good point on the way, straight in θ, from each foot to Lemma 3's centre.
+
+    g falls all along it. Newton's steps in x would crawl along a curved edge of the domain.
+    """
+    space, feet = flats.charts.space, flats.feet[which]
+    start = space.convert(feet, "eta", "theta")
+    bend = np.maximum(flats.rows[which, -2], 2.0**-20 * flats.charts.rows[which, 0, -2])
+    way = -flats.slopes(which, feet)[1] / bend[:, None]
+    out = np.flatnonzero(~space.contains(start + way, "theta"))
+    way[out] *= last_good(
+        lambda rows, t: space.contains(start[out[rows]] + t[:, None] * way[out[rows]], "theta"),
+        np.zeros(len(out)),
+        np.ones(len(out)),
+        48,
+    )[0][:, None]
+    x = space.convert(start[:, None] + _SHARES[:, None] * way[:, None], "theta", "eta")
+    x[:, 0] = feet
+    g = flats.values(which.repeat(len(_SHARES)), x.reshape(-1, feet.shape[1]))[0]
+    g = np.where(np.isnan(g), np.inf, g).reshape(x.shape[:2])
+    return x[np.arange(len(x)), np.where(g < enough[:, None], -np.inf, g).argmin(axis=1)]
 
 
 def _along(flats: Flats, which: Indices, start: Floats, step: Floats) -> Any:
