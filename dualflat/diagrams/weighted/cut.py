@@ -123,14 +123,25 @@ class Cut:
             unsure = np.flatnonzero(~cut)
             unsure = unsure[~self._aloof(Subsets(found.members[unsure], found.corners[unsure]))]
             work = [unsure[rows] for rows in blocks(len(unsure), _BLOCK)]
-            enclosed = self.are_enclosed(found)
-            answers = parallel_map(
-                lambda rows: has_piece(self.surface, found.members[rows], enclosed[rows]), work
-            )
+
+            def probe(rows: Indices) -> Mask:
+                faces = Subsets(found.members[rows], found.corners[rows])
+                return has_piece(self.surface, faces.members, self._boxes(faces))
+
+            answers = parallel_map(probe, work)
             for rows, answer in zip(work, answers, strict=True):
                 cut[rows] = answer
             self._faces[size] = found, cut
         return self._faces[size]
+
+    def _boxes(self, faces: Subsets) -> Floats:
+        """(k, 2, d): bounds on the x of each face, infinite unless it is enclosed."""
+        ids, starts = faces.corners.indices, faces.corners.indptr[:-1]
+        x, errors = self._corners[ids, :-1], self._corner_errors[ids, :-1]
+        errors = errors + 1e-9 * np.abs(x)
+        low, high = np.minimum.reduceat(x - errors, starts), np.maximum.reduceat(x + errors, starts)
+        enclosed = self.are_enclosed(faces)[:, None, None]
+        return np.where(enclosed, np.stack([low, high], axis=1), [[-np.inf], [np.inf]])
 
     def _seen_cut(self, faces: Subsets) -> Mask:
         """Which faces have a boundary that lies on both sides of the surface."""

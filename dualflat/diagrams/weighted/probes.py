@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from dualflat.diagrams.surface import Surface
+from dualflat.diagrams.surface import SliceSurface, Surface
 from dualflat.diagrams.weighted.flats import Flats
 from dualflat.diagrams.weighted.search import BURIED, NONE, ROOT, Fans, centred
 from dualflat.polyhedral.hull.lift import Floats, Indices, Lift, Mask
@@ -21,11 +21,11 @@ _MOST_CORNERS = 256
 _NUDGE = 2.0**-26  # A step off a tie spares point location its exact arithmetic.
 
 
-def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
+def has_piece(surface: Surface, cells: Indices, boxes: Floats) -> Mask:
     """Whether each row of cells ties on a piece of the diagram, given that no rival crosses it.
 
-    In an `enclosed` face that piece would be closed, so one ray decides. Otherwise the domain's
-    edge may break the tie set up, and the rays also go to its corners and along its sides.
+    In a face with finite `boxes` (k, 2, d) that piece is closed, so one ray decides. Otherwise the
+    domain's edge may break the tie set up, and rays also go to its corners and along its sides.
     """
     flats = Flats(surface, cells)
     fans, least = centred(flats)
@@ -38,7 +38,7 @@ def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
         [headings, np.eye(dim) + TILT * headings[0], -np.eye(dim) + TILT * headings[0]]
     )
     headings /= np.linalg.norm(headings, axis=1, keepdims=True)
-    wide = which[~enclosed[which]]
+    wide = which[np.isinf(boxes[which, 0, 0])]
     owners, to_corners = corner_headings(fans, wide)
     rays = np.r_[which, wide.repeat(len(headings) - 1), wide[owners]]
     headings = np.vstack(
@@ -46,6 +46,7 @@ def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
     )
     x, hit = fans.shoot(rays, fans.aim(rays, headings))
     kinds = fans.endings(rays, x, hit)
+    kinds[_miss(flats, rays, x, boxes[rays])] = NONE
     broken = np.zeros(len(cells), bool)
     broken[rays[kinds == NONE][fans.at_edge(rays[kinds == NONE], x[kinds == NONE])]] = True
     for kind in (ROOT, BURIED):
@@ -54,6 +55,15 @@ def has_piece(surface: Surface, cells: Indices, enclosed: Mask) -> Mask:
         asked = np.union1d(firsts, asked[broken[rays[asked]]])
         found[rays[asked][are_shown(fans, rays[asked], x[asked], buried=kind == BURIED)]] = True
     return found
+
+
+def _miss(flats: Flats, which: Indices, x: Floats, boxes: Floats) -> Mask:
+    """Which points lie outside their boxes. That spares most of them point location."""
+    surface, points = flats.charts.surface, flats.charts.points(which, x)
+    x = surface.diagram.frame.position(points.values, points.coords)
+    x = surface.project(x) if isinstance(surface, SliceSurface) else x
+    room = (boxes[:, 1] - boxes[:, 0]) / 16
+    return np.logical_or.reduce((x < boxes[:, 0] - room) | (x > boxes[:, 1] + room), axis=1)
 
 
 @np.errstate(all="ignore")
