@@ -18,8 +18,9 @@ from dualflat.runtime.progress import progress
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
+from dualflat.spaces.numeric.arithmetic import to_balls
 
-_MOST_CUTS = 40  # A face that is still undecided after these only touches the domain.
+_MOST_FLOAT_CUTS = 40
 _MOST_WAVES = 24
 _MOST_CLIPPED_DIM = 5  # In more dimensions, clipping a face makes too many corners.
 
@@ -220,20 +221,29 @@ class Interior:
         return found
 
     def _search(self, polyhedra: list[Polyhedron], homes: Any, bits: int) -> Mask:
-        """Try the centre of each face; if it lies outside, cut it away and go on with the rest."""
-        meets, open_faces = np.zeros(len(polyhedra), bool), dict(enumerate(polyhedra))
+        """Try the centre of each face; if it lies outside, cut it away and go on with the rest.
+
+        A cut about halves a face, so one that outlasts half the bits only touches the domain.
+        """
+        meets, parts = np.zeros(len(polyhedra), bool), dict(enumerate(polyhedra))
         with precision(bits):
-            for _ in range(_MOST_CUTS):
-                faces = np.array([*open_faces], np.intp)
-                centres = np.array([open_faces[face].centre() for face in faces], dtype=object)
-                meets[faces] = held = domain.holds(self.frame, centres, bits)
-                faces = faces[~held]
-                cuts = (
-                    domain.ball_cuts(self.frame, centres[~held], homes[faces], bits)
-                    if len(faces)
-                    else []
-                )
-                parts = {f: open_faces[f].clip(cut) for f, cut in zip(faces, cuts, strict=True)}
-                if not (open_faces := {f: part for f, part in parts.items() if part is not None}):
+            for side in to_balls(domain.flat_sides(self.frame.space)):
+                parts = _clipped(parts, parts, itertools.repeat(side), loosely=False)
+            for _ in range(_MOST_FLOAT_CUTS if domain.is_implicit(self.frame) else bits // 2):
+                if not len(faces := np.array([*parts], np.intp)):
                     break
+                centres = np.array([part.centre() for part in parts.values()], dtype=object)
+                meets[faces] = held = domain.holds(self.frame, centres, bits)
+                if held.all():
+                    break
+                cuts = domain.ball_cuts(self.frame, centres[~held], homes[faces[~held]], bits)
+                parts = _clipped(parts, faces[~held], cuts, loosely=True)
         return meets
+
+
+def _clipped(
+    parts: dict[int, Polyhedron], faces: Any, cuts: Any, *, loosely: bool
+) -> dict[int, Polyhedron]:
+    """What is left of some faces after one cut each."""
+    left = ((f, parts[f].clip(cut, loosely=loosely)) for f, cut in zip(faces, cuts, strict=False))
+    return {face: part for face, part in left if part is not None}

@@ -5,17 +5,23 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
-from dualflat.polyhedral.hull.exact import ExactRows, determinant
+from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices
-from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
+from dualflat.polyhedral.hull.planes import cache_blocks, expansion, planes_through
 from dualflat.polyhedral.hull.predicates import Table
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_for
 
 _GOOD_ENOUGH = 2.0**-34
 _LARGEST = np.finfo(float).max
+_MOST_EXPANDED = 6  # With more columns, FLINT's determinants cost less than all the minors.
+
+_ball = np.frompyfunc(arb, 2, 1)
+_middle = np.frompyfunc(arb.mid, 1, 1)
+# A coordinate that may be zero should round to zero.
+_centred = np.frompyfunc(lambda ball: ball if ball != 0 else arb(0, ball.abs_upper()), 1, 1)
 
 
 def rough_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
@@ -56,22 +62,40 @@ def close_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
 
 def corner_balls(exact: ExactRows, simplices: Indices) -> Any:
     """Homogeneous corners as an array of balls, from the cofactors of the fixed-point rows."""
-    exact.integers(np.unique(simplices[simplices != INFINITE]).tolist())  # Quicker all at once.
-    found = [_corner(exact, ids) for ids in simplices.tolist()]
-    return np.array(found, dtype=object).reshape(simplices.shape)
+    width, finite = simplices.shape[1], (simplices != INFINITE).all(axis=1)
+    used, places = np.unique(simplices, return_inverse=True)
+    integers = np.array(exact.integers(used[used != INFINITE].tolist()), object).reshape(-1, width)
+    with precision(exact.lift.bits + 64):
+        rows = _ball(integers, 2) * [arb(2) ** -shift for shift in exact.shifts]
+        # Moving INFINITE to the end changes the sign, and its side is the vertical direction.
+        places = np.take_along_axis(places, order := _infinite_last(simplices), axis=1)
+        places -= len(used) - len(rows)
+        sides = rows[places[:, 1:]] - rows[places[:, :1]]
+        sides[~finite, -1:] = [arb(0)] * (width - 1) + [arb(1)]
+        normals = _centred(_cofactors(sides))
+        scales = -normals[:, -1]
+        longest = np.abs(_middle(normals[~finite, :-1])).max(axis=1, initial=0)
+        scales[~finite] = longest * -((-1) ** (width - 1 - order[~finite, -1]))
+        normals[:, :-1] /= scales[:, None]
+    normals[:, -1] = np.where(finite, arb(1), arb(0))
+    return normals
 
 
-def _corner(exact: ExactRows, ids: list[int]) -> list[Any]:
-    width, vertical = len(ids), INFINITE in ids
-    # Moving INFINITE to the end leaves minors of the slopes alone.
-    sign = (-1) ** (width - 1 - ids.index(INFINITE)) if vertical else 1
-    base, *others = exact.integers([i for i in ids if i != INFINITE])
-    columns = [[row[c] - base[c] for row in others] for c in range(width - vertical)]
-    with precision(exact.lift.bits):
-        parts = []
-        for c in range(len(columns)):
-            value, noise = determinant(columns[:c] + columns[c + 1 :])
-            ball = arb(value if value.bit_length() > noise else 0, 2 << noise if others else 0)
-            parts.append(sign * (-1) ** (width - c) * ball * arb(2) ** exact.shifts[c])
-        scale = max(abs(part.mid()) for part in parts) if vertical else -parts.pop()
-        return [*(part / scale for part in parts), arb(0 if vertical else 1)]
+def _infinite_last(simplices: Indices) -> Indices:
+    return np.argsort(simplices == INFINITE, axis=1, kind="stable")
+
+
+def _cofactors(sides: Any) -> Any:
+    """Those of a last row under each of some (d, d + 1) matrices of balls."""
+    count, size, width = sides.shape
+    if width > _MOST_EXPANDED:
+        parts = (np.delete(sides, column, axis=2).tolist() for column in range(width)[::-1])
+        minors = np.array([[arb_mat(matrix).det() for matrix in part] for part in parts])
+    else:
+        minors = sides[:, 0].T if size else np.full((1, count), arb(1))
+        for row in range(1, size):
+            columns, smaller = expansion(width, row + 1)
+            terms = sides[:, row].T[columns] * minors[smaller]
+            minors = terms[::-2].sum(axis=0) - terms[-2::-2].sum(axis=0)
+    minors[1::2] = -minors[1::2]
+    return minors[::-1].T

@@ -63,9 +63,10 @@ class ExactRows:
     def sign(self, ids: Sequence[int]) -> int:
         """The sign of the determinant of rows ``ids[1:]`` less row ``ids[0]``, leading columns."""
         base, *others = self.integers(ids)
-        value, noise = determinant(
-            [[row[c] - base[c] for row in others] for c in range(len(others))]
-        )
+        if not (columns := [[row[c] - base[c] for row in others] for c in range(len(others))]):
+            return 1
+        widths = [max(4, max(column), -min(column)).bit_length() for column in columns]
+        value, noise = int(fmpz_mat(columns).det()), _noise(sum(widths), min(widths), len(columns))
         return 0 if value.bit_length() <= noise else 1 if value > 0 else -1
 
     def digits(self) -> Digits:
@@ -97,14 +98,6 @@ class ExactRows:
 
     def _compute(self, ids: Indices) -> Any:
         return self.lift.integers(self.rows[ids])[:, self.columns]
-
-
-def determinant(columns: list[list[int]]) -> tuple[int, int]:
-    """A determinant of differences of fixed-point rows, and the bits that its error reaches."""
-    if not columns:
-        return 1, 0
-    widths = [max(4, max(column), -min(column)).bit_length() for column in columns]
-    return int(fmpz_mat(columns).det()), _noise(sum(widths), min(widths), len(columns))
 
 
 @kernel

@@ -109,7 +109,7 @@ def _next_minors(
     entries: Floats, doubts: Floats, minors: Floats, radii: Floats, size: int
 ) -> tuple[Floats, Floats]:
     """All minors of `size` rows, from the last row and the minors of the rows before it."""
-    columns, smaller = _expansion(len(entries), size)
+    columns, smaller = expansion(len(entries), size)
     total = np.zeros((columns.shape[1], entries.shape[1]))
     bound = total + UNDERFLOW
     for term in range(size):
@@ -120,7 +120,7 @@ def _next_minors(
 
 
 @functools.cache
-def _expansion(width: int, size: int) -> tuple[Indices, Indices]:
+def expansion(width: int, size: int) -> tuple[Indices, Indices]:
     """For each term and each set of `size` columns: its column, and the set of the others."""
     places = {s: i for i, s in enumerate(itertools.combinations(range(width), size - 1))}
     sets = list(itertools.combinations(range(width), size))

@@ -39,8 +39,12 @@ class Polyhedron:
         *lines, origin = ([arb(int(i == j)) for j in range(dim + 1)] for i in range(dim + 1))
         return cls([origin], [frozenset()], [*lines])
 
-    def clip(self, cut: Vector) -> Polyhedron | None:
-        """The part where ``cut @ (x, 1) >= 0``, or None if the value is nowhere positive."""
+    def clip(self, cut: Vector, *, loosely: bool = False) -> Polyhedron | None:
+        """The part where ``cut @ (x, 1) >= 0``, or None if the value is nowhere positive.
+
+        Done `loosely`, a new generator lies on its edge but only very near the cut. Its ball is
+        then no wider than those of the edge's ends, however many cuts came before.
+        """
         name = frozenset([object()])
         values = [dot(cut, generator) for generator in self.generators]
         for index, line in enumerate(self.lines):
@@ -57,7 +61,9 @@ class Polyhedron:
             shared = self.tight[i] & self.tight[j]
             # Two generators span an edge if no third one meets all that they both do.
             if len(shared) >= len(cut) - 2 - len(self.lines) and self._meeting(shared) == 2:
-                crossing = _mix(self.generators[j], self.generators[i], -values[j] / values[i])
+                weight = -values[j] / values[i]
+                weight = weight.mid() if loosely else weight
+                crossing = _mix(self.generators[j], self.generators[i], weight)
                 generators.append(_normalised(crossing))
                 tight.append(shared | name)
         return Polyhedron(generators, tight, self.lines)
@@ -104,5 +110,5 @@ def _size(vector: Vector) -> Any:
 
 
 def _normalised(vector: Vector) -> list[Any]:
-    scale = vector[-1] if vector[-1] != 0 else _size(vector)
-    return [entry / scale for entry in vector]
+    scale, last = (vector[-1], 1) if vector[-1] != 0 else (_size(vector), 0)
+    return [*(entry / scale for entry in vector[:-1]), arb(last)]

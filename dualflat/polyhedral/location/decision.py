@@ -18,6 +18,8 @@ class Leaders(NamedTuple):
     lows: Floats  # (count,) the largest lower bounds, falling.
     names: Integers  # (count,) whose they are.
     highs: Floats  # (n,) every upper bound.
+    links: Integers  # (n,) the first contender of the last crowd that listed each function.
+    crowd: int  # A point with more contenders than this is searched again, with all those linked.
 
 
 @kernel
@@ -44,10 +46,17 @@ def decide(
     for place in range(1, count if certain else 0):
         value, slack = _value(problem, point, best[point, place])
         certain &= value + slack < lows[place - 1]
+    first, listed = -1, 0
     for i in range(0 if certain else len(candidates)):
         if not highs[i] < lows[-1]:
+            first = candidates[i] if first < 0 else first
+            if listed > leaders.crowd:
+                if leaders.links[candidates[i]] == first:
+                    continue
+                leaders.links[candidates[i]] = first
             contenders.append(point)
             contenders.append(candidates[i])
+            listed += 1
 
 
 @kernel(_nrt=False, forceinline=True)

@@ -44,7 +44,7 @@ class Room(NamedTuple):
     leading: Floats  # (count, d + 2): the same for the leaders.
 
     @classmethod
-    def of(cls, problem: Problem, count: int) -> Room:
+    def of(cls, problem: Problem, count: int, crowd: int) -> Room:
         """Room for a problem."""
         (size, dim), rows = problem.points.shape, len(problem.functions)
         x, u = np.empty((2, dim, size))
@@ -54,7 +54,9 @@ class Room(NamedTuple):
             Batch(x, u, names, moves, np.empty(size), floor),
             Box(centre, np.zeros((dim, SHEARED)), *sides),
             Screen(np.empty((rows + 1, dim + 1), "f4"), np.zeros((dim + 3) * LANES, "f4")),
-            Leaders(np.empty(count), np.zeros(count, np.int64), np.empty(rows)),
+            Leaders(
+                np.empty(count), np.zeros(count, int), np.empty(rows), np.full(rows, -1), crowd
+            ),
             np.empty((rows, dim + 2)),
             np.empty((count, dim + 2)),
         )
@@ -83,19 +85,43 @@ def rank_by_pruning(problem: Problem, best: Integers, room: Room) -> list[int]:
         fit_sides(batch, start, stop, box)
         _over_box(problem, pool[first:last], box, local)
         kept = _prune(pool[first:], last - first, room)
+        candidates = pool[last : last + kept]
+        if kept > leaders.crowd and stop - start > 16 and _blurred(local, kept):
+            _list_as_one_crowd(batch.names[start:stop], candidates, contenders)
+            continue
         if splitting_helps(dim, total) and _worth_splitting(stop - start, kept, dim, screened):
             middle = split(batch, start, stop, _widest(local, kept))
             if start < middle < stop:
                 stack.append((start, middle, last, last + kept))
                 stack.append((middle, stop, last, last + kept))
                 continue
-        candidates = pool[last : last + kept]
         if screened:
             round_candidates(screen, local, kept)
             stop = answer_clear_points(screen, local, candidates, batch, box, (start, stop), best)
         for column in range(start, stop):
             decide(problem, batch.names[column], candidates, leaders, best, contenders)
     return contenders
+
+
+@kernel(_nrt=False)
+def _blurred(local: Floats, size: int) -> bool:
+    """Whether most candidates' errors hide the gaps between cells, which shrink like a square."""
+    dim, step, votes = local.shape[1] - 2, size // 32 + 1, 0
+    gap = 16 * size ** (-2 / dim)
+    for i in range(0, size, step):
+        rise = abs(local[i, dim])
+        for k in range(dim):
+            rise += abs(local[i, k])
+        votes += 1 if gap * rise < local[i, dim + 1] else -3
+    return votes > 0
+
+
+@kernel
+def _list_as_one_crowd(points: Integers, candidates: Integers, contenders: list[int]) -> None:
+    """Link them all, through the first point and the first candidate."""
+    for i in range(len(points) + len(candidates) - 1):
+        contenders.append(points[i] if i < len(points) else points[0])
+        contenders.append(candidates[max(0, i + 1 - len(points))])
 
 
 @kernel
@@ -139,7 +165,7 @@ def _prune(pool: Integers, size: int, room: Room) -> int:
 
     Their rows in `local` move to the front, less that of the first leader.
     """
-    local, leading, (lows, names, _) = room.local, room.leading, room.leaders
+    local, leading, (lows, names, _, _, _) = room.local, room.leading, room.leaders
     dim, kept = local.shape[1] - 2, 0
     for place in range(len(lows)):
         lows[place], names[place] = -np.inf, 0

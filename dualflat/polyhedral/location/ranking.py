@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-import heapq
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,16 +10,19 @@ import numpy as np
 from dualflat.polyhedral.hull.lift import Indices, Lift
 from dualflat.polyhedral.hull.ordering import spatial_order
 from dualflat.polyhedral.hull.predicates import gather
+from dualflat.polyhedral.location.doubts import close_up, crowds, settle
 from dualflat.polyhedral.location.products import Problem, rank_by_products
 from dualflat.polyhedral.location.pruning import Room, rank_by_pruning, splitting_helps
 from dualflat.runtime.compiler import choose
 from dualflat.runtime.progress import progress
-from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_map
 
 _FEW_POINTS = 32
 _MANY_ROWS = 1 << 15
 _MOST_POINTS = 1 << 17
+_MOST_WAITING = 1 << 21
+_CROWD = 8
+_MOST_ZOOMS = 4  # True ties stay crowded however close the view.
 
 
 def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
@@ -41,7 +41,25 @@ def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
     -------
     (q,) array if `count` is 1; else (q, count), the largest first.
     """
-    rows = lift.distinct if count == 1 else np.arange(len(lift))
+    best = _rank(lift, queries, count, _MOST_ZOOMS)
+    return best[:, 0] if count == 1 else best
+
+
+def _rank(lift: Lift, queries: Lift, count: int, zooms: int) -> Indices:
+    """Search by floats, again close up wherever many functions contend, and at last by balls."""
+    crowd = count + _CROWD if zooms else len(lift)
+    best = np.empty((len(queries), count), np.int64)
+    for points, rivals in _by_floats(lift, queries, crowd, best):
+        alone, groups = crowds(points, rivals, crowd)
+        settle(lift, queries, points[alone], rivals[alone], best)
+        for chosen, rows in groups:
+            best[chosen] = rows[_rank(*close_up(lift, rows, queries, chosen), count, zooms - 1)]
+    return best
+
+
+def _by_floats(lift: Lift, queries: Lift, crowd: int, best: Indices) -> Iterator[Indices]:
+    """Fill `best`, and yield (2, k) arrays of the points in doubt and their contenders."""
+    rows = lift.distinct if best.shape[1] == 1 else np.arange(len(lift))
     visits = np.arange(len(queries))
     parts = [lift.values, lift.errors, queries.values, queries.errors]
     if len(rows) > _MANY_ROWS and len(queries) > _MANY_ROWS:
@@ -51,20 +69,26 @@ def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
     elif len(rows) < len(lift):
         parts[:2] = lift.values[rows], lift.errors[rows]
     problem = Problem(*(np.require(part, float, ["C", "W"]) for part in parts))
-    places, best = (np.zeros((len(queries), count), np.int64) for _ in range(2))
-    search, size = _search(problem, places)
+    places = np.zeros_like(best)
+    search, size = _search(problem, places, crowd)
     spans = blocks(len(queries), size)
     large = len(rows) * len(queries) > 1 << 21
-    results = zip(spans, (parallel_map if large else map)(search, spans), strict=True)
-    for span, found in progress("Locating", len(spans), iterable=results) if spans[8:] else results:
+    results: Any = (parallel_map if large else map)(search, spans)
+    if len(spans) > 8:
+        results = progress("Locating", len(spans), iterable=results)
+    doubts, waiting = [], 0
+    for span, found in zip(spans, results, strict=True):
         best[visits[span]] = rows[places[span]]
         if len(found):
             points, rivals = np.reshape(found, (-1, 2)).T
-            _settle(lift, queries, visits[span][points], rows[rivals], best)
-    return best[:, 0] if count == 1 else best
+            doubts.append([visits[span][points], rows[rivals]])
+            waiting += len(points)
+        if waiting > (0 if span is spans[-1] else _MOST_WAITING):
+            yield np.concatenate(doubts, axis=1)
+            doubts, waiting = [], 0
 
 
-def _search(problem: Problem, best: Any) -> tuple[Callable[[slice], Any], int]:
+def _search(problem: Problem, best: Any, crowd: int) -> tuple[Callable[[slice], Any], int]:
     """The quickest search of a block of the points, and how many points a block should have."""
     (size, dim), rows, count = problem.points.shape, len(problem.functions), best.shape[1]
     seconds = 4e-10 * size * (rows * (1 + dim / 30) + 50) * (1 + count)  # By products.
@@ -76,7 +100,7 @@ def _search(problem: Problem, best: Any) -> tuple[Callable[[slice], Any], int]:
             parts = 2 * -(-size // (2 * most)) if seconds > 2e-3 and size > 1024 else 1
 
             def search(span: slice) -> Any:
-                return prune(part := problem.at(span), best[span], Room.of(part, count))
+                return prune(part := problem.at(span), best[span], Room.of(part, count, crowd))
 
             return search, -(-size // parts)
     with np.errstate(all="ignore"):
@@ -84,31 +108,3 @@ def _search(problem: Problem, best: Any) -> tuple[Callable[[slice], Any], int]:
     # Products this small stay in the cache, and the BLAS library starts no threads for them.
     share = max(4, 2**18 // (rows * (dim + 1)))
     return lambda span: rank_by_products(problem.at(span), best[span], slack[span]), share
-
-
-def _settle(lift: Lift, queries: Lift, points: Indices, rivals: Indices, best: Indices) -> None:
-    """Rank the rivals at each point by their true values, into `best`."""
-    order = np.lexsort([rivals, points])
-    points, rivals = points[order], rivals[order]
-    distinct, starts, sizes = np.unique(points, return_index=True, return_counts=True)
-    alone = sizes == 1
-    best[distinct[alone], 0] = rivals[starts[alone]]
-    if alone.all():
-        return
-    points, rivals = points[~alone.repeat(sizes)], rivals[~alone.repeat(sizes)]
-    bits = max(lift.bits, queries.bits) + 64
-    functions, lifted = _balls(lift, rivals, bits), _balls(queries, points, bits)
-    with precision(bits):
-        values = ((functions[:, :-1] * lifted).sum(axis=1) - functions[:, -1]).tolist()
-    # Balls compare as greater or less only for certain, and the sort is stable.
-    key = functools.cmp_to_key(lambda i, j: (values[i] > values[j]) - (values[i] < values[j]))
-    ends = np.cumsum(sizes[~alone]).tolist()
-    places = [
-        heapq.nlargest(best.shape[1], range(*span), key) for span in itertools.pairwise([0, *ends])
-    ]
-    best[distinct[~alone]] = rivals[places]
-
-
-def _balls(lift: Lift, rows: Indices, bits: int) -> Any:
-    distinct, back = np.unique(rows, return_inverse=True)
-    return np.array(lift.balls(distinct, bits), dtype=object)[back]
