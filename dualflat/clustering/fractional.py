@@ -104,7 +104,7 @@ def fractional_clustering(
     random, problem = np.random.default_rng(seed), _Problem(task.sample, w)
     # Restarts differ more if k-means has no time to draw them together.
     starts = (
-        Lloyd(task.sample, task.k, 1 if restart else steps).best_of(1 if restart else 3, random)
+        Lloyd(task.sample, task.k, 1 if restart else steps, 1 if restart else 3).best_of(random)
         for restart in range(restarts)
     )
     runs = (problem.descend(np.eye(task.k)[start.labels], _ROUGH, steps)[0] for start in starts)

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from dualflat.geometry.kinds import facing
 from dualflat.geometry.means import combine
 from dualflat.runtime.threads import blocks, parallel_map
-from dualflat.spaces import Points, divergence, divergence_matrix
-from dualflat.spaces.numeric.arithmetic import ROUNDING
+from dualflat.spaces import Points, accuracy, divergence, divergence_matrix
+from dualflat.spaces.numeric import refine
+from dualflat.spaces.numeric.arithmetic import BALLS, ROUNDING, to_balls
+from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
 from dualflat.spaces.space import BLOCK
 
@@ -24,6 +26,8 @@ Labels = NDArray[np.intp]
 HUGE = 1e200
 # Rounding in floats that does no harm, as a fraction of a cost.
 HARMLESS = 1e-10
+# A cluster this narrow, as a fraction of a parameter, can feel the rounding of its centroid.
+_NARROW = 1e-8
 
 
 class Run(NamedTuple):
@@ -132,7 +136,41 @@ def _spread(members: Points, shares: Array, objective: str) -> tuple[Array, Arra
         # By Lemma 1, the sum over ordered pairs is the mass times the sum of both divergences.
         divergences += divergence(members, centres[:, None])
         divergences *= shares.sum(axis=1, keepdims=True)
-    return centres.values, (shares * np.where(shares > 0, divergences, 0)).sum(axis=1)
+    costs = (shares * np.where(shares > 0, divergences, 0)).sum(axis=1)
+    # Rounding a centroid adds to its cost, which matters if the members are about as close.
+    steps = np.abs(members.values[:, :: 1 + shares.shape[1] // 100] - centres.values[:, None])
+    scales = _NARROW * np.abs(centres.values)
+    rows = np.flatnonzero((steps.max(axis=1) < scales).any(axis=1))
+    if rows.size:
+        # Unequal errors keep a change of all probabilities from being a mere rescaling.
+        blurs = blur(centres[rows], 8 * ROUNDING * (np.arange(scales.shape[1]) % 2 + 1))
+        masses = shares[rows].sum(axis=1) ** (1 + (objective == "pairs"))
+        for row in rows[masses * blurs > HARMLESS * costs[rows]]:
+            inside = shares[row] > 0
+            cost = _cost_in_balls(members[row][inside], shares[row, inside], objective)
+            costs[row] = cost if np.isfinite(cost) else costs[row]
+    return centres.values, costs
+
+
+def blur(points: Points, errors: Array) -> Array:
+    """How far, as a divergence, a relative error in each parameter moves each point."""
+    moved = Points(points.space, points.values * (1 - errors))
+    return np.minimum(divergence(points, moved), divergence(moved, points))
+
+
+def _cost_in_balls(members: Points, weights: Array, objective: str) -> float:
+    """One cluster's cost by Lemma 2, with no centroid to round."""
+
+    def compute(_: Any, step: Any = None) -> Any:
+        theta, eta, phi = accuracy.lift((members, step), ("theta", "eta", "phi"))
+        shares = to_balls(weights)
+        mean = (eta * shares).sum(axis=1, keepdims=True) / (mass := shares.sum())
+        if objective == "pairs":
+            return mass * (theta * (eta - mean) * shares).sum(keepdims=True)
+        middle = members.space._evaluate(("phi",), "eta", Traced(mean), BALLS)[0].value
+        return ((phi - middle) * shares).sum(keepdims=True)
+
+    return float((refine.rounded if members.interior.all() else refine.limit)(compute, 1).item())
 
 
 def least(table: Callable[[Points], Array], points: Points, columns: int) -> tuple[Labels, Array]:

@@ -14,9 +14,15 @@ from tests.spaces.registry import SPACES
 PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
 
 
-@pytest.fixture(params=["products", "tiles"])
-def either_step(request, monkeypatch):
-    monkeypatch.setattr(lloyd, "_LARGE", 0 if request.param == "tiles" else np.inf)
+def use_step(name, monkeypatch):
+    monkeypatch.setattr(lloyd, "_FEWEST_POINTS", 0)
+    monkeypatch.setattr(lloyd, "_TILED", 0 if name == "tiles" else np.inf)
+    monkeypatch.setattr(lloyd, "_SCREENED", 0 if name == "screening" else np.inf)
+
+
+@pytest.fixture(params=["products", "screening", "tiles"])
+def any_step(request, monkeypatch):
+    use_step(request.param, monkeypatch)
 
 
 def check_fixed_point(result):
@@ -47,7 +53,7 @@ def test_every_space_ends_at_a_fixed_point(name, kind):
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-def test_awkward_input_keeps_its_digits(name, either_step):
+def test_awkward_input_keeps_its_digits(name, any_step):
     points = awkward(name, 150)
     result = dualflat.kmeans(points, 5, restarts=2)
     check_fixed_point(result)
@@ -59,14 +65,14 @@ def test_zeros_work_on_the_primal_side_too(name):
     check_fixed_point(dualflat.kmeans(awkward(name, 40), 4, kind="primal", restarts=2))
 
 
-def test_a_count_that_is_always_zero_changes_nothing(either_step):
+def test_a_count_that_is_always_zero_changes_nothing(any_step):
     counts = np.random.default_rng(0).poisson([2, 5], (200, 2))
     narrow, wide = dualflat.Poisson(2)(counts), dualflat.Poisson(3)(np.c_[counts, np.zeros(200)])
     assert dualflat.kmeans(wide, 4).cost == pytest.approx(dualflat.kmeans(narrow, 4).cost)
 
 
 @pytest.mark.parametrize("d", [1, 2, 3, 50])
-def test_the_same_start_takes_the_steps_of_scikit_learn(d, either_step):
+def test_the_same_start_takes_the_steps_of_scikit_learn(d, any_step):
     random = np.random.default_rng(d)
     rows, weights = random.normal(size=(3000, d)), random.uniform(0.5, 2, 3000)
     points = dualflat.Euclidean(d).points(rows)
@@ -76,16 +82,38 @@ def test_the_same_start_takes_the_steps_of_scikit_learn(d, either_step):
     assert result.centroids.params == pytest.approx(peer.cluster_centers_, abs=1e-12)
 
 
+@pytest.mark.parametrize("scale", [1e-40, 1e-21, 1, 1e19, 1e40])
+@pytest.mark.parametrize("family", ["Euclidean", "Poisson", "Exponential"])
+def test_single_precision_decides_no_label(family, scale, monkeypatch):
+    random = np.random.default_rng(0)
+    rows = random.random((600, 9)) + 100 * (np.arange(600) % 2)[:, None]
+    points, results = getattr(dualflat, family)(9).points(rows * scale), []
+    for name in ("products", "screening"):
+        use_step(name, monkeypatch)
+        results.append(dualflat.kmeans(points, 8, start=points[:8]).labels.tolist())
+    assert results[0] == results[1]
+
+
+def test_a_centroid_reaches_the_edge_exactly_when_points_leave_it(any_step):
+    random = np.random.default_rng(0)
+    rates = np.c_[random.gamma(3, size=500), random.random(500) * (np.arange(500) < 250)]
+    rates[250:, 0] += 40
+    points = dualflat.Poisson(2)(rates)
+    start = dualflat.Poisson(2)([[0.2, 0.5], [3, 0.5]])
+    result = dualflat.kmeans(points, 2, start=start, weights=random.random(500))
+    assert result.centroids.params[1, 1] == 0
+
+
 def test_the_kernels_mean_the_same_uncompiled(monkeypatch):
     points = awkward("one sigma", 200)
     expected = dualflat.kmeans(points, 5, start=points[:5], steps=2)
-    monkeypatch.setattr(lloyd, "_LARGE", 0)
+    use_step("tiles", monkeypatch)
     monkeypatch.setattr(tiles, "compiled", lambda kernel: kernel)
     result = dualflat.kmeans(points, 5, start=points[:5], steps=2)
     assert result.labels.tolist() == expected.labels.tolist()
 
 
-def test_the_seed_fixes_the_result_whatever_the_threads(monkeypatch):
+def test_the_seed_fixes_the_result_whatever_the_threads(any_step, monkeypatch):
     monkeypatch.setattr(tiles, "_TASK", 1 << 18)
     points, results = NORMAL(*np.random.default_rng(0).integers(1, 200, (2, 40_000))), []
     for threads, seed in [("1", 3), ("4", 3), ("4", 4)]:
@@ -97,7 +125,7 @@ def test_the_seed_fixes_the_result_whatever_the_threads(monkeypatch):
 
 @pytest.mark.parametrize("objective", ["sum", "pairs"])
 @pytest.mark.parametrize("steps", [1, 300])
-def test_no_cluster_is_left_empty(objective, steps, either_step):
+def test_no_cluster_is_left_empty(objective, steps, any_step):
     points = PLANE([[0, 0]] * 5 + [[1, 0], [2, 0], [9, 0], [9, 0]])
     start = PLANE([[1, 0], [1, 0], [100, 0], [200, 0]])
     result = dualflat.kmeans(points, 4, objective=objective, start=start, steps=steps)
@@ -118,7 +146,8 @@ def test_restarts_keep_the_best():
     assert dualflat.kmeans(points, 9, restarts=40).cost < np.median(singles)
 
 
-def test_memory_does_not_grow_with_n_times_k(either_step):
+def test_memory_does_not_grow_with_n_times_k(any_step, monkeypatch):
+    monkeypatch.setenv("DUALFLAT_THREADS", "1")  # Each thread has a block of its own.
     points = PLANE(np.random.default_rng(0).random((20_000, 2)))
     dualflat.kmeans(points, 2, restarts=1, steps=1)
     tracemalloc.start()

@@ -77,6 +77,14 @@ def test_an_observation_that_no_component_allows_is_named():
         mixture.predict([[0, 1], [1, 1]])
 
 
+def test_f_divergences_take_a_fitted_mixture():
+    mixture = fit_mixture(NORMAL, [-1, 1, 99, 101], 2)
+    assert isinstance(mixture, dualflat.clustering.FittedMixture)
+    assert dualflat.f_divergence(NORMAL(0, 1), mixture, "kl") == pytest.approx(np.log(2))
+    table = dualflat.pairwise([mixture, NORMAL(0, 1)], None, "total_variation")
+    assert table == pytest.approx(np.array([[0, 0.5], [0.5, 0]]))
+
+
 def test_samples_follow_the_mixture_and_it_pickles():
     mixture = pickle.loads(pickle.dumps(fit_mixture(NORMAL, [0, 1, 2, 100, 102], 2)))
     assert (mixture.sample(4000, seed=0) > 50).mean() == pytest.approx(0.4, abs=0.03)

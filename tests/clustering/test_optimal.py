@@ -4,6 +4,7 @@ import json
 import pickle
 import time
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -222,7 +223,10 @@ def test_bad_arguments_are_named(arguments, message):
 HARD = [(2, 400, 12, "sum"), (8, 60, 3, "sum"), (2, 200, 5, "pairs"), (1, 20_000, 40, "sum")]
 
 
-@pytest.mark.parametrize(("d", "n", "k", "objective"), HARD)
+LONG_STARTS = [(2, 40_000, 200, "sum"), (2, 50_000, 20, "pairs"), (2, 500, 490, "pairs")]
+
+
+@pytest.mark.parametrize(("d", "n", "k", "objective"), HARD + LONG_STARTS)
 @pytest.mark.parametrize("limit", [0, 0.02])
 def test_the_time_limit_leaves_a_clustering_and_its_gap(d, n, k, objective, limit):
     points = dualflat.Euclidean(d).points(np.random.default_rng(0).random((n, d)))
@@ -259,6 +263,13 @@ def test_ctrl_c_at_any_moment_leaves_a_valid_bound(d, n, objective, monkeypatch)
     assert bounds[-1] > 0
 
 
+def test_ctrl_c_before_a_first_local_optimum_leaves_a_clustering(monkeypatch):
+    monkeypatch.setattr(methods, "_guess", Mock(side_effect=KeyboardInterrupt))
+    result = dualflat.optimal_clustering(awkward("grid", 9), 3)
+    assert (result.stopped, result.lower_bound) == ("interrupted", 0)
+    assert result.sizes.tolist() == [3, 3, 3]
+
+
 def test_a_sample_past_the_size_limit_gets_the_bound_of_its_parts(monkeypatch):
     points = dualflat.Euclidean(8).points(np.random.default_rng(0).random((24, 8)))
     best = dualflat.optimal_clustering(points, 2).cost
@@ -277,6 +288,18 @@ def test_clusters_finer_than_their_own_floats_are_not_called_optimal_falsely():
     )
     assert result.lower_bound <= best.cost <= result.cost * (1 + 1e-12)
     assert result.optimal == (result.stopped == "proved")
+
+
+@pytest.mark.parametrize("objective", ["sum", "pairs"])
+@pytest.mark.parametrize("family", ["Poisson", "Exponential"])
+@pytest.mark.parametrize("k", [1, 3])
+def test_rounding_a_centroid_adds_nothing_to_the_cost(family, k, objective):
+    steps = np.random.default_rng(0).integers(0, 9, (7, 2))
+    points = getattr(dualflat, family)(2)(1e-4 * (1 + 1e-14 * steps))
+    result = dualflat.optimal_clustering(points, k, objective)
+    best = exhaustive(7, k, true_cost(points, objective))
+    assert result.optimal
+    assert result.cost == pytest.approx(best, rel=1e-10, abs=0)
 
 
 def test_a_watched_run_shows_its_gap(monkeypatch, capsys):

@@ -30,8 +30,8 @@ class CentroidSearch:
 
     def __init__(self, search: Search) -> None:
         self.search, self.sample = search, Sample(search.sample.centred, search.sample.weights)
-        self.lloyd = Lloyd(self.sample, search.k, STEPS)
-        self.cover = Cells.covering(self.sample.points)
+        self.lloyd = Lloyd(self.sample, search.k, STEPS, deadline=search.deadline)
+        self.cover = Cells.covering(self.sample.points, search.tick)
         self.fits = len(self.cover) * len(self.sample) <= _MOST_ENTRIES // 2
         self.frontier = Frontier[Node]()
         # The least bound among the nodes that floats cannot divide any further.

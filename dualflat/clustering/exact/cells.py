@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from dualflat.clustering.sample import HUGE, Labels
+from dualflat.clustering.sample import HUGE, Labels, blur
 from dualflat.diagrams import voronoi
 from dualflat.geometry.means import combine
 from dualflat.polyhedral.hull import INFINITE
 from dualflat.spaces import Points, divergence
 from dualflat.spaces.points import Array
+
+# Points in one hull: quick, and too few to be worth compiling for.
+_PART = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +33,13 @@ class Cells:
     blur: float
 
     @classmethod
-    def covering(cls, points: Points) -> Cells:
+    def covering(cls, points: Points, tick: Callable[[], None]) -> Cells:
         """A triangulation of the points' convex hull in η, with no corners inside it."""
-        simplices = voronoi(points, "primal").envelope.simplices
-        outer = points[np.unique(simplices[(simplices == INFINITE).any(axis=1)])[1:]]
+        count, corners = -(-len(points) // _PART), []
+        for first in range(count):
+            tick()
+            corners.append(_outer(points[first::count]))
+        outer = _outer(Points.concatenate(corners)) if count > 1 else corners[0]
         simplices = voronoi(outer, "primal").envelope.simplices
         return cls._around(outer[simplices[(simplices != INFINITE).all(axis=1)]], _blur(outer))
 
@@ -90,6 +97,12 @@ class Cells:
         return self._around(corners, self.blur), np.tile(np.arange(len(self)), 2**cuts)
 
 
+def _outer(points: Points) -> Points:
+    """The points on the boundary of the convex hull in η."""
+    simplices = voronoi(points, "primal").envelope.simplices
+    return points[np.unique(simplices[(simplices == INFINITE).any(axis=1)])[1:]]
+
+
 def _lengths(corners: Points) -> Array:
     """Squared lengths (cells, corners, corners), as fractions of each cell's greatest."""
     count = corners.shape[1]
@@ -104,5 +117,4 @@ def _blur(points: Points) -> float:
     """How far, as a divergence, the rounding of all cuts together can move a corner."""
     errors = np.full(points.values.shape[-1], 2.0**-44)
     errors[list(points.space.location)] = 2.0**-51
-    moved = Points(points.space, points.values * (1 - errors))
-    return float(np.minimum(divergence(points, moved), divergence(moved, points)).max())
+    return float(blur(points, errors).max())

@@ -15,6 +15,8 @@ from dualflat.clustering.exact.labellings import labelling_costs
 from dualflat.clustering.exact.search import TIE, LimitError, Search
 from dualflat.clustering.rule import jeffreys
 from dualflat.clustering.sample import HUGE, Labels, Sample
+from dualflat.runtime.threads import blocks
+from dualflat.spaces.points import Array
 from dualflat.spaces.space import BLOCK
 
 # The search holds a table of all pairs, and has no hope of ending with more points than this.
@@ -35,7 +37,7 @@ class DollSearch:
         if n > MOST_POINTS:
             raise LimitError("size limit")
         self.order = _outliers_first(search.sample)
-        self.bounds = labelling_costs(search.sample[self.order], self.k, search.objective)
+        self.costs = labelling_costs(search.sample[self.order], self.k, search.objective)
         # For each place in the order, a bound on the cost of the points from there on.
         self.optima = np.zeros(n + 1)
         labels = np.arange(self.k)
@@ -48,13 +50,12 @@ class DollSearch:
     def _solve(self, first: int, guesses: Labels) -> Labels:
         """The best labels for the points from `first` on."""
         size = guesses.shape[1]
-        best, cost = self._best(first, guesses, self.bounds(guesses, first))
+        best, cost = self._best(first, guesses, self._bounds(guesses, first, 0.0))
         batch = max(1, 2 * BLOCK // (size * self.k**2))
         stack = [np.zeros((1, 1), np.min_scalar_type(self.k))]
         while stack:
-            self.search.tick()
             labels = self._children(stack.pop(), size)
-            bounds = self.bounds(labels, first, self.optima[first + labels.shape[1]])
+            bounds = self._bounds(labels, first, self.optima[first + labels.shape[1]])
             hopeful = np.flatnonzero(bounds < cost * (1 - TIE))
             hopeful = hopeful[np.argsort(bounds[hopeful], kind="stable")]
             if labels.shape[1] < size:
@@ -64,6 +65,14 @@ class DollSearch:
                 best, cost = self._best(first, labels, bounds)
         self.optima[first] = cost * (1 - TIE)
         return best
+
+    def _bounds(self, labels: NDArray[Any], first: int, rest: float) -> Array:
+        """In blocks, since each labelling takes a table of clusters by points."""
+        bounds = np.empty(len(labels))
+        for block in blocks(len(labels), 16 * BLOCK // (self.k * (len(self.order) - first))):
+            self.search.tick()
+            bounds[block] = self.costs(labels[block], first, rest)
+        return bounds
 
     def _best(self, first: int, labels: NDArray[Any], costs: Any) -> tuple[Labels, float]:
         best = labels[costs.argmin()].astype(np.intp)

@@ -11,7 +11,7 @@ from dualflat.clustering.exact.branching import CentroidSearch
 from dualflat.clustering.exact.dolls import MOST_POINTS, DollSearch
 from dualflat.clustering.exact.line import LineSearch
 from dualflat.clustering.exact.search import Search
-from dualflat.clustering.local.kmeans import default_restarts, local_search
+from dualflat.clustering.local.kmeans import LOCAL_SEARCHES, STEPS, default_restarts
 from dualflat.clustering.rule import PairLift
 from dualflat.clustering.sample import HARMLESS
 
@@ -39,6 +39,7 @@ def choose_method(search: Search) -> Method:
         return LineSearch(search)
 
     _guess(search)
+    search.tick()
     if search.objective == "pairs":
         axes = (_dimension(search) + 1) * (search.k - 1)
         suits = axes <= _MOST_AXES and len(points) > _POINTS_AN_AXIS * axes
@@ -62,7 +63,8 @@ def bound_by_parts(search: Search) -> None:
         count, total = -(-n // size), 0.0
         for first in range(count):
             sample = search.sample[np.arange(first, n, count)]
-            choose_method(part := Search(sample, search.k, search.objective, search.tick)).run()
+            part = Search(sample, search.k, search.objective, search.tick, search.deadline)
+            choose_method(part).run()
             search.prove(total := total + part.lower_bound)
         size *= 2
 
@@ -74,6 +76,6 @@ def _dimension(search: Search) -> int:
 
 
 def _guess(search: Search) -> None:
-    local = local_search(search.sample, search.k, search.objective)
-    restarts = default_restarts(10 * len(search.sample), search.k)
-    search.offer(local.best_of(restarts, np.random.default_rng(0)).labels)
+    sample, restarts = search.sample, default_restarts(10 * len(search.sample), search.k)
+    local = LOCAL_SEARCHES[search.objective](sample, search.k, STEPS, restarts, search.deadline)
+    search.offer(local.best_of(np.random.default_rng(0)).labels)

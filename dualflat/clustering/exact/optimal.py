@@ -18,6 +18,9 @@ from dualflat.runtime.errors import InputError, real_array
 from dualflat.runtime.progress import progress
 from dualflat.spaces import Points
 
+# Seconds past the time limit in which a first clustering may still reach a local optimum.
+_GRACE = 0.25
+
 
 def optimal_clustering(
     points: Points,
@@ -44,7 +47,7 @@ def optimal_clustering(
         Σ w D(centroid‖point), which is Problem 1 of Inaba and Imai; or Σ w w′ D(point‖point′)
         over the ordered pairs within clusters, which is their Problem 2.
     time_limit : float, optional
-        Seconds. The local search for a first clustering always finishes.
+        Seconds. The local search for a first clustering may take a quarter of a second more.
     weights : array_like, shape (n,), optional
         How often each point counts.
     kind : {"dual", "primal"}
@@ -63,9 +66,8 @@ def optimal_clustering(
     """
     deadline = time.monotonic() + _seconds(time_limit)
     task = Task(points, k, objective, weights, kind, merge=True)
-    if task.k in (1, len(task.sample)):
-        only = Run(np.inf, np.arange(len(task.sample)) % task.k)
-        return task.result(only, "proved", "inspection", np.inf)
+    if task.k in (1, n := len(task.sample)):
+        return task.result(Run(np.inf, np.arange(n) % task.k), "proved", "inspection", np.inf)
 
     def tick() -> None:
         if time.monotonic() >= deadline:
@@ -74,7 +76,7 @@ def optimal_clustering(
         bar.set_postfix_str(f"cost {search.best.cost:.10g}, gap {gap:.2g}", refresh=False)
         bar.update()
 
-    search, name = Search(task.sample, task.k, objective, tick), "local search"
+    search, name = Search(task.sample, task.k, objective, tick, deadline + _GRACE), "local search"
     with progress("Proving", bar_format="{desc}: {elapsed}{postfix}") as bar:
         try:
             name = (method := choose_method(search)).name
@@ -89,7 +91,7 @@ def optimal_clustering(
             stopped = str(limit)
         except KeyboardInterrupt:
             if not search.best.labels.size:
-                raise
+                search.offer(np.arange(n) * task.k // n)
             stopped = "interrupted"
     return task.result(search.best, stopped, name, search.lower_bound)
 

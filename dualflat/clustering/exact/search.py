@@ -24,12 +24,14 @@ class Search:
     """The state of one exact solve. It is a valid answer at every moment after the first `offer`.
 
     Methods call `tick` often. It shows the progress, and raises when the search has to stop.
+    Local searches end by themselves at the `deadline`.
     """
 
     sample: Sample
     k: int
     objective: str
     tick: Callable[[], None]
+    deadline: float = np.inf
     best: Run = field(default_factory=lambda: Run(np.inf, np.zeros(0, np.intp)))
     lower_bound: float = 0.0
 

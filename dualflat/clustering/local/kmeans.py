@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from dualflat.clustering.local.lloyd import Lloyd
 from dualflat.clustering.local.pairs import PairSearch
 from dualflat.clustering.result import Clustering
-from dualflat.clustering.sample import Sample
 from dualflat.clustering.task import Task
 from dualflat.geometry.kinds import facing
 from dualflat.runtime.errors import InputError, whole_number
 from dualflat.spaces import Points, common_space
 
 STEPS = 300
+LOCAL_SEARCHES: dict[str, type[Lloyd | PairSearch]] = {"sum": Lloyd, "pairs": PairSearch}
 
 
 def kmeans(
@@ -82,9 +82,9 @@ def kmeans(
         restarts = default_restarts(len(task.sample), task.k)
     restarts, steps = whole_number(restarts, "restarts"), whole_number(steps, "steps")
 
-    search = local_search(task.sample, task.k, objective, steps, restarts)
+    search = LOCAL_SEARCHES[objective](task.sample, task.k, steps, restarts)
     if start is None:
-        run = search.best_of(restarts, np.random.default_rng(seed))
+        run = search.best_of(np.random.default_rng(seed))
     else:
         run = search.from_centroids(facing(start.to("params"), kind))
     return task.result(
@@ -98,10 +98,3 @@ def kmeans(
 def default_restarts(n: int, k: int) -> int:
     """Ten starts, or fewer where each one is long."""
     return min(max(10**7 // (n * k), 1), 10)
-
-
-def local_search(
-    sample: Sample, k: int, objective: str, steps: int = STEPS, restarts: int = 1
-) -> Lloyd | PairSearch:
-    """The local search for an objective."""
-    return Lloyd(sample, k, steps, restarts) if objective == "sum" else PairSearch(sample, k, steps)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from functools import cached_property
 
 import numpy as np
 
 from dualflat.clustering.local.products import Products
+from dualflat.clustering.local.screening import Screening
 from dualflat.clustering.local.seeding import refill, seeds
 from dualflat.clustering.local.tiles import Tiles
 from dualflat.clustering.sample import HARMLESS, Labels, Run, Sample, nearest
@@ -19,29 +21,37 @@ from dualflat.spaces.space import BLOCK
 
 # Rounding on the lift, as a fraction of the cost, that leaves nothing of use.
 _HOPELESS = 1e-3
-# The operations in one step from which the kernel pays. The size alone decides, not whether the
-# kernel is cached, because the two ways can round a tie differently.
-_LARGE = 20_000_000
+# The operations in one step from which screening pays, and from which the compiled tiles do, given
+# enough points in few dimensions. Whether they are cached has no say: each way rounds differently.
+_SCREENED, _TILED = 10_000_000, 20_000_000
+_FEWEST_POINTS, _MOST_DIMENSIONS = 30_000, 6
 
 
 class Lloyd:
-    """Local optima of Problem 1 for one sample. `restarts` is how many it should expect."""
+    """Local optima of Problem 1 for one sample.
 
-    def __init__(self, sample: Sample, k: int, steps: int, restarts: int = 1) -> None:
+    With a `deadline` on the monotonic clock it compiles nothing, and takes one step past it.
+    """
+
+    def __init__(
+        self, sample: Sample, k: int, steps: int, restarts: int = 1, deadline: float = np.inf
+    ) -> None:
+        self.restarts, self.deadline = restarts, deadline
         self.sample, self.k, self.steps, self.space = sample, k, steps, sample.points.space
         eta, phi = self.space.trace(sample.centred.values, "params", ("eta", "phi"))
         self.eta, self.phi = eta.value, phi.value
         with np.errstate(all="ignore"):
             self._total = (sample.weights * self.phi).sum()
             self._finite = bool(np.isfinite(self._total + self.eta.sum()))
-        self._large = len(sample) * k * restarts * (self.space.dim + 8) >= _LARGE
 
-    def best_of(self, restarts: int, random: np.random.Generator) -> Run:
-        """The best run from `restarts` seeded starts. Small ones go side by side."""
+    def best_of(self, random: np.random.Generator) -> Run:
+        """The best run from seeded starts. Small ones go side by side."""
         best = None
-        for batch in blocks(restarts, 4 * BLOCK // (len(self.sample) * self.k)):
+        for batch in blocks(self.restarts, 4 * BLOCK // (len(self.sample) * self.k)):
             run = self._seeded(batch.stop - batch.start, random)
             best = run if best is None or run.cost < best.cost else best
+            if time.monotonic() > self.deadline:
+                break
         assert best is not None
         return best
 
@@ -54,10 +64,17 @@ class Lloyd:
     def _seeded(self, count: int, random: np.random.Generator) -> Run:
         points, weights = self.sample.points, self.sample.weights
         if self._finite:
-            rows = seeds(self._divergences, weights, self.k, count, random)
+            rows = seeds(self._divergences, weights, self.k, count, random, self.deadline)
             if run := self._on_lift(self.eta[rows]):
                 return run
-        rows = seeds(lambda r: divergence_matrix(points[r], points), weights, self.k, count, random)
+        rows = seeds(
+            lambda r: divergence_matrix(points[r], points),
+            weights,
+            self.k,
+            count,
+            random,
+            self.deadline,
+        )
         runs = (self._accurately(points[start], self.steps) for start in rows)
         return min(runs, key=lambda run: run.cost)
 
@@ -70,10 +87,15 @@ class Lloyd:
         return table
 
     @cached_property
-    def _lifted(self) -> Products | Tiles:
-        if self._large:
-            return Tiles(self.eta, self.sample.weights, self.sample.points.values)
-        return Products(self.eta, self.sample.weights)
+    def _lifted(self) -> Products | Screening | Tiles:
+        (n, d), weights = self.eta.shape, self.sample.weights
+        work = n * self.k * (d + 8)
+        suits_tiles = n >= _FEWEST_POINTS and d <= _MOST_DIMENSIONS and self.deadline == np.inf
+        if suits_tiles and work * self.restarts >= _TILED:
+            return Tiles(self.eta, weights, self.sample.points.values)
+        if work >= _SCREENED:
+            return Screening(self.eta, weights, self.k)
+        return Products(self.eta, weights)
 
     @np.errstate(all="ignore")
     def _on_lift(self, means: Array) -> Run | None:
@@ -91,6 +113,8 @@ class Lloyd:
                 noise = 4 * ROUNDING * np.abs(terms).sum(axis=(1, 2))
                 if not (noise < _HOPELESS * costs).all():
                     return None
+                if time.monotonic() > self.deadline:
+                    break
                 bar.update()
         best = int(costs.argmin())
         labels = refilled[best] if best in refilled else self._lifted.labels(best)
@@ -120,7 +144,8 @@ class Lloyd:
                 labels, divergences = nearest(centroids, self.sample.points)
                 refill(labels, self.k, divergences)
                 centroids, costs = self.sample.summarise(labels, self.k)
-                if converged := np.array_equal(labels, before):  # type: ignore[arg-type]
+                converged = np.array_equal(labels, before)  # type: ignore[arg-type]
+                if converged or time.monotonic() > self.deadline:
                     break
                 bar.update()
         assert labels is not None

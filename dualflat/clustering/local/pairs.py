@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -28,22 +29,25 @@ class Moves(NamedTuple):
 class PairSearch:
     """Local optima of Problem 2 for one sample: no move of a single point lowers their cost."""
 
-    def __init__(self, sample: Sample, k: int, steps: int) -> None:
+    def __init__(
+        self, sample: Sample, k: int, steps: int, restarts: int = 1, deadline: float = np.inf
+    ) -> None:
         self.sample, self.k, self.steps = sample, k, steps
+        self.restarts, self.deadline = restarts, deadline
         self.lift = PairLift(sample)
         self._weighted = self.lift.rows.T * sample.weights
 
-    def best_of(self, restarts: int, random: np.random.Generator) -> Run:
-        """The best run from `restarts` seeded starts."""
-        points = self.sample.points
-
-        def seeded(_: int) -> Run:
+    def best_of(self, random: np.random.Generator) -> Run:
+        """The best run from seeded starts."""
+        points, weights, runs = self.sample.points, self.sample.weights, list[Run]()
+        for _ in range(self.restarts):
             rows = seeds(
-                lambda r: jeffreys(points[r], points), self.sample.weights, self.k, 1, random
+                lambda r: jeffreys(points[r], points), weights, self.k, 1, random, self.deadline
             )
-            return self.from_centroids(points[rows[0]])
-
-        return min(map(seeded, range(restarts)), key=lambda run: run.cost)
+            runs = [min([*runs, self.from_centroids(points[rows[0]])], key=lambda run: run.cost)]
+            if time.monotonic() > self.deadline:
+                break
+        return runs[0]
 
     def from_centroids(self, centroids: Points) -> Run:
         """The run from the clusters around k given points."""
@@ -51,7 +55,7 @@ class PairSearch:
         refill(labels, self.k, sums)
         if np.isfinite(self.lift.noise):
             run = self._descend(labels, self._on_lift)
-            if self.lift.noise <= 100 * HARMLESS * run.cost:
+            if self.lift.noise <= 100 * HARMLESS * run.cost or time.monotonic() > self.deadline:
                 return run
         return self._descend(labels, self._accurately)
 
@@ -71,7 +75,7 @@ class PairSearch:
                         labels, moves = trial, after
                         break
                     count //= 2
-                if not count:
+                if not count or time.monotonic() > self.deadline:
                     break
                 bar.update()
         return Run(moves.cost, labels, not count)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -17,15 +18,20 @@ def seeds(
     k: int,
     count: int,
     random: np.random.Generator,
+    deadline: float,
 ) -> Labels:
     """Rows of shape (count, k): independent starts by greedy k-means++.
 
     Each seed is the best of a few points, drawn in proportion to their weight times their
     divergence from the seeds so far. ``divergences(rows)`` gives a new array (len(rows), n).
+    Past the deadline, the rest are drawn uniformly.
     """
     chosen, starts = np.empty((count, k), np.intp), np.arange(count)
     closest = np.full((count, len(weights)), HUGE)
     for column in range(k):
+        if time.monotonic() > deadline:
+            chosen[:, column:] = random.integers(len(weights), size=(count, k - column))
+            break
         trials = 2 + int(math.log(k)) if column else 1
         totals = np.cumsum(closest * weights, axis=1)
         draws = random.random((count, trials)) * totals[:, -1:]

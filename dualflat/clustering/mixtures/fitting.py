@@ -98,7 +98,7 @@ def _starts(step: Steps, k: int, count: int, random: np.random.Generator) -> Ite
     flat = Euclidean(step.rows.shape[1])
     searches = [Lloyd(Sample(Points(flat, table), step.weights), k, 5) for table in tables]
     for attempt in range(count):
-        shares = 1.0 * (searches[attempt % 2].best_of(1, random).labels == np.arange(k)[:, None])
+        shares = 1.0 * (searches[attempt % 2].best_of(random).labels == np.arange(k)[:, None])
         # EM never leaves an edge of the domain, so such a start is blended with the rest.
         for blend in (0, 0.1):
             with suppress(CollapseError):
