@@ -11,6 +11,7 @@ from .clustering import kmeans as kmeans
 from .clustering import optimal_clustering as optimal_clustering
 from .diagrams import Diagram as Diagram
 from .diagrams import voronoi as voronoi
+from .diagrams.weighted import WeightedBisector as WeightedBisector
 from .divergences import f_divergence as f_divergence
 from .divergences import pairwise as pairwise
 from .enumeration.bound import check_bound as check_bound
