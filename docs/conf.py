@@ -10,7 +10,7 @@ release = metadata.version("dualflat")
 extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
-    "sphinx.ext.napoleon",
+    "numpydoc",
     "sphinx_gallery.gen_gallery",
     "sphinx.ext.mathjax",
 ]
@@ -18,8 +18,8 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+numpydoc_show_class_members = False
+numpydoc_class_members_toctree = False
 default_role = "code"
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
@@ -32,3 +32,13 @@ sphinx_gallery_conf = {
 
 html_theme = "furo"
 html_title = "dualflat"
+
+
+def _skip(app, what, name, member, skip, options):
+    """Leave out the methods that scikit-learn writes into every estimator."""
+    return True if name.startswith("set_") and name.endswith("_request") else None
+
+
+def setup(app):
+    """Hook into the build."""
+    app.connect("autodoc-skip-member", _skip)

@@ -19,7 +19,7 @@ from dualflat.spaces.stated import Atlas
 
 @dataclass(frozen=True)
 class Euclidean(Family):
-    """Rᵈ with D(p‖q) = |p − q|²/2. As distributions, its points are normals with unit covariance.
+    """Rᵈ with D(p‖q) = ‖p − q‖²/2. As distributions, its points are normals with unit covariance.
 
     Examples
     --------
