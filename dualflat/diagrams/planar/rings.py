@@ -36,6 +36,12 @@ class Rings(NamedTuple):
         points = self.points.take(self.offsets[rings][ring] + place, axis=0)
         return Rings(points, np.r_[0, np.cumsum(sizes)], self.owners[rings], self.convex[rings])
 
+    def areas(self) -> Floats:
+        """Twice the signed area of each ring."""
+        starts = self.offsets[:-1]
+        x, y = (axis - axis[starts].repeat(np.diff(self.offsets)) for axis in self.points.T)
+        return np.add.reduceat(x[:-1] * y[1:] - x[1:] * y[:-1], starts)
+
 
 def whole_rings(chains: Chains, count: int, window: Window) -> Rings:
     """The rings of the cells whose chains all close up inside the window's bounding box."""
@@ -66,7 +72,7 @@ def polygons(rings: Rings, count: int) -> Any:
         loops = shapely.from_ragged_array(polygon, points, (offsets, np.arange(len(offsets))))
     good, shells = convex.copy(), convex.copy()
     if not convex.all():
-        good[~convex], shells = shapely.is_valid(loops[~convex]), _areas(rings) > 0
+        good[~convex], shells = shapely.is_valid(loops[~convex]), rings.areas() > 0
     alone = np.bincount(owners)[owners] == 1
     cells[owners[alone & good & shells]] = loops[alone & good & shells]
     if len(several := np.flatnonzero(~alone & ~np.isin(owners, owners[~good]))):
@@ -95,13 +101,6 @@ def _with_inner_points(
     half, place = spread(counts + 1)
     inner = firsts[half] + np.where(halves[half] & 1, counts[half] - place, place - 1)
     return np.where(place, inner, starts[half]), np.r_[0, np.cumsum(counts + 1)][offsets]
-
-
-def _areas(rings: Rings) -> Floats:
-    """Twice the signed area of each ring."""
-    starts = rings.offsets[:-1]
-    x, y = (axis - axis[starts].repeat(np.diff(rings.offsets)) for axis in rings.points.T)
-    return np.add.reduceat(x[:-1] * y[1:] - x[1:] * y[:-1], starts)
 
 
 def _nest(cells: Any, loops: Any, owners: Indices, shells: Mask) -> None:

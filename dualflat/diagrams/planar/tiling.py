@@ -54,7 +54,8 @@ def outlines(
     tiling = _Tiling(diagram, window, coords, tolerance)
     found = chains(tiling.edges, tiling.lens, tiling.window, np.ones(tiling.count, np.intp))
     rings = whole_rings(found, tiling.count, tiling.window)
-    settled = (np.bincount(rings.owners, minlength=tiling.count) > 0) & tiling.window.is_box
+    # Where holes outweigh shells, the cell's outermost ring is the window's rim.
+    settled = (np.bincount(rings.owners, rings.areas(), tiling.count) > 0) & tiling.window.is_box
     rest = np.full(tiling.count, None, object)
     tiling.finish(rest, settled, found)
     parts, cell_of = shapely.get_parts(rest, return_index=True)
