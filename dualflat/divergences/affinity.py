@@ -10,13 +10,14 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import sympy
 from flint import arb
 
 from dualflat.divergences.kinds import Power
 from dualflat.spaces import Points, Space, accuracy
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.numeric import refine
-from dualflat.spaces.numeric.arithmetic import BALLS, ROUNDING
+from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, Arithmetic
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
 
@@ -24,6 +25,11 @@ from dualflat.spaces.points import Array
 OVERFLOW = 710.0
 # The relative error of a family's own formula for KL.
 _STABLE_ERROR = 5e-13
+# Long floats have 11 more bits on x86 and none on some machines. No more than 11 are relied on.
+_LONG = Arithmetic(
+    functools.cache(lambda x: np.full((1, 1), np.longdouble(str(x.evalf(25))))), FLOATS.function
+)
+_LONG_GAIN = max(float(np.finfo(np.longdouble).eps) / (2 * ROUNDING), 2.0**-11)
 
 
 class Share(NamedTuple):
@@ -71,19 +77,20 @@ def can_shift(p: Points, q: Points) -> bool:
 
 
 @np.errstate(all="ignore")
-def traced(space: Space, p_share: Share, q_share: Share, kind: Power) -> Array:
-    """The plain formula, with a running bound on its error."""
+def traced(space: Space, p_share: Share, q_share: Share, kind: Power) -> tuple[Array, Array]:
+    """The plain formula, and a running bound on its error."""
     theta, error = p_share.theta + q_share.theta, p_share.theta_error + q_share.theta_error
     # Tracing doubles an error for safety, and the shares have had that already.
     psi, margin = space.trace(
         theta, "theta", ("psi", "domain"), error=error / 2 + ROUNDING * np.abs(theta)
     )
     value = psi.value - (p_share.psi + q_share.psi)
-    value = _vouched(value, psi.error + p_share.psi_error + q_share.psi_error, kind)
-    value[~(margin.value > margin.error).all(axis=-1)] = np.nan
+    error = psi.error + p_share.psi_error + q_share.psi_error
+    error[~(margin.value > margin.error).all(axis=-1)] = np.inf
     if not 0 < kind.alpha < 1:
-        value[(margin.value < -margin.error).any(axis=-1)] = np.inf
-    return value
+        outside = (margin.value < -margin.error).any(axis=-1)
+        value[outside], error[outside] = np.inf, 0
+    return value, error
 
 
 def log_affinity(p: Points, q: Points, kind: Power) -> Array:
@@ -97,7 +104,8 @@ def log_affinity(p: Points, q: Points, kind: Power) -> Array:
     return np.copysign(result, kind.alpha * (kind.alpha - 1))
 
 
-def _vouched(value: Array, error: Array, kind: Power) -> Array:
+def vouched(value: Array, error: Array, kind: Power) -> Array:
+    """The log affinities that their errors leave accurate, and NaN for the rest."""
     size = np.abs(value)
     if not kind.logarithmic and not 0 < kind.alpha < 1:
         size = np.where(value - error > OVERFLOW, np.inf, np.minimum(size, 1))
@@ -106,10 +114,15 @@ def _vouched(value: Array, error: Array, kind: Power) -> Array:
 
 @np.errstate(all="ignore")
 def _by_floats(p: Points, q: Points, kind: Power) -> Array:
-    """The plain formula about each pair's own centre, and then two stable KLs."""
+    """The plain formula about each pair's own centre, then in long floats, then by two KLs."""
     centre = p.values[:, list(p.space.location)] if can_shift(p, q) else None
     first, second = shares(p, q, kind.alpha, centre)
-    result = traced(p.space, first, second, kind)
+    value, error = traced(p.space, first, second, kind)
+    result = vouched(value, error, kind)
+    rows = np.flatnonzero(np.isnan(result) & np.isfinite(error))
+    if rows.size and p.space._stable_kl and is_elementary(p.space):
+        value = _in_long_floats(p[rows], q[rows], kind.alpha)
+        result[rows] = vouched(value, _LONG_GAIN * error[rows] + ROUNDING * np.abs(value), kind)
     rows = np.flatnonzero(np.isnan(result))
     if rows.size and p.space._stable_kl and p.coords == q.coords == "params":
         p, q = p[rows], q[rows]
@@ -120,6 +133,25 @@ def _by_floats(p: Points, q: Points, kind: Power) -> Array:
         error = np.nan_to_num(error, posinf=0)
         result[rows] = _by_two_kls(p, q, theta, error, kind)
     return result
+
+
+@functools.lru_cache(maxsize=64)
+def is_elementary(space: Space) -> bool:
+    """Whether ψ is algebraic but for logarithms."""
+    return {f.func for f in space.psi.atoms(sympy.Function)} <= {sympy.log}
+
+
+def _in_long_floats(p: Points, q: Points, alpha: float) -> Array:
+    """The same steps as in `shares` and `traced`, so their bound shrinks with the rounding."""
+    theta = psi = 0
+    for points, weight in ((p, np.longdouble(alpha)), (q, 1 - np.longdouble(alpha))):
+        columns = points.values.T.astype(np.longdouble)
+        if can_shift(p, q):
+            columns[list(p.space.location)] -= p.values.T[list(p.space.location)]
+        lift = p.space._evaluate(("theta", "psi"), points.coords, Traced(columns), _LONG)
+        theta, psi = theta + weight * lift[0].value, psi + weight * lift[1].value
+    mixed = p.space._evaluate(("psi",), "theta", Traced(theta), _LONG)[0].value
+    return (mixed - psi)[0].astype(float)
 
 
 def _by_two_kls(p: Points, q: Points, theta: Array, error: Array, kind: Power) -> Array:
@@ -137,7 +169,7 @@ def _by_two_kls(p: Points, q: Points, theta: Array, error: Array, kind: Power) -
     # Alternating signs keep a change of all probabilities from being a mere rescaling.
     nudged = m + slack * (-1) ** np.arange(1, m.shape[1] + 1)
     bound = space._stable_kl(nudged.T, m.T) + _STABLE_ERROR * (np.abs(parts[0]) + np.abs(parts[1]))
-    result[usable] = _vouched(-parts[0] - parts[1], bound, kind)
+    result[usable] = vouched(-parts[0] - parts[1], bound, kind)
     return result
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from dualflat.divergences.affinity import is_elementary
 from dualflat.runtime.compiler import compiled, kernel
 from dualflat.runtime.intrinsics import fma
 from dualflat.spaces import Space
@@ -56,7 +57,7 @@ def _expm1(x: float) -> float:
 def fused(space: Space) -> Any:
     """The compiled loop, or None unless ψ is algebraic but for logarithms."""
     margins = [rule.gts - rule.lts for rule in space.domain("theta")]
-    if len(margins) > 2 or {f.func for f in space.psi.atoms(sympy.Function)} - {sympy.log}:
+    if len(margins) > 2 or not is_elementary(space):
         return None
     import numba
 

@@ -86,7 +86,7 @@ class _PerPair:
     def fill(self, rows: slice, out: Array) -> Any:
         """Write some rows of the result, and say which entries can be trusted."""
         first, second = (Share(*(_cut(part, rows) for part in share)) for share in self.shares)
-        value = affinity.traced(self.space, first, second, self.kind)
+        value = affinity.vouched(*affinity.traced(self.space, first, second, self.kind), self.kind)
         self.kind.from_affinity(value, out)
         return ~np.isnan(value)
 
@@ -103,18 +103,21 @@ class _PerPoint(_PerPair):
         super().__init__(p, q, kind)
         self.thetas = [np.moveaxis(share.theta, -1, 0).copy() for share in self.shares]
         # For each point, the least log affinity that its error leaves accurate.
-        self.least, margins = [], []
-        for share, weight in zip(self.shares, (kind.alpha, 1 - kind.alpha), strict=True):
-            quantities = ("eta", "psi", "domain")
-            eta, psi, margin = p.space.trace(share.theta / weight, "theta", quantities, error=0)
-            error = share.psi_error + abs(weight) * psi.error
-            slack = share.theta_error + ROUNDING * np.abs(share.theta)
-            error += np.einsum("...i,...i->...", np.abs(eta.value), slack)
-            self.least.append(error / TOLERANCE)
-            margins.append(abs(weight) * np.moveaxis(margin.value, -1, 0))
+        weights = np.repeat([kind.alpha, 1 - kind.alpha], [p.size, q.size])[:, None]
+        theta, _, theta_error, psi_error = (
+            np.vstack([a.reshape(p.size, -1), b.reshape(q.size, -1)])
+            for a, b in zip(*self.shares, strict=True)
+        )
+        eta, psi, margin = p.space.trace(
+            theta / weights, "theta", ("eta", "psi", "domain"), error=0
+        )
+        error = psi_error[:, 0] + np.abs(weights[:, 0]) * psi.error
+        error += np.vecdot(np.abs(eta.value), theta_error + ROUNDING * np.abs(theta))
+        first, second = np.split(error / TOLERANCE, [p.size])
+        self.least = first.reshape(p.shape), second.reshape(q.shape)
         # Near the edge the two margins cancel, so either of them gives the scale. One bound for
         # nearly all of q then leaves a threshold for each point of p, which is cheap to apply.
-        self.margins = margins[0]
+        self.margins = abs(kind.alpha) * margin.value[: p.size].T.reshape(-1, *p.shape)
         known = np.nan_to_num(self.least[1], nan=0, posinf=0)
         rank = known.size * 99 // 100
         self.usual = min(known.max(), 16 * np.partition(known.ravel(), rank)[rank])

@@ -1,3 +1,4 @@
+import mpmath as mp
 import numpy as np
 import pytest
 import sympy
@@ -88,6 +89,25 @@ def test_the_compiled_loop_equals_the_careful_path(space, monkeypatch):
     for name, alpha in oracle.POWERS:
         flat = f_divergence(*(points[i.ravel()] for i in np.indices((80, 80))), name, alpha=alpha)
         assert_allclose(pairwise(points, None, name, alpha=alpha).ravel(), flat, rtol=1e-10)
+
+
+@pytest.mark.parametrize("centre", [0, 1e6])
+def test_pearson_keeps_its_digits_where_it_is_about_to_diverge(centre):
+    random = np.random.default_rng(0)
+    room, sigma = 10 ** random.uniform(-8, -1, 300), random.uniform(0.5, 3, 300)
+    mu = centre + sigma * np.sqrt(room * random.uniform(0, 600, 300))
+    rows = np.c_[mu, sigma * np.sqrt(2 - room), sigma]
+
+    @mp.workdps(60)
+    def pearson(m, s, t):
+        gap = 2 * mp.mpf(t) ** 2 - mp.mpf(s) ** 2
+        return float(
+            mp.mpf(t) ** 2 / s / mp.sqrt(gap) * mp.exp((mp.mpf(m) - centre) ** 2 / gap) - 1
+        )
+
+    normal = dualflat.Normal()
+    found = dualflat.f_divergence(normal(mu, rows[:, 1]), normal(centre, sigma), "pearson")
+    assert found == pytest.approx([pearson(*row) for row in rows.tolist()], rel=1e-10)
 
 
 def test_the_published_values_for_two_bivariate_normals():
