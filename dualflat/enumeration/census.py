@@ -18,7 +18,7 @@ from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import thread_count
 from dualflat.spaces import Points
 
-_SAMPLES = 24
+_SAMPLES, _LOOKS = 24, 8
 _PATIENCE = 1.0  # Seconds before the time left is worth an estimate.
 _BATCH = 4000  # Enough labellings to hide the overhead of NumPy in the search for generators.
 
@@ -86,8 +86,12 @@ class TreeCensus:
         # Seen along any direction, the points fall into runs.
         if math.comb(len(self._tree.order) - 1, self._tree.k - 1) > limit:
             return True
-        streams = np.random.default_rng(0).spawn(3)
-        return sum(self._tree.sample(random, 2 * limit) for random in streams) > 4 * limit
+        # Samples are heavy-tailed, so most fall short of their mean, and one can settle it.
+        left = float(_LOOKS * limit)
+        for random in np.random.default_rng(0).spawn(_LOOKS):
+            if (left := left - self._tree.sample(random, left)) <= 0:
+                return True
+        return False
 
     def _map(self, finish: Callable[[Leaves], Result], listing: bool) -> Iterator[Result]:
         proving = self._scene is not None

@@ -16,13 +16,18 @@ from dualflat.enumeration.lifts import lift_of_points, lift_of_rows
 from dualflat.enumeration.line import line_of
 from dualflat.enumeration.runs import RunCensus
 from dualflat.polyhedral.cones import Configuration, Labels, label_type
-from dualflat.runtime.errors import InputError, first_row, one_of, one_per_row, whole_number
+from dualflat.runtime.errors import (
+    MOST_BYTES,
+    InputError,
+    first_row,
+    one_of,
+    one_per_row,
+    whole_number,
+)
 from dualflat.spaces import Points, Space, common_space
 
 if TYPE_CHECKING:
     from dualflat.diagrams import Diagram
-
-MOST_BYTES = 2 << 30
 
 
 class AffinePartitions:

@@ -29,10 +29,11 @@ def find_witness(
     costs = separate(configuration, order, distinct).costs
     if costs is None:
         return None
-    scene, once = Scene(points, configuration, order), points[configuration.rows]
-    for sites, options in filter(_is_usable, _proposals(scene, once, distinct, costs, weights)):
+    scene = Scene(points, configuration, order)
+    proposals = _proposals(scene, points[configuration.rows], distinct, costs, weights)
+    for sites, options in filter(_is_usable, proposals):
         with suppress(InputError):  # A wild proposal can overflow.
-            diagram = voronoi(sites, **options)  # type: ignore[arg-type]
+            diagram = voronoi(sites, **options)
             if np.array_equal(diagram.locate(points), labels):
                 return diagram
     return None
@@ -58,17 +59,23 @@ def _proposals(
     def searched(patient: bool) -> Iterator[Proposal]:
         return ((scene.sites(theta), {}) for theta in candidates(scene, labels, costs, patient))
 
-    weighted = islice(_weighted(scene, points, costs, weights == "both"), _SCALES)
     if len(costs) == 1:
         yield scene.sites(scene.origin[None]), {}
-    elif weights is not None:
-        yield from plain_then_polished(weighted)
-    else:
-        yield from plain_then_polished(searched(patient=False))
-        centroids = np.array([scene.x[labels == j].mean(axis=0) for j in range(len(costs))])
-        yield from plain_then_polished([(scene.sites(scene.theta_at(centroids)), {})])
+        return
+    weighted = islice(_weighted(scene, points, costs, weights == "both"), _SCALES)
+    yield from plain_then_polished(weighted if weights else searched(patient=False))
+    yield from plain_then_polished([_centroids(scene, labels, weights)])
+    if weights is None:
         yield from plain_then_polished((sites, {}) for sites, _ in weighted)
         yield from searched(patient=True)
+
+
+def _centroids(scene: Scene, labels: Labels, weights: str | None) -> Proposal:
+    """A start that owes nothing to the costs, which can merge two sites where the cone is thin."""
+    k = labels.max() + 1
+    sites = scene.sites(scene.theta_at(np.array([scene.x[labels == j].mean(0) for j in range(k)])))
+    options = {"additive": np.zeros(k)} if weights else {}
+    return sites, options | ({"multiplicative": np.ones(k)} if weights == "both" else {})
 
 
 def _weighted(scene: Scene, points: Points, costs: Floats, both: bool) -> Iterator[Proposal]:
@@ -78,6 +85,8 @@ def _weighted(scene: Scene, points: Points, costs: Floats, both: bool) -> Iterat
     """
     centre = scene.sites(scene.origin)
     lift = np.column_stack([scene.x, *[divergence(centre, points)] * both])
+    if not np.isfinite(lift).all():
+        return
     affine = costs @ affine_map(lift[scene.corners], np.abs(lift).max(axis=0))
     slopes, bends, constants = np.split(affine - affine.mean(axis=0), [scene.space.dim, -1], axis=1)
     reach = np.sqrt(np.diag(scene.metric))

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+MOST_BYTES = 2 << 30  # A list of results past this size is refused, in favour of its stream.
+
 
 class InputError(ValueError):
     """Bad input, with the parts of its message kept so that a caller can point into a file.

@@ -10,7 +10,7 @@ from typing import Any
 
 import flint
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 DECIMAL_DIGITS = 12
 
@@ -24,13 +24,12 @@ def precision(bits: int) -> Iterator[None]:
         yield
 
 
-def as_rationals(values: ArrayLike) -> NDArray[np.object_]:
+def as_rationals(array: NDArray[Any]) -> NDArray[np.object_]:
     """Finite numbers as an array of ``flint.fmpq``, read column by column.
 
     The floats of a column count as decimals if they all print, in their own type, with at most 12
     significant digits. Otherwise they count as their binary values. A vector is one column.
     """
-    array = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
     columns = (
         array.reshape(-1, array.shape[-1]).T if array.ndim > 1 and array.size else [array.flat]
     )

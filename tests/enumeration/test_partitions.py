@@ -146,6 +146,12 @@ def test_a_list_that_cannot_fit_is_refused_but_streams_in_little_memory():
     assert rows * 300 > 2 * peak
 
 
+def test_a_list_is_refused_although_most_samples_of_its_size_fall_short():
+    points = PLANE.points(np.random.default_rng(0).random((30, 2)))
+    with pytest.raises(MemoryError, match="stream"):
+        dualflat.partitions(points, 6, "additive").labels()
+
+
 def test_the_estimate_is_unbiased():
     found = dualflat.partitions(normals(36), 3)
     estimates = [found.estimate(seed) for seed in range(8)]

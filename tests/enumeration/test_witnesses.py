@@ -1,5 +1,6 @@
 import itertools
 
+import mpmath
 import numpy as np
 import pytest
 import sympy
@@ -8,6 +9,7 @@ import dualflat
 from dualflat.enumeration.census import TreeCensus
 from dualflat.enumeration.generators import Scene
 from dualflat.enumeration.lifts import lift_of_points
+from dualflat.polyhedral.cones import tree
 
 GRID = np.array(list(itertools.product([1, 2, 3], repeat=2)))
 RANDOM = np.random.default_rng(0).uniform(0.5, 3, (8, 2))
@@ -54,6 +56,52 @@ def test_partitions_into_three_have_witnesses(name, weights):
     rows = found.labels()
     assert found.count() == len(rows)
     assert_witnessed(found, rows[:: len(rows) // 12 + 1])
+
+
+def poisson_kl(x, site):
+    return sum(p * mpmath.log(p / q) - p + q for p, q in zip(x, site, strict=True))
+
+
+def categorical_kl(x, site):
+    return poisson_kl(x / x.sum(), site / site.sum())
+
+
+SIXTHS = np.array([(i, j, 6 - i - j) for i in range(1, 5) for j in range(1, 6 - i)]) / 6
+
+
+@pytest.mark.parametrize("weights", [None, "additive"])
+@pytest.mark.parametrize(
+    ("points", "kl"),
+    [
+        (dualflat.Categorical(3).points(SIXTHS), categorical_kl),
+        (dualflat.Poisson(2).points(GRID + 1e9), poisson_kl),
+        (dualflat.Poisson(2).points(GRID * 1e-9), poisson_kl),
+    ],
+)
+def test_partitions_that_rest_on_the_last_bits_have_witnesses(points, kl, weights):
+    found, exact = dualflat.partitions(points, 3, weights), np.frompyfunc(mpmath.mpf, 1, 1)
+    for labels in found.labels()[::37]:
+        diagram = found.witness(labels)
+        additive = np.zeros(3) if weights is None else diagram.additive
+        with mpmath.workdps(80):
+            sites = exact(diagram.sites.values)
+            costs = np.array([[kl(x, site) for site in sites] for x in exact(points.values)])
+            assert np.array_equal((costs + additive).argmin(axis=1), labels)
+
+
+def test_points_that_floats_cannot_tell_apart_have_no_witness():
+    found = dualflat.partitions(PLANE.points(GRID.astype(object) + 10**40), 3)
+    assert found.count() == 226
+    assert found.witness(found.labels()[0]) is None
+
+
+def test_the_proved_partitions_do_not_depend_on_whether_the_kernel_is_loaded(monkeypatch):
+    points, lists = PLANE.points(np.linspace(0, 1, 7)[GRID + 1]), []
+    for choose in (lambda kernel, seconds: kernel), (lambda kernel, seconds: None):
+        monkeypatch.setattr(tree, "choose", choose)
+        lists.append(dualflat.partitions(points, 4).undecided())
+    assert len(lists[0])
+    assert np.array_equal(*lists)
 
 
 @pytest.mark.parametrize("k", [1, 2, 4, 6, 8])

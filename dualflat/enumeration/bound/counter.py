@@ -30,13 +30,17 @@ class Counter:
     def counts(self, n: int) -> dict[str, Any]:
         """The fields of a `BoundRow` that hold counts, and its blanks."""
         counts = self._attempt(self._weighted, n, self._weights, "partitions", "labellings")
-        counts |= self._attempt(self._unweighted, n, None, "voronoi")
+        if "voronoi" not in counts:
+            counts |= self._attempt(self._unweighted, n, None, "voronoi")
         counts["cells"] = None if "cells" in self._blanks else self._cells(n, counts["labellings"])
         return {"voronoi_high": None, **counts, "blanks": dict(self._blanks)}
 
     def _weighted(self, points: Points) -> dict[str, int]:
         found = partitions(points, self._k, self._weights)
-        return {"partitions": found.count().low, "labellings": found.labellings().low}
+        columns = ["partitions"]
+        if self._weights == "additive" and found.needs_no_weights(self._k):
+            columns += ["voronoi", "voronoi_high"]
+        return dict.fromkeys(columns, found.count().low) | {"labellings": found.labellings().low}
 
     def _unweighted(self, points: Points) -> dict[str, int]:
         count = partitions(points, self._k).count()

@@ -18,14 +18,14 @@ from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.arithmetic import to_balls
 
-Proposal = tuple[Points, dict[str, Floats]]  # Sites, and the weights to pass to `voronoi`.
+Proposal = tuple[Points, dict[str, Any]]  # Sites, and the weights to pass to `voronoi`.
 
 _BITS, _NUDGE = 256, 2.0**-100
 _STEPS, _CENTRING_STEPS, _TO_BOUNDARY = 80, 4, 0.8
 _LATTICE_SCALE = 2.0**60
 
-_middles = np.frompyfunc(lambda ball: ball.mid(), 1, 1)
-_floors = np.frompyfunc(lambda ball: int(arb(ball).mid().floor().unique_fmpz()), 1, 1)
+_middles = np.vectorize(lambda ball: arb(ball).mid(), [object])
+_floors = np.vectorize(lambda ball: ball.floor().unique_fmpz(), [object])
 
 
 class _Leads:
@@ -112,10 +112,10 @@ def _least_squares(system: Any, target: Any) -> Any:
 def _rounded(values: Any, system: Any, radius: Floats) -> Floats:
     """Floats near the values, by the measure ``‖system @ error‖``: Babai's nearest plane."""
     unit = np.spacing(np.abs(values.astype(float)) + radius)
-    whole = _floors(values / unit)
+    whole = _floors(_middles(values / unit))
     images = np.vstack([(system * unit).T, system @ (whole * to_balls(unit) - values)])
     counts = np.eye(len(images), dtype=object)
-    basis = np.hstack([_floors(images * _LATTICE_SCALE), counts])
+    basis = np.hstack([_floors(_middles(images * _LATTICE_SCALE)), counts])
     basis[-1, -1] = np.abs(basis).sum() * 4  # So long that its row is only reduced by the others.
     moves = fmpz_mat(basis.tolist()).lll().tolist()[-1][-len(images) : -1]
-    return (whole + [int(move) for move in moves]).astype(float) * unit
+    return (whole + np.array(moves)).astype(float) * unit

@@ -26,7 +26,7 @@ _DESCENTS: list[Attempt] = [
     Descent(steps=100, urge=1.2, pull=1, size=1),
     Descent(steps=100, urge=10, pull=0.01, size=10),
 ]
-# A count starts from other costs than a witness does, so a witness must try harder to keep up.
+# A count can start from other costs than a witness does, so a witness must try harder to keep up.
 _LAST_RESORTS: list[Attempt] = [
     Descent(steps=150, urge=urge, pull=pull, size=size)
     for urge, pull, size in itertools.product((1.5, 20), (0.1, 10), (0.1, 3))

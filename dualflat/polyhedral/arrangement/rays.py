@@ -34,11 +34,10 @@ from dualflat.polyhedral.arrangement.search import (
     uncompiled_seconds,
 )
 from dualflat.runtime.compiler import choose, kernel
+from dualflat.runtime.errors import MOST_BYTES
 from dualflat.runtime.progress import progress
 
 Bits = NDArray[np.uint64]
-
-MOST_BYTES = 2**31
 
 
 def pack(mask: NDArray[np.bool_]) -> Bits:
