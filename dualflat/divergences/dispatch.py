@@ -37,8 +37,8 @@ def f_divergence(
     Parameters
     ----------
     p, q : distributions, with shapes that broadcast
-        `Points`, ``scipy.stats`` distributions, a `Mixture` or a fitted scikit-learn
-        ``GaussianMixture``, a `pushforward`, probabilities (..., m), or lists of those.
+        `Points`, ``scipy.stats`` distributions, a `Mixture`, a `FittedMixture`, a fitted
+        scikit-learn ``GaussianMixture``, a `pushforward`, probabilities (..., m), or lists of them.
     name : str, function or SymPy expression
         ``"kl"``, ``"jeffreys"``, ``"bhattacharyya"``, ``"squared_hellinger"``, ``"hellinger"``,
         ``"total_variation"``, ``"pearson"``, ``"jensen_shannon"``, ``"renyi"``, ``"alpha"``, or g.

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import dualflat
 from dualflat.clustering import enumerated_clustering
 from dualflat.clustering.exact import dolls, frontier, methods, optimal
+from dualflat.clustering.exact.descent import descend
 from dualflat.runtime import progress
 from tests.clustering.oracle import AWKWARD, awkward, exhaustive, plain_cost, total, true_cost
 from tests.spaces.registry import SPACES
@@ -35,7 +36,7 @@ def as_if_large():
 def from_a_bad_start():
     """Leave it to the exact search to find the optimum, as well as to prove it."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(methods, "_guess", lambda s: s.offer(np.arange(len(s.sample)) % s.k))
+        patch.setattr(methods, "guess", lambda s: s.offer(np.arange(len(s.sample)) % s.k))
         yield
 
 
@@ -264,10 +265,10 @@ def test_ctrl_c_at_any_moment_leaves_a_valid_bound(d, n, objective, monkeypatch)
 
 
 def test_ctrl_c_before_a_first_local_optimum_leaves_a_clustering(monkeypatch):
-    monkeypatch.setattr(methods, "_guess", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(methods, "guess", Mock(side_effect=KeyboardInterrupt))
     result = dualflat.optimal_clustering(awkward("grid", 9), 3)
     assert (result.stopped, result.lower_bound) == ("interrupted", 0)
-    assert result.sizes.tolist() == [3, 3, 3]
+    assert result.cost == pytest.approx(dualflat.kmeans(result.points, 3).cost)
 
 
 def test_a_sample_past_the_size_limit_gets_the_bound_of_its_parts(monkeypatch):
@@ -300,6 +301,17 @@ def test_rounding_a_centroid_adds_nothing_to_the_cost(family, k, objective):
     best = exhaustive(7, k, true_cost(points, objective))
     assert result.optimal
     assert result.cost == pytest.approx(best, rel=1e-10, abs=0)
+
+
+def test_a_few_points_are_proved_where_boxes_of_centroids_are_too_coarse():
+    points = dualflat.Exponential(2)(1 + 1e-10 * np.random.default_rng(0).random((16, 2)))
+    assert dualflat.optimal_clustering(points, 2).optimal
+
+
+def test_the_descent_finds_the_least_of_a_convex_function():
+    scales = np.geomspace(1e-2, 1e2, 8)
+    x = descend(lambda x: (scales @ np.cosh(x - 3), scales * np.sinh(x - 3)), np.zeros(8), 500)
+    assert x == pytest.approx(3, abs=1e-3)
 
 
 def test_a_watched_run_shows_its_gap(monkeypatch, capsys):

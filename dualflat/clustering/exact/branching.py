@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.clustering.exact.cells import Cells
+from dualflat.clustering.exact.dolls import DollSearch
 from dualflat.clustering.exact.frontier import Frontier
 from dualflat.clustering.exact.relaxation import Node, Relaxation
 from dualflat.clustering.exact.search import Search
@@ -21,6 +22,8 @@ from dualflat.spaces.points import Array
 _COARSE, _STALL = 0.5, 0.1
 # The largest table of cells by points. A node of that size branches, and does not divide cells.
 _MOST_ENTRIES, _MOST_CELLS = 40_000_000, 100_000
+# With no more points than this, the search on the labels settles what floats cannot divide.
+_FEW_POINTS = 24
 
 
 class CentroidSearch:
@@ -46,6 +49,8 @@ class CentroidSearch:
             bound, node = self.frontier.pop()
             self._explore(Relaxation(node, self.sample), bound)
         search.prove(self.unresolved)
+        if self.unresolved < search.cutoff and len(self.sample) <= _FEW_POINTS:
+            DollSearch(search).run()
 
     def _first_prices(self) -> Array:
         """Prices at which the best clustering's centroids buy their own points, at one profit."""

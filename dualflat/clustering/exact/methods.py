@@ -16,7 +16,7 @@ from dualflat.clustering.rule import PairLift
 from dualflat.clustering.sample import HARMLESS
 
 # For each dimension, the numbers of points at which branching on centroids beats it on labels.
-_SUITABLE = {2: range(13, 50_001), 3: range(17, 10_001), 4: range(31, 3001)}
+_SUITABLE = {2: range(13, 50_001), 3: range(21, 10_001), 4: range(31, 3001)}
 # Halving boxes beats branching on labels up to so many axes, given enough points for each.
 _MOST_AXES, _POINTS_AN_AXIS = 14, 3
 
@@ -38,7 +38,7 @@ def choose_method(search: Search) -> Method:
     if search.objective == "sum" and is_finite and points.space.dim == 1:
         return LineSearch(search)
 
-    _guess(search)
+    guess(search)
     search.tick()
     if search.objective == "pairs":
         axes = (_dimension(search) + 1) * (search.k - 1)
@@ -75,7 +75,8 @@ def _dimension(search: Search) -> int:
     return int(np.count_nonzero((eta != eta[0]).any(axis=0)))
 
 
-def _guess(search: Search) -> None:
+def guess(search: Search) -> None:
+    """Offer a local optimum, or as much of one as the deadline allows."""
     sample, restarts = search.sample, default_restarts(10 * len(search.sample), search.k)
     local = LOCAL_SEARCHES[search.objective](sample, search.k, STEPS, restarts, search.deadline)
     search.offer(local.best_of(np.random.default_rng(0)).labels)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dualflat.clustering.exact.dolls import DollSearch
-from dualflat.clustering.exact.methods import bound_by_parts, choose_method
+from dualflat.clustering.exact.methods import bound_by_parts, choose_method, guess
 from dualflat.clustering.exact.search import LimitError, Search
 from dualflat.clustering.result import Clustering, relative_gap
 from dualflat.clustering.sample import Run
@@ -18,7 +18,7 @@ from dualflat.runtime.errors import InputError, real_array
 from dualflat.runtime.progress import progress
 from dualflat.spaces import Points
 
-# Seconds past the time limit in which a first clustering may still reach a local optimum.
+# Seconds past the time limit, or Ctrl-C, that the first local search may take.
 _GRACE = 0.25
 
 
@@ -91,7 +91,8 @@ def optimal_clustering(
             stopped = str(limit)
         except KeyboardInterrupt:
             if not search.best.labels.size:
-                search.offer(np.arange(n) * task.k // n)
+                search.deadline = time.monotonic() + _GRACE
+                guess(search)
             stopped = "interrupted"
     return task.result(search.best, stopped, name, search.lower_bound)
 

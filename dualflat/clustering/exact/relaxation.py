@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.clustering.exact.cells import Cells
+from dualflat.clustering.exact.descent import descend
 from dualflat.clustering.sample import HUGE, Labels, Sample, distinct_sets
 from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces import divergence_matrix
@@ -136,8 +137,6 @@ class Relaxation:
 
     def improve_prices(self, gap: float, tick: Callable[[], None]) -> None:
         """Take quasi-Newton steps on the smoothed bound, and call `tick` at each."""
-        from scipy.optimize import fmin_l_bfgs_b
-
         bound, unit = self.bound, gap / np.sqrt(self.weights * self.weights.sum())
 
         def loss(change: Array) -> tuple[float, Array]:
@@ -150,8 +149,7 @@ class Relaxation:
             value = total - (prices * self.weights).sum() + bound
             return value / gap, excess * self.weights * unit / gap
 
-        change = fmin_l_bfgs_b(loss, np.zeros(len(unit)), maxfun=_STEPS, pgtol=1e-7)[0]
-        self.prices = self.prices + unit * change
+        self.prices = self.prices + unit * descend(loss, np.zeros(len(unit)), _STEPS)
         self.profits = self._profits(self.costs, self.prices)
 
 

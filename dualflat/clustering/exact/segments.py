@@ -10,7 +10,7 @@ import numpy as np
 from dualflat.clustering.sample import Labels
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
-from dualflat.spaces.numeric.arithmetic import BALLS, ROUNDING, to_balls
+from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, to_balls
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
 
@@ -26,6 +26,7 @@ class FloatLine:
             x.value for x in self.space.trace(points.values, "params", ("eta", "phi"))
         )
         self.eta = eta[:, 0]
+        self._range = sorted(self.eta[[0, -1]])
         self.terms = [weights, weights * self.eta, weights * self._phi]
         self.noise = self._noise(weights)
 
@@ -43,7 +44,8 @@ class FloatLine:
 
     def phi(self, eta: Any) -> Any:
         """φ at means of the points."""
-        return self.space.convert(eta.clip(*sorted(self.eta[[0, -1]]))[:, None], "eta", "phi")
+        within = np.minimum(np.maximum(eta, self._range[0]), self._range[1])
+        return self.space._evaluate(("phi",), "eta", Traced(within[None]), FLOATS)[0].value[0]
 
 
 class BallLine:

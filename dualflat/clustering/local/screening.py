@@ -14,10 +14,11 @@ import numpy as np
 from dualflat.clustering.sample import Labels
 from dualflat.runtime.threads import blocks, thread_count
 from dualflat.spaces.points import Array
+from dualflat.spaces.space import BLOCK
 
 # Multiplications up to which BLAS keeps a product on the calling thread.
 _PRODUCT = 1 << 18
-# Scores and coordinates in one task. The tasks, and so the rounding, do not depend on threads.
+# Scores in one task. The tasks, and so the rounding, do not depend on threads.
 _TASK = 1 << 19
 # Covers what underflows in single precision.
 _TINY = np.float32(1e-30)
@@ -35,7 +36,7 @@ class Screening:
         singles = self.tiles[:, :-1]
         singles[:-1], singles[-1, :, : len(rest)] = whole.reshape(-1, self.tile, d).mT, rest.T
         self.lengths = np.sqrt(np.einsum("tdi,tdi->ti", singles, singles).ravel() + _TINY)
-        self.parts = blocks(n, self.tile * (min(_TASK // (k + d), n // 2) // self.tile + 1))
+        self.parts = blocks(n, self.tile * (min(_TASK // k, n // 2) // self.tile + 1))
         # Columns whose sums cannot cancel. To take another for one only costs time.
         self.positive = np.append((eta[:: 1 + n // 100] >= 0).all(axis=0), True)
         self._labels = np.empty((0, n), np.intp)
@@ -50,7 +51,7 @@ class Screening:
         for own, labels, sums, peaks in zip(
             functions, self._labels, self._sums, self._peaks, strict=True
         ):
-            sums += sum(self._pool.map(partial(self._move, own, labels, fresh), self.parts))
+            sums += sum(self._pool.map(partial(self._relabel, own, labels, fresh), self.parts))
             # A sum that has shrunk has lost digits, and an exact zero must stay one.
             np.maximum(peaks, sums, out=peaks)
             for j in np.flatnonzero((16 * sums < peaks)[:, self.positive].any(axis=1)):
@@ -63,11 +64,16 @@ class Screening:
         return self._labels[start].copy()
 
     @np.errstate(all="ignore")
-    def _move(self, functions: Array, labels: Labels, fresh: bool, part: slice) -> Array:
-        """Relabel some points, and return the change in the sums."""
-        rows = (
-            np.arange(part.start, part.stop) if fresh else self._doubtful(functions, labels, part)
-        )
+    def _relabel(self, functions: Array, labels: Labels, fresh: bool, part: slice) -> Array:
+        """Relabel a part of the points, and return the change in the sums."""
+        rows = np.r_[part] if fresh else self._doubtful(functions, labels, part)
+        change = np.zeros(functions.shape)
+        tiles = 2 * BLOCK // (sum(functions.shape) * self.tile) + 1
+        for block in blocks(len(rows), tiles * self.tile):
+            change += self._move(functions, labels, fresh, rows[block])
+        return change
+
+    def _move(self, functions: Array, labels: Labels, fresh: bool, rows: Labels) -> Array:
         count, (k, width) = len(rows), functions.shape
         tiles = np.ones((-(-count // self.tile), self.tile, width))
         tiles.reshape(-1, width)[:count, :-1] = self.eta.take(rows, axis=0)
