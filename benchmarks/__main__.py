@@ -53,23 +53,30 @@ def main(words, areas, targets, data, log):
     if data:
         os.environ["DUALFLAT_DATA"] = data
     for area in areas or [module.name for module in pkgutil.iter_modules(jobs.__path__)]:
-        importlib.import_module(f"benchmarks.jobs.{area}")
-    print(HEADER, flush=True)
-    for job in JOBS:
-        if words and not any(word.lower() in job.name.lower() for word in words):
-            continue
-        for size in job.sizes:
-            if targets and not (job.target and job.at in (None, size)):
-                continue
+        module = importlib.import_module(f"benchmarks.jobs.{area}")
+        print(f"\n### {area.capitalize()}\n\n{HEADER}", flush=True)
+        for index, size in chosen(module, words, targets):
             with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-                row = process.submit(run, JOBS.index(job), size).result()
+                row = process.submit(run, index, size).result()
             print(line(row), flush=True)
             if log:
-                print(json.dumps(row), file=log, flush=True)
+                print(json.dumps(row | {"area": area}), file=log, flush=True)
+
+
+def chosen(module, words, targets):
+    for index, job in enumerate(JOBS):
+        named = not words or any(word.lower() in job.name.lower() for word in words)
+        if named and job.area == module.__name__:
+            for size in job.sizes:
+                if not targets or (job.target and job.at in (None, size)):
+                    yield index, size
 
 
 def run(index, size):
-    return measure(JOBS[index], size)
+    try:
+        return measure(JOBS[index], size)
+    except Exception as error:  # One broken job should not cost the rest of a long run.
+        return {"job": JOBS[index].name, "size": size, "remark": f"**failed**: {error!r}"}
 
 
 if __name__ == "__main__":

@@ -16,6 +16,10 @@ class Job:
     target: float | None
     at: object
 
+    @property
+    def area(self):
+        return self.setup.__module__
+
 
 class Unavailable(Exception):
     """Raised by a job's setup when a peer or a data file is missing."""
