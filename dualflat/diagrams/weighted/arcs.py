@@ -49,7 +49,7 @@ class Arcs:
     def __init__(self, cut: Cut, vertices: Vertices) -> None:
         self.vertices, faces = vertices, cut.faces(2)
         flats = Flats(cut.surface, faces.members)
-        self.fans, self._enclosed = centred(flats)[0], cut.are_enclosed(faces)
+        self.fans, self.enclosed = centred(flats)[0], cut.are_enclosed(faces)
         walls, cuts, angles = self._cuts()
         following = np.arange(1, len(walls) + 1)
         lasts = np.flatnonzero(np.diff(walls, append=-1))
@@ -73,7 +73,7 @@ class Arcs:
         leaves = (arcs[1:] == arcs[:-1]) & (shown[1:] & lost[:-1] | shown[:-1] & lost[1:])
         real = (self.ends >= 0) & (self.ends < len(self.vertices))
         tips = np.r_[self.walls[arcs[1:][leaves]], self.walls[np.nonzero(real)[0]], self._buried]
-        tips = np.bincount(tips, minlength=len(self._enclosed))
+        tips = np.bincount(tips, minlength=len(self.enclosed))
         return int(np.maximum((tips + 1) // 2, 1).sum())
 
     def edges(self, lens: Lens, window: Window) -> Edges:
@@ -158,7 +158,7 @@ class Arcs:
         # An arc leaves a vertex with the later of its cells on the left.
         leaves = np.logical_or.reduce((around == light) & (np.roll(around, -1, axis=0) == heavy))
         reaching, known = (leaves != [[False], [True]]).T, (around[0] >= 0).T
-        enclosed, spans = self._enclosed[self.walls], np.diff(self.angles, axis=1)[:, 0]
+        enclosed, spans = self.enclosed[self.walls], np.diff(self.angles, axis=1)[:, 0]
         middles = np.flatnonzero(enclosed & ~(known[:, 0] & known[:, 1]))
         reaching[middles] = self.look(middles, self.angles[middles].mean(axis=1))[2][:, None]
         arcs, side = np.nonzero(~enclosed[:, None] & ~(known & reaching))
@@ -177,11 +177,13 @@ class Arcs:
     def _keep(self, reaching: Mask) -> None:
         """Drop the gaps with no arc, after a survey of those that may leave the domain."""
         self.ends[~reaching] = -1
-        arcs, angles = self._survey_angles(np.flatnonzero(~self._enclosed[self.walls]))
+        arcs, angles = self._survey_angles(np.flatnonzero(~self.enclosed[self.walls]))
         x, found, shown = self.look(arcs, angles)
         kept = reaching[:, 0] | reaching[:, 1]
         kept[arcs[shown]] = True
-        self.mixed = np.bincount(arcs[found & ~shown], minlength=len(kept))[kept] > 0
+        mixed = ~(reaching[:, 0] & reaching[:, 1])
+        mixed[arcs[found & ~shown]] = True
+        self.mixed = mixed[kept]
         self.walls, self.angles, self.ends = self.walls[kept], self.angles[kept], self.ends[kept]
         names = np.cumsum(kept) - 1
         self.survey: Any = tuple(a[kept[arcs]] for a in (names[arcs], angles, x, found, shown))
@@ -217,9 +219,13 @@ class _Curves:
     def __init__(self, arcs: Arcs, chosen: Indices, lens: Lens, window: Window) -> None:
         self._arcs, self._chosen, self._lens = arcs, chosen, lens
         flats, walls = arcs.fans.flats, arcs.walls[chosen]
-        # Between sites that are far apart, a long way along the arc can be a tiny angle.
-        apart = (flats.sizes[walls] / flats.charts.rows[walls, 1, -2]).max(initial=64) / 64
-        self.bits = int(np.clip(8 + np.log2(apart / window.tolerance), 16, 46))
+        # Between sites that are far apart or very close, a long way along is a tiny angle.
+        walls = walls[~arcs.enclosed[walls]]
+        apart = (flats.sizes[walls] / flats.charts.rows[walls, 1, -2]).max(initial=64)
+        with np.errstate(all="ignore"):
+            steps = np.abs(np.diff(lens.sites[flats.cells[walls]], axis=1)[:, 0]) / window.size
+            stretch = np.fmax.reduce(1 / steps.max(axis=1), initial=apart) / 64
+        self.bits = int(np.clip(8 + np.log2(stretch / window.tolerance), 16, 50))
 
     def __call__(self, rows: Indices, angles: Floats) -> Floats:
         work = blocks(len(rows), _BLOCK) or [slice(0)]

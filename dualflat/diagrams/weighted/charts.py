@@ -17,6 +17,7 @@ from dualflat.diagrams.surface import VAGUE, Surface
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.spaces import Points, divergence
 from dualflat.spaces.bregman import TOLERANCE
+from dualflat.spaces.numeric.arithmetic import to_balls
 
 
 class Terms(NamedTuple):
@@ -47,7 +48,7 @@ class Charts:
     @np.errstate(all="ignore")
     def __init__(self, surface: Surface, cells: Indices) -> None:
         self.surface, self.space, diagram = surface, surface.space, surface.diagram
-        self.origins = surface.origins(cells[:, 0])
+        self.cells, self.origins = cells, surface.origins(cells[:, 0])
         sites = self._sites(cells)
         theta, psi = self.space.trace(sites.values, sites.coords, ("theta", "psi"), error=0)
         self.site, self._theta, self._psi = sites[:, 0], theta.value[:, 0].copy(), psi.value[:, 0]
@@ -76,6 +77,22 @@ class Charts:
         self.rows = np.dstack([w[..., None] * rise, w, w * gaps + a])
         self.errors = np.dstack([w[..., None] * slips, 0 * w, w * doubts + ROUNDING * np.abs(a)])
         self.errors[..., -1] += ROUNDING * np.abs(self.rows[..., -1])
+
+    def balls(self, which: Indices, bits: int) -> Any:
+        """The `rows` of some charts as balls. Call it with a working precision of `bits`."""
+        diagram, cells = self.surface.diagram, self.cells[which]
+        sites = Points(
+            self.space, diagram.sites.values[cells], diagram.frame.own(diagram.sites.coords)
+        )
+        if self.space.location:
+            shifts = np.broadcast_to(self.shifts(which), (len(which), len(self.space.params)))
+            sites = Points(self.space, sites.balls("params", bits) - to_balls(shifts)[:, None])
+        theta, psi = sites.balls("theta", bits), sites.balls("psi", bits)
+        rise, w = theta[:, :1] - theta, to_balls(self.rows[which, :, -2])
+        heights = w * (psi - psi[:, :1] + (rise * to_balls(self.bases[which, None])).sum(axis=2))
+        if diagram.additive is not None:
+            heights += to_balls(diagram.additive[cells])
+        return np.dstack([w[..., None] * rise, w, heights])
 
     @np.errstate(all="ignore")
     def terms(

@@ -13,6 +13,11 @@ import numpy as np
 from dualflat.diagrams.surface import SliceSurface, Surface
 from dualflat.diagrams.weighted.charts import Charts, Terms, dot, doubt, gradient, value
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+from dualflat.runtime.rationals import precision
+
+_LOPSIDED = 2.0**-14
+_BLURRED = 2.0**27
+_BITS = 256
 
 
 class Flats:
@@ -44,9 +49,13 @@ class Flats:
         )
 
         pivots = rows[..., -2].argmax(axis=1)
-        self.rows, self.errors = rows[every, pivots], errors[every, pivots]
         self.sizes = np.abs(charts.rows[:, 1:count, -1]).max(axis=1)
         self.feet, self.axes = self._whole(surface)
+        if len(which := self._lopsided()):
+            rows[which], self.leads[which] = self._in_balls(which, pivots[which])
+            errors[which] = ROUNDING * np.abs(rows[which])
+            self.lead_errors[which], pivots[which] = ROUNDING * np.abs(self.leads[which]), 0
+        self.rows, self.errors = rows[every, pivots], errors[every, pivots]
         self._loose: list[tuple[Floats, Floats]] = []
         for step in range(1, count - 1):
             other = every, (pivots + step) % (count - 1)
@@ -84,6 +93,35 @@ class Flats:
         rows, errors = self.charts.rows, self.charts.errors
         difference = rows[:, first] - rows[:, second]
         return difference, errors[:, first] + errors[:, second] + ROUNDING * np.abs(difference)
+
+    def _lopsided(self) -> Indices:
+        """The flats with two sites so close, for their size or beside a third, that floats fail."""
+        charts = self.charts
+        first, second = np.triu_indices(charts.cells.shape[1], 1)
+        scales = np.einsum("kqd->dk", np.abs(self.axes))[:, None] / charts.rows.T[-2]
+        thetas, slips = (part.T[:-2] * scales for part in (charts.rows, charts.errors))
+        apart = sum(np.abs(theta[first] - theta[second]) for theta in thetas)
+        least = np.maximum(_LOPSIDED * apart.max(axis=0), _BLURRED * sum(slips)[second])
+        close = (apart < least) & (charts.cells.T[first] != charts.cells.T[second])
+        return np.flatnonzero(close.any(axis=0))
+
+    def _in_balls(self, which: Indices, pivots: Indices) -> tuple[Floats, Floats]:
+        """The differences, g first and in echelon form, and the leads, each rounded only once."""
+        count, every = self.cells.shape[1], np.arange(len(which))
+        order = (pivots[:, None] + np.arange(count - 1)) % (count - 1)
+        scales = np.abs(self.axes[which]).sum(axis=1)
+        with precision(_BITS):
+            costs = self.charts.balls(which, _BITS)
+            rows = (costs[:, : count - 1] - costs[:, 1:count])[every[:, None], order]
+            for step in range(count - 2):
+                row = rows[:, step].astype(float)
+                column = (np.abs(row[:, :-2]) * scales).argmax(axis=1)
+                column[row[:, -2] != 0] = -2
+                ratios = rows[every, step + 1 :, column] / rows[every, step, column][:, None]
+                rows[:, step + 1 :] -= ratios[..., None] * rows[:, step, None]
+                rows[every, step + 1 :, column] = 0
+            leads = costs[:, count:] - costs[:, count - 1, None]
+        return rows.astype(float), leads.astype(float)
 
     def _whole(self, surface: Surface) -> tuple[Floats, Floats]:
         """The whole space, or the plane of a slice."""

@@ -20,7 +20,8 @@ _SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 4.0 ** -np.array([0.5, 1, 2, 3,
 _DESCENTS = 24
 _NEWTON_STEPS = 32
 _FARTHEST = 1e30
-_APPROACH = 2.0 ** -np.array([22, 27, 32])
+_APPROACH = 2.0 ** np.array([10, 5, 0])  # In units of a fan's last step to the domain's edge.
+_CLEARANCE = 64  # Roundings.
 
 
 @np.errstate(all="ignore")
@@ -107,12 +108,20 @@ class Fans:
     ----------
     centres, axes : (k, d) and (k, q, d) arrays
         The axes are orthonormal at the centres, so a small zero set is about a sphere.
+    blurs : (k,) array
+        The share of the way to the domain's edge that is lost in the rounding of that edge.
     """
 
     def __init__(self, flats: Flats, centres: Floats) -> None:
         self.flats, self.centres = flats, centres
         self.axes = orthonormal(flats.axes, flats.charts.metric(centres))
         self._depths, self._slopes = flats.slopes(np.arange(len(centres)), centres)
+        self.blurs, space = np.zeros(len(centres)), flats.charts.space
+        if space.domain("eta"):
+            with np.errstate(all="ignore"):
+                errors = _CLEARANCE * np.spacing(np.abs(centres))
+                margins, slips, _ = space.trace(centres, "eta", ("domain",), error=errors)[0]
+                self.blurs = np.fmax.reduce([*(slips / margins).T, self.blurs]).clip(max=2.0**-12)
 
     def aim(self, which: Indices, headings: Floats) -> Floats:
         """Steps (k, d) from unit headings (k, q), sized so that a quadratic g has its root at 1."""
@@ -127,7 +136,7 @@ class Fans:
     @np.errstate(all="ignore")
     def shoot(self, which: Indices, steps: Floats) -> tuple[Floats, Mask]:
         """Where each ray meets its root, leaves the domain or gets far; and if it is a root."""
-        rays = _Rays(self.flats, which, self.centres.take(which, axis=0), steps)
+        rays = _Rays(self.flats, which, self.centres.take(which, axis=0), steps, self.blurs[which])
         rays.newton(np.arange(len(which)), np.ones(len(which)))
         rays.approach_edge()
         rays.bisect()
@@ -139,7 +148,7 @@ class Fans:
         kinds = np.where(found, ROOT, NONE)
         rest = np.flatnonzero(~found & (self.flats.rows[which, -2] > 0))
         spans = ends[rest] - self.centres[which[rest]]
-        trials = ends[rest, None] - _APPROACH[:, None] * spans[:, None]
+        trials = ends[rest, None] - self._approach(which[rest])[..., None] * spans[:, None]
         space = self.flats.charts.space
         trials = self.flats.charts.surface.within_reach(trials.reshape(-1, space.dim))
         first, second = np.diff(space.convert(trials, "eta", "phi").reshape(-1, 3), axis=1).T
@@ -149,8 +158,11 @@ class Fans:
 
     def at_edge(self, which: Indices, ends: Floats) -> Mask:
         """Which shots without a root ended at the domain's edge, and not far away."""
-        beyond = ends + _APPROACH[0] * (ends - self.centres[which])
+        beyond = ends + self._approach(which)[:, :1] * (ends - self.centres[which])
         return ~self.flats.charts.space.contains(beyond, "eta")
+
+    def _approach(self, which: Indices) -> Floats:
+        return self.blurs[which, None].clip(2.0**-32) * _APPROACH
 
 
 def centred(flats: Flats) -> tuple[Fans, Floats]:
@@ -176,11 +188,13 @@ class _Rays:
     A ray is `open` until its root is `found`, which then becomes `low`, or is known to be missing.
     """
 
-    def __init__(self, flats: Flats, which: Indices, starts: Floats, steps: Floats) -> None:
+    def __init__(
+        self, flats: Flats, which: Indices, starts: Floats, steps: Floats, blurs: Floats
+    ) -> None:
         self.flats, self.which, self.starts, self.steps = flats, which, starts, steps
         self.low, self.high = np.zeros(len(which)), np.full(len(which), np.inf)
         self.bits = 30 if is_implicit(flats.charts.space) else 42  # How near to come to an edge.
-        self.almost = 1 - 2.0**-self.bits
+        self.almost = 1 - blurs.clip(2.0**-self.bits)
         self.found, self.open = np.zeros(len(which), bool), np.ones(len(which), bool)
 
     def newton(self, rows: Indices, t: Floats, edges: Floats | None = None) -> None:
@@ -202,7 +216,7 @@ class _Rays:
             grain = 1e-15 * (t * rate + dot(np.abs(slopes), np.abs(x)))
             close = ((np.abs(move) < 1e-8 * room) | (np.abs(g) < grain)) & (rate > 0)
             self.low[rows], self.high[rows] = np.where(close, t + move, low), high
-            limit = _FARTHEST if edges is None else edges[rows] * self.almost
+            limit = _FARTHEST if edges is None else edges[rows] * self.almost[rows]
             self.found[rows], self.open[rows] = close, (going := ~close & (low < limit))
             halfway = np.where(high < np.inf, low / 2 + high / 2, 4 * t * t)
             trusted = (rate > 0) & (low < t + move) & (t + move < high)
@@ -226,7 +240,7 @@ class _Rays:
             reached.append(rows[np.abs(excess) < 1e-8])
             rows = rows[(excess >= 1e-8) & (excess < 1)]
         rows = np.concatenate(reached)
-        self.newton(rows, edges[rows] * self.almost, edges)
+        self.newton(rows, edges[rows] * self.almost[rows], edges)
 
     def bisect(self) -> None:
         """Settle the rest slowly, on a scale that is logarithmic far out."""

@@ -1,0 +1,57 @@
+"""Multiplicative weights on sites that span many orders of magnitude."""
+
+import numpy as np
+import pytest
+
+import dualflat
+from dualflat.diagrams import planar
+from tests.diagrams.planar.brute import AWKWARD, assert_right, some_sites
+
+WEIGHTS = {
+    "alike": lambda random, n: random.uniform(0.5, 2, n),
+    "whole": lambda random, n: random.integers(1, 3, n).astype(float),
+    "wide": lambda random, n: 10 ** random.uniform(-3, 3, n),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "count", "weights", "seed"),
+    [
+        ("tiny probabilities", "dual", 200, "whole", 32),
+        ("two groups", "primal", 4, "wide", 46),
+        ("wide sigmas", "dual", 200, "alike", 12),
+        ("close sites", "dual", 8, "whole", 71),
+    ],
+)
+def test_cells_agree_with_brute_force(name, kind, count, weights, seed):
+    random = np.random.default_rng(seed)
+    random.integers(4, size=3)
+    sites = AWKWARD[name](random, count)
+    drawn = {key: draw(random, count) for key, draw in WEIGHTS.items()}
+    diagram = dualflat.voronoi(sites, kind, multiplicative=drawn[weights])
+    assert_right(diagram)
+    assert all(len(cells) == 3 for cells in diagram.faces(0))
+
+
+def test_small_cells_in_far_groups_do_not_meet():
+    sites = dualflat.Normal()(mu=[0.2, 1e6 + 9.01, -7.1, 1e6 + 8.97], sigma=[1.3, 1.56, 2.6, 1.52])
+    diagram = dualflat.voronoi(sites, "primal", multiplicative=[1.32, 0.54, 1.63, 1.31])
+    assert diagram.neighbors.tolist() == [[0, 1], [0, 2], [1, 3]]
+    assert not len(diagram.vertices)
+    assert_right(diagram)
+
+
+def test_a_line_that_grazes_the_domain_keeps_both_its_vertices():
+    random = np.random.default_rng(1)
+    sites = AWKWARD["wide sigmas"](random, 12)
+    diagram = dualflat.voronoi(sites, multiplicative=WEIGHTS["alike"](random, 12))
+    assert [6, 10] in diagram.neighbors.tolist()
+    assert_right(diagram)
+
+
+def test_polygons_that_locate_contradicts_are_refused(monkeypatch):
+    diagram = dualflat.voronoi(some_sites("normal", 3), multiplicative=[1, 2, 3])
+    swapped = diagram.cells()[::-1]
+    monkeypatch.setattr(planar, "cells", lambda *arguments: swapped)
+    with pytest.raises(ValueError, match="cannot follow the curved boundary of cell"):
+        diagram.cells()
