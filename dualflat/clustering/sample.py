@@ -143,7 +143,7 @@ def _spread(members: Points, shares: Array, objective: str) -> tuple[Array, Arra
     rows = np.flatnonzero((steps.max(axis=1) < scales).any(axis=1))
     if rows.size:
         # Unequal errors keep a change of all probabilities from being a mere rescaling.
-        blurs = blur(centres[rows], 8 * ROUNDING * (np.arange(scales.shape[1]) % 2 + 1))
+        blurs = blur(centres[rows], np.resize([8 * ROUNDING, 16 * ROUNDING], scales.shape[1]))
         masses = shares[rows].sum(axis=1) ** (1 + (objective == "pairs"))
         for row in rows[masses * blurs > HARMLESS * costs[rows]]:
             inside = shares[row] > 0

@@ -30,7 +30,7 @@ def descend(loss: Callable[[Array], tuple[float, Array]], x: Array, calls: int) 
         if not trial <= value + _FALL * length * slope:
             long = length
             vertex = -slope * length**2 / (2 * (trial - value - slope * length))
-            length = np.fmax(vertex, short + (long - short) / 10)
+            length = float(np.fmax(vertex, short + (long - short) / 10))
         elif steepness @ direction < _SLOPE * slope:
             short, length = length, min(4 * length, (length + long) / 2)
         else:
