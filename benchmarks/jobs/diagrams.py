@@ -112,9 +112,9 @@ def solid(space, make, sizes):
         return neighbours(space, make(count)) | {"ConvexHull": convex_hull(space, make(count))}
 
 
-solid(dualflat.Euclidean(3), lambda n: uniform(n, 3), [50, 5000, 50_000])
-solid(dualflat.Poisson(3), lambda n: uniform(n, 3), [50, 5000, 50_000])
-solid(dualflat.Euclidean(4), lambda n: uniform(n, 4), [50, 1000, 10_000])
+solid(dualflat.Euclidean(3), lambda n: uniform(n, 3), [50, 2000, 20_000])
+solid(dualflat.Poisson(3), lambda n: uniform(n, 3), [50, 2000, 20_000])
+solid(dualflat.Euclidean(4), lambda n: uniform(n, 4), [50, 500, 5000])
 
 
 @job("locate among a hundredth as many normals", [10**3, 10**5, 10**6], target=2, at=10**6)

@@ -14,9 +14,11 @@ from dualflat.polyhedral.hull import Lift
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.rationals import precision
+from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.arithmetic import to_balls
 from dualflat.spaces.points import SWAPPED
+from dualflat.spaces.tracing import BLOCK
 
 _SAMPLE = 64
 _ACCURACY = 1e-9  # Constructed points with a larger relative error are computed again in balls.
@@ -138,8 +140,7 @@ class Frame:
                 values, error, _ = self.space.trace(values, coords, ("params",), error=0)[0]
             values, coords = values - self.offset, "params"
             error = error + ROUNDING * np.abs(values) * (self.offset != 0)
-        parts = self.space.trace(values, coords, quantities, error=error)
-        values, errors = (_side_by_side([part[field] for part in parts]) for field in (0, 1))
+        values, errors = self._traced(values, error, coords, quantities)
         lift = Lift(values, errors, functools.partial(self._balls, points, quantities))
         if not np.isfinite(errors).all():  # A formula has met the edge, or overflowed on the way.
             rows = np.flatnonzero(
@@ -147,6 +148,24 @@ class Frame:
             )
             values[rows], errors[rows] = rounded(lift.balls(rows, 256))
         return lift
+
+    def _traced(
+        self, given: Floats, error: Floats, coords: str, quantities: tuple[str, ...]
+    ) -> tuple[Floats, Floats]:
+        """Quantities side by side, and their errors, with no large array in between."""
+        shape = len(given), self.space.dim + len(quantities) - 1
+        values, errors = np.empty(shape), np.empty(shape)
+
+        def fill(block: slice) -> None:
+            doubt = error[block] if error.ndim else error
+            parts = self.space.trace(given[block], coords, quantities, error=doubt)
+            for field, table in enumerate([values[block], errors[block]]):
+                # Column by column, because NumPy copies narrow blocks slowly.
+                columns = [*parts[0][field].T, *(part[field] for part in parts[1:])]
+                np.stack(columns, axis=1, out=table)
+
+        parallel_for(fill, blocks(len(given), BLOCK // given.shape[1]))
+        return values, errors
 
     def _balls(self, points: Points, quantities: Sequence[str], rows: Indices, bits: int) -> Any:
         local = Points(self.space, points.values[rows], self.own(points.coords))
@@ -178,13 +197,6 @@ def _raised(
     with precision(bits):
         table[:, -1] += to_balls(additive[rows]) / float(divisor)
     return table
-
-
-def _side_by_side(parts: list[Floats]) -> Floats:
-    if len(parts) == 1:
-        return parts[0]
-    # Column by column, because NumPy copies narrow blocks slowly.
-    return np.stack([*parts[0].T, parts[1]], axis=1)
 
 
 def _far_centre(sites: Points) -> Floats | None:

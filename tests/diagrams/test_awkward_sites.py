@@ -130,3 +130,15 @@ def test_sites_may_come_in_any_coordinates(coords, mean, kind):
     first, second = dualflat.voronoi(sites, kind), dualflat.voronoi(sites.to(coords), kind)
     assert np.array_equal(first.neighbors, second.neighbors)
     assert second.locate(sites.get(coords), coords=coords).tolist() == list(range(40))
+
+
+@pytest.mark.parametrize("seed", [49, 64, 94])
+def test_an_edge_that_barely_enters_the_domain_is_kept(seed, kind):
+    sites = NORMAL.points(10 ** (8 * np.random.default_rng(seed).random((4, 2)) - 4))
+    assert dualflat.voronoi(sites, kind).neighbors.tolist() == planar_neighbours(sites, kind)
+
+
+def test_flat_sites_whose_cells_meet_a_rounding_from_the_edge_keep_every_wall(kind):
+    sites = positive_points(dualflat.Categorical(4), np.array([[17, 9, 9], [3, 2, 2], [1, 1, 1]]))
+    _, lines, walls, cells = dualflat.voronoi(sites, kind).f_vector
+    assert (cells, walls - lines) == (3, 2)

@@ -23,6 +23,17 @@ def test_the_nearest_sites_match_brute_force_with_its_ties(space, offset, kind):
     assert farthest.tolist() == ranking(sites, points, kind, sign=-1)[:, :3].tolist()
 
 
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+@pytest.mark.parametrize("space", PLANES, ids=repr)
+def test_clusters_too_tight_for_floats_match_brute_force(space, kind):
+    random = np.random.default_rng(0)
+    table = 1 + np.arange(120)[:, None] % 3 + 1e-11 * random.random((120, 2))
+    sites, points = positive_points(space, table[:75]), positive_points(space, table[65:])
+    diagram, expected = dualflat.voronoi(sites, kind), ranking(sites, points, kind)
+    assert diagram.locate(points).tolist() == expected[:, 0].tolist()
+    assert diagram.nearest(points, 3).tolist() == expected[:, :3].tolist()
+
+
 def test_one_ulp_decides():
     diagram = dualflat.voronoi(dualflat.Euclidean(2).points([[1e9 + 2, 7], [1e9, 7], [0, 0]]))
     middle = 1e9 + 1

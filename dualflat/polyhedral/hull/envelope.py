@@ -14,11 +14,11 @@ from dualflat.polyhedral.hull import corners, faces
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, bends
+from dualflat.polyhedral.hull.pairs import simplex_pairs, sorted_pairs
 from dualflat.polyhedral.hull.polytope import Polyhedron
 from dualflat.polyhedral.hull.predicates import Table, affine_basis
 from dualflat.polyhedral.hull.size import check_rank
 from dualflat.polyhedral.hull.triangulation import Triangulation, triangulate
-from dualflat.runtime.threads import blocks, parallel_for, parallel_map
 
 
 class Envelope:
@@ -171,48 +171,10 @@ class Envelope:
 
     def pairs(self, without: Indices | None = None) -> Indices:
         """(p, 2): the rows i < j whose cells share a wall, in order, but for those `without`."""
+        without = np.zeros((0, 2), int) if without is None else without
         if self._hull.flat is not None and self.rank > 2:
-            keys = _pair_keys(*self.faces(1).rows.indices.reshape(-1, 2).T)
-        else:
-            keys = self._simplex_pair_keys()
-        if without is not None and len(without):
-            keys = keys[~_among(keys, _pair_keys(*without.T))]
-        pairs = np.empty((len(keys), 2), np.int64)
-
-        def unpack(block: slice) -> None:
-            pairs[block, 0], pairs[block, 1] = keys[block] >> 32, keys[block] & 0xFFFFFFFF
-
-        parallel_for(unpack, blocks(len(keys), 1 << 16))
-        return pairs
-
-    def _simplex_pair_keys(self) -> Indices:
-        simplices, flat = self.simplices, self._hull.flat
-        # In the plane each edge comes up once in each direction, so one of them is enough.
-        planar = self.rank == 2
-        slots = (
-            [(1, 2), (2, 0), (0, 1)] if planar else itertools.combinations(range(self.rank + 1), 2)
-        )
-        first, second = np.array([*slots], np.intp).reshape(-1, 2).T
-
-        def block_keys(block: slice) -> Indices:
-            columns = simplices[block].T if planar else np.sort(simplices[block], axis=1).T
-            low, high = columns[first].ravel(), columns[second].ravel()
-            chosen = np.flatnonzero(low.view(np.uint32) < (high + 1).view(np.uint32))
-            return low.take(chosen).astype(np.int64) << 32 | high.take(chosen)
-
-        keys, filled = np.empty(len(first) * len(simplices), np.int64), 0
-        for part in parallel_map(block_keys, blocks(len(simplices), 1 << 15)):
-            keys[filled : filled + len(part)] = part
-            filled += len(part)
-        keys = keys[:filled]
-        keys.sort()
-        if not planar:
-            return keys[np.diff(keys, prepend=-1) != 0]
-        if flat is not None:
-            near, slot = np.nonzero(flat)
-            diagonals = _pair_keys(simplices[near, first[slot]], simplices[near, second[slot]])
-            keys = keys[~_among(keys, diagonals)]
-        return keys
+            return sorted_pairs(self.faces(1).rows.indices.reshape(-1, 2), without)
+        return simplex_pairs(self.simplices, self._hull.flat, without)
 
     @cached_property
     def _span(self) -> tuple[list[int], list[int]]:
@@ -275,15 +237,3 @@ def _lowest_row(lift: Lift) -> Triangulation:
             lowest = row
     mesh = Mesh(np.array([[table.rows[lowest]]], np.int32), np.zeros((1, 1), np.int32))
     return Triangulation(mesh, None)
-
-
-def _pair_keys(first: Indices, second: Indices) -> Indices:
-    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
-
-
-def _among(keys: Indices, chosen: Indices) -> Mask:
-    """Which of the sorted `keys` are in `chosen`."""
-    places = np.searchsorted(keys, chosen := np.sort(chosen)).clip(max=len(keys) - 1)
-    mask = np.zeros(len(keys), bool)
-    mask[places[keys[places] == chosen]] = True
-    return mask

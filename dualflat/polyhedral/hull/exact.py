@@ -84,7 +84,8 @@ class ExactRows:
 
     def load(self, ids: Indices) -> None:
         """Supply compiled code with the rows at the positions `ids`."""
-        ids = np.unique(ids[self._slots[ids] < 0])
+        ids = np.sort(ids[self._slots[ids] < 0])
+        ids = ids[np.diff(ids, prepend=-1) > 0]
         length = (self.lift.bits + 4) // _DIGIT + 1
         if (needed := self._loaded + len(ids)) > len(self._digits):
             old = self._digits[: self._loaded]
@@ -93,7 +94,7 @@ class ExactRows:
         for block in blocks(len(ids), 4096):
             new = ids[block]
             self._slots[new] = np.arange(self._loaded, self._loaded + len(new))
-            self._digits[self._slots[new]] = _to_digits(self._compute(new), length)
+            self._digits[self._loaded :][: len(new)] = _to_digits(self._compute(new), length)
             self._loaded += len(new)
 
     def _compute(self, ids: Indices) -> Any:
@@ -110,8 +111,9 @@ def _to_digits(rows: Any, length: int) -> NDArray[np.int32]:
     # Only differences of rows are used, so a common offset can make every entry positive.
     offset = 1 << (_DIGIT * length - 2)
     raw = b"".join([entry.to_bytes(3 * length, "little") for entry in (rows + offset).flat])
-    octets = np.frombuffer(raw, np.uint8).reshape(len(rows), -1, length, 3).astype(np.int32)
-    return octets[..., 0] | octets[..., 1] << 8 | octets[..., 2] << 16
+    # Overlapping words of four bytes, one every three.
+    words: Any = np.ndarray(len(raw) // 3, "<i4", raw + b"\0", strides=(3,))
+    return (words & (1 << _DIGIT) - 1).reshape(len(rows), -1, length)
 
 
 def exact_sign(exact: Any, ids: Indices, size: int) -> int:

@@ -26,8 +26,10 @@ def grow(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Mesh:
     if not len(rows):
         return mesh
     dim, rows = table.width - 1, in_rounds(rows)[0]
-    per_row = min(simplices_per_row(dim), len(table))
-    insert = table.bind(insert_rows, len(rows) * 6 * per_row)
+    per_row = min(simplices_per_row(dim), len(table) / 4)
+    # However few the rows, their walks cross the mesh: on a line, all of it.
+    walks = len(table) ** (1 / dim) * len(rows) ** (1 - 1 / dim)
+    insert = table.bind(insert_rows, len(rows) * 6 * per_row + walks)
     work = _work(mesh, len(mesh.simplices) + 2 * len(table), tied, 0)
     step = max(1, int(1e5 / per_row / dim**2))
     with _progress(len(rows)) as bar:

@@ -144,6 +144,8 @@ def _negated(balls: Callable[[Indices, int], Any], rows: Indices, bits: int) -> 
 @partial(np.frompyfunc, nin=1, nout=1)
 def _fixed_point(ball: Any) -> int | None:
     """A ball rounded down, or None if it is too wide for that."""
+    if (whole := ball.floor().unique_fmpz()) is not None:
+        return int(whole)
     return int(ball.mid().floor().unique_fmpz()) if ball.rad() < 1 and ball.is_finite() else None
 
 

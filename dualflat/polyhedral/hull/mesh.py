@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.lift import INFINITE, Indices
-from dualflat.polyhedral.hull.planes import Planes, cache_blocks, planes_through
+from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices
+from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
 from dualflat.polyhedral.hull.predicates import Table
-from dualflat.runtime.threads import parallel_map
+from dualflat.runtime.threads import parallel_for
 
 
 class Mesh(NamedTuple):
@@ -22,9 +22,9 @@ class Mesh(NamedTuple):
     simplices: NDArray[np.int32]
     adjacent: NDArray[np.int32]
 
-    def reverse(self, chosen: Indices) -> None:
-        """Turn some simplices inside out, in place."""
-        for part in self:
+    def reverse(self, chosen: Indices, *by_slot: Indices) -> None:
+        """Turn some simplices inside out, in place, along with any tables of their sides."""
+        for part in (*self, *by_slot):
             part[chosen, 0], part[chosen, 1] = part[chosen, 1], part[chosen, 0]
 
     def apexes(self, near: Indices, slots: Indices) -> Indices:
@@ -46,30 +46,34 @@ def first_mesh(table: Table, basis: Indices) -> Mesh:
     return mesh
 
 
-def sides(table: Table, planes: Planes, simplices: Indices, rows: Indices) -> Indices:
-    """Exactly, whether each of `rows` is above (1), on (0) or below (−1) its simplex's plane."""
-    found = planes.sides(table.values, table.errors, rows)
-    if len(unsure := np.flatnonzero(found == 0)):
-        found[unsure] = table.signs(np.column_stack([simplices[unsure], rows[unsure]]))
-    return found
-
-
 def bends(table: Table, mesh: Mesh, chosen: Indices) -> NDArray[np.int8]:
     """For the chosen simplices, whether the hull is convex (1), flat or reflex at each side.
 
     Each ridge is tested from its lower-numbered simplex; the other gets 1.
     """
+    return settle_bends(table, mesh, chosen, rough_bends(table, mesh, chosen)[0])
 
-    def by_floats(block: slice) -> NDArray[np.int8]:
+
+def rough_bends(table: Table, mesh: Mesh, chosen: Indices) -> tuple[NDArray[np.int8], Floats]:
+    """The same with 0 where floats cannot tell, and the simplices' `Planes.volumes`."""
+    found, volumes = np.ones((len(chosen), table.width), np.int8), np.empty((2, len(chosen)))
+
+    def fill(block: slice) -> None:
         near = chosen[block]
         planes = planes_through(table.values, table.errors, mesh.simplices.take(near, axis=0))
-        found = np.ones((len(near), table.width), np.int8)
         which, slots = np.nonzero(mesh.adjacent.take(near, axis=0) > near[:, None])
         apexes = mesh.apexes(near[which], slots)
-        found[which, slots] = planes.take(which).sides(table.values, table.errors, apexes)
-        return found
+        found[block][which, slots] = planes.take(which).sides(table.values, table.errors, apexes)
+        volumes[:, block] = planes.volumes
 
-    found = np.concatenate([*parallel_map(by_floats, cache_blocks(len(chosen), table.width))])
+    parallel_for(fill, cache_blocks(len(chosen), table.width))
+    return found, volumes
+
+
+def settle_bends(
+    table: Table, mesh: Mesh, chosen: Indices, found: NDArray[np.int8]
+) -> NDArray[np.int8]:
+    """Replace each 0 of `rough_bends` by the exact answer, in place."""
     which, slots = np.nonzero(found == 0)
     if len(near := chosen[which]):
         questions = np.column_stack([mesh.simplices[near], mesh.apexes(near, slots)])

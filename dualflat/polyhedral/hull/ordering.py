@@ -34,7 +34,8 @@ def spatial_order(layout: NDArray[np.float64]) -> NDArray[Any]:
 
     parallel_for(add_boxes, blocks(count, 1 << 16))
     keys.sort()
-    order = keys & ((1 << index_bits) - 1)
+    order = keys.astype(np.int32)
+    order &= (1 << index_bits) - 1
     keys >>= index_bits
     probes = keys[:: CROWD // 2]
     for box in np.unique(probes[1:][probes[1:] == probes[:-1]]):

@@ -21,6 +21,11 @@ class Planes(NamedTuple):
     normals: Floats  # (d + 1, m)
     radii: Floats  # (d + 1, m)
 
+    @property
+    def volumes(self) -> tuple[Floats, Floats]:
+        """Positive multiples of the signed volumes of finite simplices, and their errors."""
+        return self.normals[-1], self.radii[-1]
+
     def take(self, columns: Indices) -> Planes:
         """Some of the planes."""
         return Planes._make(part.take(columns, axis=-1) for part in self)

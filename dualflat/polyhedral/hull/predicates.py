@@ -70,7 +70,7 @@ class Table:
 
     def bind(self, function: Callable[..., Any], questions: float) -> Callable[..., Any]:
         """A kernel with its first argument, the oracle, filled in; compiled if it asks much."""
-        width, seconds = self.width, questions * 1.5e-6 * self.width**3
+        width, seconds = self.width, questions * 4.5e-6 * self.width**2
         chosen = choose(function, seconds) if self.width <= MOST_COMPILED_COLUMNS else function
 
         def run(*arguments: Any) -> Any:

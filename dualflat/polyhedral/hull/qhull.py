@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices, Mask
-from dualflat.polyhedral.hull.mesh import Mesh, bends
+from dualflat.polyhedral.hull.mesh import Mesh, rough_bends, settle_bends
 from dualflat.polyhedral.hull.planes import cache_blocks, certain_signs, planes_through
 from dualflat.polyhedral.hull.predicates import Table
-from dualflat.runtime.threads import parallel_map
 
 # No merging of facets and no check by Qhull itself: both are done exactly, afterwards.
 _OPTIONS = "Q0 Q5 Pp"
@@ -44,15 +43,17 @@ def checked_qhull(table: Table) -> tuple[Mesh, Mask] | None:
     if not vertical.any() or vertical[mesh.adjacent[vertical, 0]].any():
         return None
     finite = np.flatnonzero(~vertical)
-    signs = np.zeros(len(vertical), np.int8)
-    signs[finite], largest = _orientations(table, mesh.simplices[finite])
+    everyone, signs = np.arange(len(vertical)), np.zeros(len(vertical), np.int8)
+    bent, volumes = rough_bends(table, mesh, everyone)
+    signs[finite], largest = _orientations(table, mesh.simplices[finite], *volumes[:, finite])
     mirror = _mirror_slots(mesh)
     signs[vertical] = signs[mesh.adjacent[vertical, 0]] * (2 * (mirror[vertical, 0] & 1) - 1)
     opposed = 2 * ((mirror + np.arange(table.width, dtype=np.int8)) % 2) - 1
     if not (signs[:, None] * signs[mesh.adjacent] == opposed).all():
         return None
-    mesh.reverse(np.flatnonzero(signs < 0))
-    bent = bends(table, mesh, np.arange(len(signs)))
+    bent *= np.where(mesh.adjacent > everyone[:, None], signs[:, None], np.int8(1))
+    mesh.reverse(np.flatnonzero(signs < 0), bent)
+    settle_bends(table, mesh, everyone, bent)
     if (bent < 0).any() or not _covered_once(table, mesh.simplices[finite], largest):
         return None
     return mesh, bent == 0
@@ -85,19 +86,10 @@ def _bounded(values: Floats) -> Floats:
     return points
 
 
-def _volumes(values: Floats, errors: Floats, simplices: Indices) -> Floats:
-    """(2, m): positive multiples of the signed volumes of finite simplices, and their errors."""
-
-    def part(block: slice) -> Floats:
-        planes = planes_through(values, errors, simplices[block])
-        return np.array([planes.normals[-1], planes.radii[-1]])
-
-    return np.hstack([*parallel_map(part, cache_blocks(*simplices.shape))])
-
-
-def _orientations(table: Table, simplices: Indices) -> tuple[Indices, int]:
+def _orientations(
+    table: Table, simplices: Indices, volume: Floats, radius: Floats
+) -> tuple[Indices, int]:
     """The exact orientations of finite simplices, and which has the largest volume."""
-    volume, radius = _volumes(table.values, table.errors, simplices)
     signs = certain_signs(volume, radius)
     largest = int(np.argmax(np.where(signs == 0, 0, np.abs(volume))))
     signs[signs == 0] = table.signs(simplices[signs == 0])
@@ -128,5 +120,7 @@ def _covered_once(table: Table, simplices: Indices, chosen: int) -> bool:
             break
         trials = others.copy()
         trials[:, slot] = len(table)
-        others = others[certain_signs(*_volumes(values, errors, trials)) >= 0]
+        parts = (trials[block] for block in cache_blocks(*trials.shape))
+        signs = [certain_signs(*planes_through(values, errors, part).volumes) for part in parts]
+        others = others[np.concatenate(signs) >= 0]
     return not len(others)

@@ -55,3 +55,28 @@ def test_many_points_match_integer_arithmetic(search, dim, count, layout):
         points[:] = points[0]
     rows = np.c_[2 * sites, (sites**2).sum(axis=1) + random.integers(10**5, size=len(sites))]
     assert np.array_equal(ranked(search, rows, points, count), brute_force(rows, points, count))
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize(("dim", "count"), [(1, 1), (2, 1), (2, 3), (9, 1)])
+def test_far_clusters_are_not_settled_pair_by_pair(search, dim, count, monkeypatch):
+    sites, points = np.random.default_rng(0).integers(10**4, size=(2, 3, 60, dim))
+    expected = [
+        60 * k + brute_force(np.c_[2 * s, (s**2).sum(axis=1)], x, count)
+        for k, (s, x) in enumerate(zip(sites, points, strict=True))
+    ]
+    shifts = np.arange(1, 4).astype(object)[:, None, None] * 10**15
+    sites, points = ((table + shifts).reshape(-1, dim) for table in (sites, points))
+    settle, pairs = ranking.settle, []
+    monkeypatch.setattr(ranking, "settle", lambda *given: (pairs.extend(given[2]), settle(*given)))
+    found = ranked(search, np.c_[2 * sites, (sites**2).sum(axis=1)], points, count)
+    assert np.array_equal(found, np.vstack(expected))
+    assert len(pairs) < len(points)
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_a_crowd_of_true_ties_goes_to_the_lowest_rows(search):
+    corners = 2 * np.indices([2] * 5).reshape(5, -1).T - 1
+    rows, points = np.c_[corners, np.ones(32, int)], np.zeros((40, 5), int)
+    assert ranked(search, rows, points, 1).tolist() == [[0]] * 40
+    assert ranked(search, rows, points, 3).tolist() == [[0, 1, 2]] * 40
