@@ -279,8 +279,12 @@ class Points:
         """
         space = common_space(**{f"parts[{index}]": part for index, part in enumerate(parts)})
         coords = parts[0].coords if len({part.coords for part in parts}) == 1 else "params"
-        values = np.concatenate([part.to(coords).reshape(-1).values for part in parts])
-        return Points(space, values, coords)
+        parts = [part.to(coords).reshape(-1) for part in parts]
+        given = None
+        if any(part._given for part in parts):
+            pieces = zip(*(part._given or part.values.T for part in parts), strict=True)
+            given = tuple(np.array([x for piece in p for x in piece], object) for p in pieces)
+        return Points(space, np.concatenate([part.values for part in parts]), coords, given=given)
 
     def _rearranged(self, move: Callable[[Any], Any]) -> Points:
         given = self._given and tuple(move(np.asarray(c)[..., None])[..., 0] for c in self._given)

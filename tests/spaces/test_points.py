@@ -187,3 +187,9 @@ def test_one_row_of_a_data_frame_is_matched_by_name():
 def test_a_table_that_does_not_fit_is_refused_with_its_row(values, message):
     with pytest.raises(ValueError, match=message):
         normal.points(values)
+
+
+def test_joined_points_keep_the_decimals_they_were_typed_as():
+    line = dualflat.Euclidean(1)
+    joined = dualflat.Points.concatenate([line(np.float32([0.1])), line([0.2])])
+    assert joined.rationals("eta", decimal=True).tolist() == [[fmpq(1, 10)], [fmpq(1, 5)]]
