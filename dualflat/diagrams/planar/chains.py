@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.sampling import Chords, sample
+from dualflat.diagrams.planar.sampling import Chords, sample, trim
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 LOOSE = -1
 _NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
+_SHORT = 1e-2  # Windows.
 _COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
 _BACKS = 2.0 ** np.array([6, 10, 14, 18])
 _RUNGS = 2.0 ** -np.array([0, 2, 5, 10, 20, 40, 80, 160])
@@ -119,18 +120,29 @@ class _Afloat:
         y[self._window.stranded(y)] = np.nan
         return y
 
+    def launch(self, chords: Chords) -> Chords:
+        """The chords without stranded points. A curve may be afloat between one and its end."""
+        if not len(self._window.shores):
+            return chords
+        stranded = self._window.stranded(chords.y.reshape(-1, 2)).reshape(-1, 2)
+        if (unsure := (stranded & np.isnan(chords.y[:, ::-1, 0])).any(axis=1)).any():
+            chords = Chords.join([chords.pick(~unsure), trim(self._curves, chords.pick(unsure))])
+            stranded = self._window.stranded(chords.y.reshape(-1, 2)).reshape(-1, 2)
+        chords.y[stranded] = np.nan
+        return chords
+
 
 def _add_sampled(
     found: Chains, edges: Edges, chosen: Indices, lens: Lens, window: Window, least: Indices
 ) -> Chains:
     curves, sides, ends = edges.curves(chosen), edges.sides[chosen], edges.ends[chosen]
-    (arcs, u), curves = curves.nodes(), _Afloat(curves, window)
-    y = curves(arcs, u)
+    arcs, u = curves.nodes()
+    y, curves = curves(arcs, u), _Afloat(curves, window)
     limits = np.searchsorted(arcs, np.arange(len(chosen))[:, None] + [0, 1]) - [0, 1]
     y[limits[ends != LOOSE]] = edges.vertices[ends[ends != LOOSE]]
     straight = edges.straight[chosen]
     least = np.where(straight, 1, least[sides].max(axis=1))
-    chords = sample(curves, Chords.through(arcs, u, y), window, least)
+    chords = sample(curves, curves.launch(Chords.through(arcs, u, y)), window, least)
 
     # Each end of a chord is a vertex, a joint with the next chord, or loose.
     natural = chords.u == u[limits][chords.arcs]
@@ -153,6 +165,9 @@ def _add_sampled(
     arcs = np.r_[chords.arcs, chords.arcs[rows]][order]
     names = np.concatenate([names, np.full((len(rows), 2), LOOSE)])[order]
     joined = np.r_[joints[:, 0], side == 1][order]
+    # Drawn from tip to tip, a short straight edge would be rounded out of its place.
+    lengths = np.abs(np.diff(chords.y, axis=1)[:, 0] / window.size).sum(axis=1)
+    straight = straight & (np.bincount(chords.arcs, lengths, len(chosen)) > _SHORT)
     found = found._replace(exits=exits[window.holds(exits)])
     if window.periods.any():
         segments, joined, source = _unrolled(segments, joined, window)
@@ -229,6 +244,8 @@ def _tips(
         trials = ends[curved, None, None] + steps[:, None] * _RUNGS[:, None]
         outside = ~lens.contains(trials.reshape(-1, 2)).reshape(trials.shape[:3])
         counts = outside.sum(axis=2)
-        beside = counts.any(axis=1)
+        # In a huge window, a curve can give out near a shore as it is leaving it.
+        leaving = window.depths(ends[curved]) > 2 * window.depths(behind[curved, -2])
+        beside = counts.any(axis=1) & ~leaving
         tips[curved[beside]] = (ends[curved] + 4 * steps[counts.argmax(axis=1)])[beside]
     return np.where(np.isfinite(tips).all(axis=1, keepdims=True), tips, ends)

@@ -46,6 +46,10 @@ class Lens:
         """The same, and the errors that those of x grow to."""
         return self._inside(x, errors, origins, errors)[:2]
 
+    def position(self, y: Floats) -> Floats:
+        """The x of points (k, 2), by floats."""
+        return self.diagram.frame.position(self._complete(y), self.coords)
+
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
         return self.space.convert(self._complete(y), self.coords, "domain")

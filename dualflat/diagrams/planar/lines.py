@@ -18,6 +18,7 @@ _BLOCK = 1 << 13
 _HALF = np.array([0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10, 14, 20, 30, 50, 100])
 _NODES = np.r_[-_HALF[::-1], 0, _HALF]
 _REACH = 230.0
+_SHORT = 1 / 32  # Windows.
 
 
 def straight_edges(envelope: Envelope, lens: Lens, window: Window) -> Edges:
@@ -37,6 +38,29 @@ def straight_edges(envelope: Envelope, lens: Lens, window: Window) -> Edges:
         )
 
     return Edges(sides, ends, vertices, np.full(len(sides), lens.straight), curves)
+
+
+@np.errstate(all="ignore")
+def straightened(edges: Edges, lens: Lens, window: Window) -> Edges:
+    """The same edges, with the short ones that bend by less than the tolerance called straight.
+
+    One look at each edge's middle is far quicker than sampling, and good enough for a picture.
+    """
+    if lens.straight or window.periods.any():
+        return edges
+    y = np.where(window.stranded(edges.vertices)[:, None], np.nan, edges.vertices)
+    ends = np.append(y, [[np.nan, np.nan]], axis=0).take(edges.ends.T, axis=0)
+    short = np.flatnonzero(np.hypot(*((ends[1] - ends[0]) / window.size).T) < _SHORT)
+    x = lens.position(y).take(edges.ends[short].T, axis=0)
+    middles = (x[0] + x[1]) / 2
+    start, end = ends.take(short, axis=1)
+    probes = lens.picture(middles, ROUNDING * np.abs(middles), None)
+    (a, b), (c, d) = ((end - start) / window.slack).T, ((probes - start) / window.slack).T
+    lengths = np.hypot(a, b)
+    central = np.abs((a * c + b * d) / lengths**2 - 1 / 2) < 1 / 4
+    straight = edges.straight.copy()
+    straight[short] = central & (np.abs(a * d - b * c) < lengths / 2)
+    return edges._replace(straight=straight)
 
 
 def _third_cells(envelope: Envelope, chosen: Indices, sides: Indices, corners: Indices) -> Indices:

@@ -33,12 +33,19 @@ def fill_in(
         faces = _faces(shapely.multilinestrings(shapely.linestrings(points, indices=lines)))
         spots = shapely.get_coordinates(shapely.point_on_surface(faces))
         inside = shapely.contains_xy(region, spots)
-        faces, spots = faces[inside], spots[inside] / scale
+        faces, spots = faces[inside], spots[inside]
         first = np.flatnonzero(lines[1:] == lines[:-1])
-        owners, whole = _vote(faces, points, first, sides[lines[first]])
+        owners, disputed, whole = _vote(faces, points, first, sides[lines[first]])
+        # Chains closer together than the tolerance can swap places, and misname a wide face.
+        disputed = disputed[~settled[owners[disputed]]]
+        depths = shapely.distance(
+            shapely.boundary(faces[disputed]), shapely.points(spots[disputed])
+        )
+        asked, spots = owners == NOBODY, spots / scale
+        asked[disputed] = depths > 2 * (window.slack * scale).max()
 
         beside = sides[lines[first[~whole]]].ravel()
-        if len(unnamed := np.flatnonzero(owners == NOBODY)):
+        if len(unnamed := np.flatnonzero(asked)):
             unnamed = unnamed[lens.contains(spots[unnamed])]
             owners[unnamed] = lens.owners(spots[unnamed])
         suspects = np.r_[beside[beside != NOBODY], owners[unnamed]]
@@ -76,8 +83,8 @@ def _faces(linework: Any) -> Any:
     return shapely.orient_polygons(shapely.get_parts(shapely.polygonize([noded])))
 
 
-def _vote(faces: Any, points: Any, first: Indices, sides: Indices) -> tuple[Indices, Mask]:
-    """The cell that most of each face's boundary names, and which segments are still in one piece.
+def _vote(faces: Any, points: Any, first: Indices, sides: Indices) -> tuple[Indices, Indices, Mask]:
+    """The cell that most of each face's boundary names, disputed faces, and uncut segments.
 
     The segments run from ``points[first]`` to the next point, and have the cells `sides`.
     """
@@ -102,9 +109,9 @@ def _vote(faces: Any, points: Any, first: Indices, sides: Indices) -> tuple[Indi
     against = (steps * np.diff(points, axis=0)[first[source]]).sum(axis=1) < 0
     votes = sides[source, against.astype(int)]
     cast = votes != NOBODY
-    return _winners(
-        face_of[ring_of[start[cast]]], votes[cast], np.hypot(*steps[cast].T), len(faces)
-    ), whole
+    voters, votes = face_of[ring_of[start[cast]]], votes[cast]
+    owners = _winners(voters, votes, np.hypot(*steps[cast].T), len(faces))
+    return owners, np.unique(voters[votes != owners[voters]]), whole
 
 
 def _winners(faces: Indices, cells: Indices, weights: Floats, count: int) -> Indices:

@@ -48,13 +48,13 @@ def whole_rings(chains: Chains, count: int, window: Window) -> Rings:
     # Half h of chain h // 2 starts at ends[h], and has the cell sides[h] on its left.
     sides, ends = (np.ascontiguousarray(array, np.int32).ravel() for array in chains[1:3])
     inside, whole = window.holds(chains.points), np.ones(count, bool)
-    if curved := chains.counts.any():
-        passed = np.r_[0, np.cumsum(~inside)]
-        whole[chains.sides[passed[chains.firsts + chains.counts] > passed[chains.firsts]]] = False
+    curved = np.flatnonzero(chains.counts)
+    passed, firsts = np.r_[0, np.cumsum(~inside)], chains.firsts[curved]
+    whole[chains.sides[curved[passed[firsts + chains.counts[curved]] > passed[firsts]]]] = False
     link = choose(_link, _SECONDS_A_CHAIN * len(chains.sides))
     halves, offsets, owners, convex = link(sides, ends, chains.points, inside, whole)
     indices = ends.take(halves)
-    if curved:
+    if whole[chains.sides[curved]].any():
         indices, offsets = _with_inner_points(chains, halves, indices, offsets)
         convex[:] = False
     rings = Rings(chains.points.take(indices, axis=0), offsets, owners, convex)

@@ -58,7 +58,7 @@ def sample(curves: Curves, chords: Chords, window: Window, least: Indices) -> Ch
     Those of curve i are cut in at least ``least[i]`` parts. Where a curve has no points there are
     no chords, and out of sight they stay coarse.
     """
-    chords = _trim(curves, chords)
+    chords = trim(curves, chords)
     parts, done = least[chords.arcs], [chords.pick(slice(0))]
     even, their_parts = [*done], [parts[:0]]
     # Rounding noise can look like a curve that never gets flat.
@@ -79,7 +79,7 @@ def sample(curves: Curves, chords: Chords, window: Window, least: Indices) -> Ch
         chords, parts = chords.pick(split & ~regular), parts[split & ~regular]
         parts = parts.clip(max=max(4, _SPARE // max(len(parts), 1)))
         if (broken := broken & ~spent).any():
-            thirds = _trim(curves, _thirds(arcs[broken], u[broken], y[broken]))
+            thirds = trim(curves, _thirds(arcs[broken], u[broken], y[broken]))
             chords, parts = Chords.join([chords, thirds]), np.r_[parts, np.ones_like(thirds.arcs)]
     chords, parts = Chords.join([*done, *even]), np.concatenate(their_parts)
     parts = np.r_[np.ones(len(chords.arcs) - len(parts), np.intp), parts]
@@ -120,7 +120,7 @@ def _thirds(arcs: Indices, u: Floats, y: Floats) -> Chords:
     return Chords(arcs.repeat(3), u[:, ends].reshape(-1, 2), y[:, ends].reshape(-1, 2, 2))
 
 
-def _trim(curves: Curves, chords: Chords) -> Chords:
+def trim(curves: Curves, chords: Chords) -> Chords:
     """Drop the chords with no point, and shorten those with one to where their curve stops."""
     missing = np.isnan(chords.y[:, :, 0])
     kept = ~(missing[:, 0] & missing[:, 1])

@@ -9,7 +9,7 @@ import shapely
 
 from dualflat.diagrams.planar.chains import Chains, chains
 from dualflat.diagrams.planar.lens import Lens, SliceLens
-from dualflat.diagrams.planar.lines import straight_edges
+from dualflat.diagrams.planar.lines import straight_edges, straightened
 from dualflat.diagrams.planar.overlay import fill_in
 from dualflat.diagrams.planar.region import Region
 from dualflat.diagrams.planar.rings import Rings, polygons, whole_rings
@@ -52,7 +52,10 @@ def outlines(
     cross each other within the tolerance.
     """
     tiling = _Tiling(diagram, window, coords, tolerance)
-    found = chains(tiling.edges, tiling.lens, tiling.window, np.ones(tiling.count, np.intp))
+    edges, lens = tiling.edges, tiling.lens
+    if not hasattr(diagram, "curved_edges"):
+        edges = straightened(edges, lens, tiling.window)
+    found = chains(edges, lens, tiling.window, np.ones(tiling.count, np.intp))
     rings = whole_rings(found, tiling.count, tiling.window)
     # Where holes outweigh shells, the cell's outermost ring is the window's rim.
     settled = (np.bincount(rings.owners, rings.areas(), tiling.count) > 0) & tiling.window.is_box
@@ -169,8 +172,10 @@ def _refusal(lens: Lens, lost: Indices) -> InputError:
         f'float64 cannot tell the cell of site {lost[0]} from those around it in "{lens.coords}"'
     )
     nearest = diagram.nearest(diagram.sites[lost], min(2, len(diagram.sites)))[:, -1]
-    for coords in sorted(set(COORDS) - {lens.coords}, key=lambda c: (c != diagram.sites.coords, c)):
+    for coords in sorted(COORDS, key=lambda name: (name != diagram.sites.coords, name)):
         other = Lens(diagram, coords)
+        if np.array_equal(other.sites, lens.sites):
+            continue
         y, rival = other.sites[lost], other.sites[nearest]
         if other.contains(y).all() and (np.abs(y - rival) > 1e-14 * np.abs(y)).any(axis=1).all():
             return InputError("coords", f'{cause}: use coords="{coords}"')

@@ -51,10 +51,15 @@ class Window:
 
     def stranded(self, y: Floats) -> Mask:
         """Which points (k, 2) are so near a shore that curves may as well end there."""
-        found = np.zeros(len(y), bool)
+        return self.depths(y) < 1
+
+    @np.errstate(all="ignore")
+    def depths(self, y: Floats) -> Floats:
+        """How many times its floor each point (k, 2) is above the nearest shore."""
+        depths = np.full(len(y), np.inf)
         for shore, floor in zip(self.shores, self._floors, strict=True):
-            found |= _heights(shore, y) < floor
-        return found
+            depths = np.minimum(depths, _heights(shore, y) / floor)
+        return depths
 
     def turns(self, steps: Floats) -> Floats:
         """The nearest whole number of periods in each of an array (..., 2) of steps."""

@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 import dualflat
-from tests.diagrams.planar.brute import AWKWARD, COORDS, KINDS, assert_right
+from tests.diagrams.planar.brute import AWKWARD, COORDS, KINDS, assert_owners, assert_right, costs
 
 PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
 
@@ -81,3 +81,29 @@ def test_sites_on_the_edge_of_the_domain():
     for sites in (simplex, dualflat.Poisson(2).points([[0, 0], [0, 2], [3, 1], [1, 4]])):
         for coords in COORDS:
             assert_right(dualflat.voronoi(sites, "primal"), (-2, -2, 4, 4), coords)
+
+
+def test_an_edge_that_returns_from_along_a_shore_is_kept():
+    # Between far groups, a bisector passes through σ = 10⁶, which is next to θ₂ = 0.
+    sites = NORMAL(mu=[-8, 999994, -2, 999995, -4], sigma=[2.65, 2.52, 3, 2.67, 2.15])
+    assert_right(dualflat.voronoi(sites), None, "theta")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_edges_closer_than_the_tolerance_misname_no_wide_cell(seed):
+    diagram = dualflat.voronoi(AWKWARD["timestamps"](np.random.default_rng(seed), 200))
+    assert_right(diagram, (-1e9, -3, 7e9, 0), "theta")
+
+
+def test_curves_go_on_through_a_window_far_past_what_floats_follow():
+    sites = NORMAL(mu=[0.34, 0.58, 0.12, -0.38, -0.2], sigma=[10, 1.2, 1.4e-4, 6e-4, 0.86])
+    diagram, window = dualflat.voronoi(sites), shapely.box(-7e15, -2e16, 7e15, 0)
+    y = np.random.default_rng(0).uniform(*np.reshape(window.bounds, (2, 2)), (300, 2))
+    owners = costs(diagram, NORMAL.points(y, "theta")).argmin(axis=1)
+    assert_owners(diagram.cells(window, "theta"), window, y, owners)
+
+
+@pytest.mark.parametrize("size", [2, 1e6, 1e9])
+def test_tiny_cells_in_a_corner_of_the_simplex_survive_any_window(size):
+    diagram = dualflat.voronoi(AWKWARD["tiny probabilities"](np.random.default_rng(0), 200))
+    assert_sites_in_their_cells(diagram, (-size, -size, size, size))
