@@ -150,7 +150,7 @@ def planar_steps(name):
     return thirty_steps(getattr(dualflat, name)().points(rows))
 
 
-@job("kmeans, 50 dimensions, k=32, 30 steps", [20_000, 200_000])
+@job("kmeans, 50 dimensions, k=32, 30 steps", [20_000, 200_000], target=1)
 def wide_steps(n):
     return thirty_steps(
         dualflat.Euclidean(50).points(np.random.default_rng(0).normal(size=(n, 50)))
