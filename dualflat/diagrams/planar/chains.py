@@ -166,7 +166,8 @@ def _add_sampled(
     names = np.concatenate([names, np.full((len(rows), 2), LOOSE)])[order]
     joined = np.r_[joints[:, 0], side == 1][order]
     # Drawn from tip to tip, a short straight edge would be rounded out of its place.
-    lengths = np.abs(np.diff(chords.y, axis=1)[:, 0] / window.size).sum(axis=1)
+    steps = np.minimum(np.abs(chords.y[:, 1] - chords.y[:, 0]), window.size)
+    lengths = (steps / window.size).sum(axis=1)
     straight = straight & (np.bincount(chords.arcs, lengths, len(chosen)) > _SHORT)
     found = found._replace(exits=exits[window.holds(exits)])
     if window.periods.any():

@@ -11,13 +11,14 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import Ties
 from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
-from dualflat.runtime.threads import blocks
+from dualflat.runtime.threads import blocks, parallel_map
 
-_BLOCK = 1 << 13
+_BLOCK = 1 << 14
 # A line runs through foot + sinh(u) · step, so a few parameters u cover every scale.
 _HALF = np.array([0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10, 14, 20, 30, 50, 100])
 _NODES = np.r_[-_HALF[::-1], 0, _HALF]
 _REACH = 230.0
+_MANY = 1000
 _SHORT = 1 / 32  # Windows.
 
 
@@ -46,7 +47,7 @@ def straightened(edges: Edges, lens: Lens, window: Window) -> Edges:
 
     One look at each edge's middle is far quicker than sampling, and good enough for a picture.
     """
-    if lens.straight or window.periods.any():
+    if lens.straight or window.periods.any() or len(edges.ends) < _MANY:
         return edges
     y = np.where(window.stranded(edges.vertices)[:, None], np.nan, edges.vertices)
     ends = np.append(y, [[np.nan, np.nan]], axis=0).take(edges.ends.T, axis=0)
@@ -86,7 +87,7 @@ def _vertices(triples: Indices, lens: Lens) -> tuple[Floats, Floats]:
         vague = np.flatnonzero(ties.vague.any(axis=0) & finite)
         return block.start + vague, cells[ties.sizes[:, vague].argmin(axis=0), vague]
 
-    found = map(rough, blocks(len(triples), _BLOCK))
+    found = parallel_map(rough, blocks(len(triples), _BLOCK))
     vague, nearby = map(np.concatenate, zip(*found, strict=True))
     for block in blocks(len(vague), _BLOCK):
         rows, origins = vague[block], surface.origins(nearby[block])

@@ -14,11 +14,10 @@ from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.chains import Chains
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
-from dualflat.runtime.compiler import choose, kernel
+from dualflat.runtime.threads import blocks
 
-_SECONDS_A_CHAIN = 8e-6
-_USED = -2
-_MOST_NEIGHBOURS = 64  # Cells at a busier vertex are left to the overlay.
+_ONE = np.int64(1) << 32
+_BLOCK = 1 << 12
 
 
 class Rings(NamedTuple):
@@ -27,14 +26,13 @@ class Rings(NamedTuple):
     points: Floats
     offsets: Indices
     owners: Indices
-    convex: Mask
 
     def pick(self, rings: Indices) -> Rings:
         """Some of the rings."""
         sizes = np.diff(self.offsets)[rings]
         ring, place = spread(sizes)
         points = self.points.take(self.offsets[rings][ring] + place, axis=0)
-        return Rings(points, np.r_[0, np.cumsum(sizes)], self.owners[rings], self.convex[rings])
+        return Rings(points, np.r_[0, np.cumsum(sizes)], self.owners[rings])
 
     def areas(self) -> Floats:
         """Twice the signed area of each ring."""
@@ -51,25 +49,25 @@ def whole_rings(chains: Chains, count: int, window: Window) -> Rings:
     curved = np.flatnonzero(chains.counts)
     passed, firsts = np.r_[0, np.cumsum(~inside)], chains.firsts[curved]
     whole[chains.sides[curved[passed[firsts + chains.counts[curved]] > passed[firsts]]]] = False
-    link = choose(_link, _SECONDS_A_CHAIN * len(chains.sides))
-    halves, offsets, owners, convex = link(sides, ends, chains.points, inside, whole)
-    indices = ends.take(halves)
+    following = _successors(sides, ends, inside, whole) if len(ends) else ends
+    halves, offsets = _walk(following, sides, whole)
+    indices, owners = ends.take(halves), sides.take(halves[offsets[:-1]])
     if whole[chains.sides[curved]].any():
         indices, offsets = _with_inner_points(chains, halves, indices, offsets)
-        convex[:] = False
-    rings = Rings(chains.points.take(indices, axis=0), offsets, owners, convex)
+    rings = Rings(chains.points.take(indices, axis=0), offsets, owners)
     whole[owners[np.diff(offsets) < 4]] = False
     return rings if (kept := whole[owners]).all() else rings.pick(np.flatnonzero(kept))
 
 
 def polygons(rings: Rings, count: int) -> Any:
     """(count,): the polygons of the cells whose rings make valid ones, and None for the rest."""
-    cells, (points, offsets, owners, convex) = np.full(count, None, object), rings
+    cells, (points, offsets, owners) = np.full(count, None, object), rings
     if not len(owners):
         return cells
     polygon = shapely.GeometryType.POLYGON
     with _no_collection():
         loops = shapely.from_ragged_array(polygon, points, (offsets, np.arange(len(offsets))))
+    convex = _are_convex(rings)
     good, shells = convex.copy(), convex.copy()
     if not convex.all():
         good[~convex], shells = shapely.is_valid(loops[~convex]), rings.areas() > 0
@@ -116,64 +114,59 @@ def _nest(cells: Any, loops: Any, owners: Indices, shells: Mask) -> None:
     cells[ids[good]] = shapely.orient_polygons(nested[good])
 
 
-@kernel
-def _link(sides: Indices, ends: Indices, points: Floats, inside: Mask, whole: Mask) -> Any:
-    """The halves of chains in rings, the rings' offsets and cells, and which rings are convex.
+def _successors(sides: Indices, ends: Indices, inside: Mask, whole: Mask) -> Indices:
+    """The next half round each half's cell. A cell that fails to close stops being `whole`."""
+    from scipy.sparse import csr_array
 
-    Each ring repeats its first half at its end. A cell that fails to close stops being `whole`.
-    """
-    following = _successors(sides, ends, len(points))
-    most = len(sides) // 2
-    halves, offsets = np.empty(len(sides) + most + 1, np.int32), np.zeros(most + 1, np.intp)
-    owners, convex = np.empty(most, np.intp), np.empty(most, np.bool_)
-    rings = 0
-    for first in range(len(sides)):
-        if following[first] == _USED:
-            continue
-        half, place = first, offsets[rings]
-        while following[half] >= 0 and inside[ends[half]]:
-            halves[place], place = half, place + 1
-            following[half], half = _USED, following[half]
-        if half != first or place < offsets[rings] + 2:
-            whole[sides[first]] = False
-            continue
-        convex[rings] = _is_convex(halves, offsets[rings], place, ends, points)
-        halves[place], owners[rings], offsets[rings + 1] = first, sides[first], place + 1
-        rings += 1
-    return halves[: offsets[rings]], offsets[: rings + 1], owners[:rings], convex[:rings]
-
-
-@kernel
-def _successors(sides: Indices, ends: Indices, count: int) -> Indices:
-    """For each half, the only one that goes on from its end beside the same cell, or −1."""
-    latest, earlier = np.full(count, -1, np.int32), np.empty(len(sides), np.int32)
-    for half in range(len(sides)):
-        earlier[half], latest[ends[half]] = latest[ends[half]], half
-    following = np.full(len(sides), -1, np.int32)
-    for half in range(len(sides)):
-        other, matches = latest[ends[half ^ 1]], 0
-        for _ in range(_MOST_NEIGHBOURS):
-            if sides[other] == sides[half]:
-                following[half], matches = other, matches + 1
-            other = earlier[other]
-            if other < 0:
-                break
-        if other >= 0 or matches > 1:
-            following[half] = -1
+    # Entries at the same place add up, so their high bits count them.
+    table = csr_array((_ONE + np.arange(len(ends)), (ends, sides)), (len(inside), len(whole)))
+    following = table[ends.reshape(-1, 2)[:, ::-1].ravel(), sides] - _ONE
+    following[(following < 0) | (following >= _ONE)] = len(ends)
+    reached = np.zeros(len(ends) + 1, bool)
+    reached[following] = True
+    whole[sides[~(reached[:-1] & inside.take(ends))]] = False
     return following
 
 
-@kernel(_nrt=False)
-def _is_convex(halves: Indices, start: int, stop: int, ends: Indices, points: Floats) -> bool:
-    """Whether a ring certainly turns left everywhere, and goes round once."""
-    tail, head = ends[halves[stop - 1]], ends[halves[stop - 1] ^ 1]
-    dx, dy = points[head, 0] - points[tail, 0], points[head, 1] - points[tail, 1]
-    turns = 0
-    for place in range(start, stop):
-        tail, head = head, ends[halves[place] ^ 1]
-        next_dx, next_dy = points[head, 0] - points[tail, 0], points[head, 1] - points[tail, 1]
-        if not dx * next_dy - dy * next_dx > 1e-15 * abs(dx * next_dy):
-            return False
-        turns += int(dy <= 0 < next_dy)
-        dx, dy = next_dx, next_dy
-    return turns == 1
+def _walk(following: Indices, sides: Indices, whole: Mask) -> tuple[Indices, Indices]:
+    """The halves of the whole cells ring by ring, each ring's first again at its end, and offsets.
+
+    All cells go round one of their rings in step, and then round the next.
+    """
+    left, seeds = whole.take(sides), np.empty(len(whole), np.intp)
+    walked, sizes = [np.zeros(0, np.intp)], [np.zeros(1, np.intp)]
+    while len(waiting := np.flatnonzero(left)):
+        owners = sides.take(waiting)
+        seeds[owners] = waiting
+        firsts = waiting[seeds.take(owners) == waiting]
+        steps, size = [(np.arange(len(firsts)), firsts)], np.ones(len(firsts), np.intp)
+        rings, halves = steps[0]
+        while len(rings):
+            steps.append((rings, halves := following.take(halves)))
+            size[rings] = len(steps)
+            going = np.flatnonzero(halves != firsts.take(rings))
+            rings, halves = rings.take(going), halves.take(going)
+        starts, ordered = np.cumsum(size) - size, np.empty(size.sum(), np.intp)
+        for place, (rings, halves) in enumerate(steps):
+            ordered[starts.take(rings) + place] = halves
+        left[ordered] = False
+        walked.append(ordered)
+        sizes.append(size)
+    return np.concatenate(walked), np.cumsum(np.concatenate(sizes))
+
+
+def _are_convex(rings: Rings) -> Mask:
+    """Which rings certainly turn left everywhere, and go round once."""
+
+    def check(block: slice) -> Mask:
+        offsets = rings.offsets[block.start : block.stop + 1]
+        starts, lasts = offsets[:-1] - offsets[0], offsets[1:] - offsets[0] - 1
+        dx, dy = (np.diff(axis, append=0) for axis in rings.points[offsets[0] : offsets[-1]].T)
+        dx[lasts], dy[lasts] = dx[starts], dy[starts]
+        product, rises = dx[:-1] * dy[1:], np.append((dy[:-1] <= 0) & (dy[1:] > 0), False)
+        wrong = np.append(product - dy[:-1] * dx[1:] <= 1e-15 * np.abs(product), False)
+        faults = rises.view(np.uint8) + 2 * wrong.view(np.uint8)
+        faults[lasts] = 0
+        return np.add.reduceat(faults, starts, dtype=np.intp) == 1
+
+    return np.concatenate([*map(check, blocks(len(rings.owners), _BLOCK))])

@@ -15,6 +15,7 @@ _MOST_PARTS = 48
 _CROWDING = 1 / 64
 _SPARE = 512  # So many parts cost less to probe than another round does.
 _TRUST = 0.6  # Two probes may miss a chord's farthest point, so they get only this much tolerance.
+_HUGE = 1e150  # Its square is finite.
 _FAR = 1e3  # A chord longer than so many windows would be rounded visibly.
 
 
@@ -149,7 +150,7 @@ def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
     if window.periods.any():
         points -= (window.periods * window.turns(points[:, :1].T)).T
         points -= (window.periods * window.turns((points - points[:, :1]).T)).T
-    points /= window.slack[:, None, None]
+    points = (points / window.slack[:, None, None]).clip(-_HUGE, _HUGE)
     offsets = points[:, 1:] - points[:, :1]
     probes, chord = offsets[:, :2], offsets[:, 2:]
     length = np.hypot(*chord[:, 0])

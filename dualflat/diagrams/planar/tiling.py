@@ -65,11 +65,9 @@ def outlines(
     loops, part_of = shapely.get_rings(parts, return_index=True)
     owners = np.r_[rings.owners, cell_of[part_of]]
     offsets = np.r_[rings.offsets, len(rings.points) + np.cumsum(shapely.get_num_points(loops))]
-    both = Rings(
-        np.vstack([rings.points, shapely.get_coordinates(loops)]), offsets, owners, owners < 0
-    )
+    both = Rings(np.vstack([rings.points, shapely.get_coordinates(loops)]), offsets, owners)
     kept = np.flatnonzero(np.r_[settled[rings.owners], np.ones(len(loops), bool)])
-    return both.pick(kept[np.argsort(owners[kept], kind="stable")])[:3]
+    return both.pick(kept[np.argsort(owners[kept], kind="stable")])
 
 
 def default_window(diagram: Any, coords: str = "params") -> tuple[float, float, float, float]:
@@ -174,7 +172,7 @@ def _refusal(lens: Lens, lost: Indices) -> InputError:
     nearest = diagram.nearest(diagram.sites[lost], min(2, len(diagram.sites)))[:, -1]
     for coords in sorted(COORDS, key=lambda name: (name != diagram.sites.coords, name)):
         other = Lens(diagram, coords)
-        if np.array_equal(other.sites, lens.sites):
+        if np.allclose(other.sites, lens.sites, rtol=1e-12, atol=0):
             continue
         y, rival = other.sites[lost], other.sites[nearest]
         if other.contains(y).all() and (np.abs(y - rival) > 1e-14 * np.abs(y)).any(axis=1).all():

@@ -6,8 +6,6 @@ from hypothesis import strategies as st
 
 import dualflat
 from dualflat.diagrams import planar
-from dualflat.diagrams.planar import rings
-from dualflat.runtime.compiler import compiled
 from tests.diagrams.planar.brute import (
     COORDS,
     KINDS,
@@ -118,12 +116,17 @@ def test_a_potential_on_a_disc_without_a_closed_dual():
     assert_right(dualflat.voronoi(sites), (-1.05, -1.05, 1.05, 1.05), samples=100)
 
 
-def test_the_compiled_rings_are_the_same(monkeypatch):
-    diagram = dualflat.voronoi(some_sites("euclidean", 300))
-    monkeypatch.setattr(rings, "choose", lambda function, _: function)
-    plain = assert_right(diagram)
-    monkeypatch.setattr(rings, "choose", lambda function, _: compiled(function))
-    assert shapely.equals_exact(diagram.cells(), plain, 0).all()
+@pytest.mark.parametrize("coords", ["params", "theta"])
+def test_outlines_of_many_small_cells_keep_to_the_tolerance(coords):
+    diagram = dualflat.voronoi(some_sites("normal", 2000))
+    xy, offsets, owners = planar.outlines(diagram, None, coords, 5e-4)
+    low, high = np.reshape(planar.default_window(diagram, coords), (2, 2))
+    exact = shapely.transform(diagram.cells(None, coords), lambda y: (y - low) / (high - low))
+    ring = np.repeat(np.arange(len(owners)), np.diff(offsets))
+    drawn = shapely.linestrings((xy - low) / (high - low), indices=ring)
+    alone = np.bincount(owners)[owners] == 1
+    gaps = shapely.hausdorff_distance(drawn[alone], shapely.boundary(exact[owners[alone]]))
+    assert alone.sum() > 1900 and gaps.max() < 5e-4
 
 
 @pytest.mark.parametrize("weights", [None, np.linspace(1, 3, 60)])
