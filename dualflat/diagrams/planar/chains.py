@@ -16,6 +16,7 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 LOOSE = -1
 _NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
 _SHORT = 1e-2  # Windows.
+_NOISE = 1e-3  # Windows.
 _COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
 _BACKS = 2.0 ** np.array([6, 10, 14, 18])
 _RUNGS = 2.0 ** -np.array([0, 2, 5, 10, 20, 40, 80, 160])
@@ -237,7 +238,9 @@ def _tips(
     secants = (ends[:, None] - behind) / window.size
     lengths = np.abs(secants).max(axis=2)
     long = lengths > np.where(straight, 0, (reach - 0.5).clip(0) / 64)[:, None]
-    tangents = (secants / np.where(long, lengths, np.nan)[..., None])[rows, long.argmax(axis=1)]
+    # The very shortest may be rounding noise.
+    best = (long * (1 + (lengths > _NOISE))).argmax(axis=1)
+    tangents = (secants / np.where(long, lengths, np.nan)[..., None])[rows, best]
     covered = curves.are_covered(chords.arcs, u + 2.0 ** (2 - curves.bits) * (2 * side - 1))
     tips = ends + tangents * np.where(covered, window.tolerance, reach + 1)[:, None] * window.size
     if len(curved := np.flatnonzero(~straight)):
