@@ -6,6 +6,7 @@ vertices cut it into gaps, and a gap is an arc as far as no third cell is cheape
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Arcs:
 
     def __init__(self, cut: Cut, vertices: Vertices) -> None:
         self.vertices, faces = vertices, cut.faces(2)
-        flats = Flats(cut.surface, faces.members)
+        flats, self._rivals = Flats(cut.surface, faces.members), partial(cut.rivals, faces)
         self.fans, self.enclosed = centred(flats)[0], cut.are_enclosed(faces)
         walls, cuts, angles = self._cuts()
         following = np.arange(1, len(walls) + 1)
@@ -63,7 +64,7 @@ class Arcs:
         """The x of the arcs' bisectors at some angles, and whether they have a point there."""
         walls = self.walls[arcs]
         headings = np.column_stack([np.cos(angles), np.sin(angles)])
-        return self.fans.shoot(walls, self.fans.aim(walls, headings))
+        return self.fans.shoot(walls, self.fans.aim(walls, headings), rough=True)
 
     def count(self) -> int:
         """How many arcs there are. Each ends at a vertex, at the domain's edge or at infinity."""
@@ -209,8 +210,12 @@ class Arcs:
         """`points`, and which of them the diagram shows."""
         x, found = self.points(arcs, angles)
         shown = found.copy()
-        shown[found] = are_shown(self.fans, self.walls[arcs[found]], x[found])
+        shown[found] = self.are_shown(arcs[found], x[found])
         return x, found, shown
+
+    def are_shown(self, arcs: Indices, x: Floats) -> Mask:
+        """Whether no third cell is cheaper at points of the arcs' bisectors."""
+        return are_shown(self.fans, self.walls[arcs], x, self._rivals)
 
 
 class _Curves:
@@ -236,7 +241,9 @@ class _Curves:
         if covered.any():
             _, found, shown = self._arcs.look(arcs[covered], angles[covered])
             covered[covered] = found & ~shown
-        return covered
+        # Past an end that was shortened, a third cell has been seen.
+        (low, high), (early, late) = self._arcs.angles[arcs].T, self._arcs.ends[arcs].T < 0
+        return covered | early & (angles < low) | late & (angles > high)
 
     def nodes(self) -> tuple[Indices, Floats]:
         low, high = self._arcs.angles[self._chosen].T
@@ -260,7 +267,7 @@ class _Curves:
         walls = self._arcs.walls[arcs]
         x, found = self._arcs.points(arcs, angles)
         if (mixed := found & self._arcs.mixed[arcs]).any():
-            found[mixed] = are_shown(fans, walls[mixed], x[mixed])
+            found[mixed] = self._arcs.are_shown(arcs[mixed], x[mixed])
         return _picture(
             self._lens, x, found, fans.centres[walls], _rows(fans.flats.charts.origins, walls)
         )

@@ -8,7 +8,7 @@ piece by piece, and one point of each piece decides.
 from __future__ import annotations
 
 import itertools
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks, parallel_map
 
-_BLOCK = 1 << 13
+_BLOCK = 1 << 14
 
 
 class Cut:
@@ -43,7 +43,7 @@ class Cut:
         cells, rivals, corners = self._lines()
         chosen = ~self._one_sided(*corners.T) if self.envelope.rank > self.dim else slice(None)
         cells, rivals, corners = cells[chosen], rivals[chosen], corners[chosen]
-        parts, work = [], blocks(len(cells), _BLOCK) or [slice(0)]
+        parts, work = [], _shares(len(cells)) or [slice(0)]
         with progress("Cutting edges", len(work)) as bar:
             for part in parallel_map(
                 lambda rows: cross(self.surface, cells[rows], rivals[rows]), work
@@ -61,6 +61,15 @@ class Cut:
     def are_enclosed(self, faces: Subsets) -> Mask:
         """Which faces are certainly bounded, with every corner over the domain."""
         return ~(faces.corners @ np.isnan(self._gaps)) & (self.envelope.rank > self.dim)
+
+    def rivals(self, faces: Subsets, which: Indices) -> Indices:
+        """The cells at the corners of some faces. No other cell bounds those faces."""
+        envelope, chosen = self.envelope, np.zeros(len(faces.members), bool)
+        chosen[which] = True
+        corners = np.zeros(faces.corners.shape[1], bool)
+        corners[faces.corners.indices[chosen.repeat(np.diff(faces.corners.indptr))]] = True
+        cells = np.unique(envelope.simplices.compress(corners[envelope.corner_of], axis=0))
+        return cells[cells != INFINITE].astype(np.intp)
 
     @np.errstate(all="ignore")
     def _measure(self, points: Floats, errors: Floats) -> tuple[Floats, Floats, Floats]:
@@ -122,11 +131,13 @@ class Cut:
             cut = self._seen_cut(found)
             unsure = np.flatnonzero(~cut)
             unsure = unsure[~self._aloof(Subsets(found.members[unsure], found.corners[unsure]))]
-            work = [unsure[rows] for rows in blocks(len(unsure), _BLOCK)]
+            work = [unsure[rows] for rows in _shares(len(unsure))]
 
             def probe(rows: Indices) -> Mask:
                 faces = Subsets(found.members[rows], found.corners[rows])
-                return has_piece(self.surface, faces.members, self._boxes(faces))
+                return has_piece(
+                    self.surface, faces.members, self._boxes(faces), partial(self.rivals, faces)
+                )
 
             answers = parallel_map(probe, work)
             for rows, answer in zip(work, answers, strict=True):
@@ -172,6 +183,12 @@ class Cut:
         return above | (gaps + np.minimum.reduceat(drops, starts) > doubts) & self.are_enclosed(
             faces
         )
+
+
+def _shares(count: int) -> list[slice]:
+    """Equal blocks, in pairs once there is work for two threads."""
+    parts = 2 * -(-count // (2 * _BLOCK)) if count > _BLOCK // 4 else 1
+    return blocks(count, -(-count // parts))
 
 
 def containing(members: Indices, cells: Any) -> Indices:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,13 +16,16 @@ from dualflat.polyhedral.location import highest
 from dualflat.runtime.rationals import precision
 from dualflat.spaces.numeric.arithmetic import to_balls
 
+# The cells that bound the faces of some flats, with those flats' own, in order.
+Rivals = Callable[[Indices], Indices]
+
 _HEADINGS = 12  # For each dimension.
 TILT = 2.0**-10
 _MOST_CORNERS = 256
 _NUDGE = 2.0**-26  # A step off a tie spares point location its exact arithmetic.
 
 
-def has_piece(surface: Surface, cells: Indices, boxes: Floats) -> Mask:
+def has_piece(surface: Surface, cells: Indices, boxes: Floats, rivals: Rivals) -> Mask:
     """Whether each row of cells ties on a piece of the diagram, given that no rival crosses it.
 
     In a face with finite `boxes` (k, 2, d) that piece is closed, so one ray decides. Otherwise the
@@ -44,7 +48,7 @@ def has_piece(surface: Surface, cells: Indices, boxes: Floats) -> Mask:
     headings = np.vstack(
         [headings[:1].repeat(len(which), 0), np.tile(headings[1:], (len(wide), 1)), to_corners]
     )
-    x, hit = fans.shoot(rays, fans.aim(rays, headings))
+    x, hit = fans.shoot(rays, fans.aim(rays, headings), rough=True)
     kinds = fans.endings(rays, x, hit)
     kinds[_miss(flats, rays, x, boxes[rays])] = NONE
     broken = np.zeros(len(cells), bool)
@@ -53,7 +57,8 @@ def has_piece(surface: Surface, cells: Indices, boxes: Floats) -> Mask:
         asked = np.flatnonzero(kinds == kind)
         firsts = asked[np.unique(rays[asked], return_index=True)[1]]
         asked = np.union1d(firsts, asked[broken[rays[asked]]])
-        found[rays[asked][are_shown(fans, rays[asked], x[asked], buried=kind == BURIED)]] = True
+        shown = are_shown(fans, rays[asked], x[asked], rivals, buried=kind == BURIED)
+        found[rays[asked][shown]] = True
     return found
 
 
@@ -82,7 +87,9 @@ def corner_headings(fans: Fans, which: Indices) -> tuple[Indices, Floats]:
 
 
 @np.errstate(all="ignore")
-def are_shown(fans: Fans, which: Indices, x: Floats, *, buried: bool = False) -> Mask:
+def are_shown(
+    fans: Fans, which: Indices, x: Floats, rivals: Rivals, *, buried: bool = False
+) -> Mask:
     """Whether no other cell is cheaper at the roots x of the flats `which`.
 
     A `buried` root has an x beside the domain's edge, but a larger φ than that x has.
@@ -91,7 +98,7 @@ def are_shown(fans: Fans, which: Indices, x: Floats, *, buried: bool = False) ->
     centres, nudge = fans.centres[which], np.full(len(x), _NUDGE)
     if not buried and flats.charts.space.domain("eta"):  # Beside the edge, a step counts for more.
         near, far = (flats.charts.space.convert(point, "eta", "domain") for point in (x, centres))
-        nudge = np.fmin(nudge, (near / far).min(axis=1) / 1024)
+        nudge = np.fmin(nudge, np.minimum.reduce([*(near / far).T]) * 2.0**-20)
     x = x + nudge[:, None] * (centres - x)
     points = flats.charts.points(which, x)
     shown = points.interior
@@ -100,9 +107,17 @@ def are_shown(fans: Fans, which: Indices, x: Floats, *, buried: bool = False) ->
         rise = -flats.values(which[shown], x[shown])[0] / flats.rows[which[shown], -2]
         queries = _raised(queries, rise * (1 - _NUDGE))
     if shown.any():
-        owners = highest(diagram.lift, queries).reshape(-1, 1)
+        rows = rivals(which[shown])
+        owners = rows[highest(_some(diagram.lift, rows), queries), None]
         shown[shown] = (owners == flats.cells[which[shown]]).any(axis=1)
     return shown
+
+
+def _some(lift: Lift, rows: Indices) -> Lift:
+    def balls(chosen: Indices, bits: int) -> object:
+        return lift.balls(rows[chosen], bits)
+
+    return Lift(lift.values[rows], lift.errors[rows], balls, rows[:, None].astype(float))
 
 
 def _raised(queries: Lift, rise: Floats) -> Lift:

@@ -20,6 +20,7 @@ _SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 4.0 ** -np.array([0.5, 1, 2, 3,
 _DESCENTS = 24
 _NEWTON_STEPS = 32
 _FARTHEST = 1e30
+_ROUGH, _FINE = 1e-5, 1e-8  # The error after a last Newton step is about the square.
 _APPROACH = 2.0 ** np.array([10, 5, 0])  # In units of a fan's last step to the domain's edge.
 _CLEARANCE = 64  # Roundings.
 
@@ -134,10 +135,13 @@ class Fans:
             return steps * np.where((length > 0) & (length < np.inf), length, 1)[:, None]
 
     @np.errstate(all="ignore")
-    def shoot(self, which: Indices, steps: Floats) -> tuple[Floats, Mask]:
-        """Where each ray meets its root, leaves the domain or gets far; and if it is a root."""
+    def shoot(self, which: Indices, steps: Floats, *, rough: bool = False) -> tuple[Floats, Mask]:
+        """Where each ray meets its root, leaves the domain or gets far; and if it is a root.
+
+        A `rough` root may be off by 10⁻¹⁰ of its ray.
+        """
         rays = _Rays(self.flats, which, self.centres.take(which, axis=0), steps, self.blurs[which])
-        rays.newton(np.arange(len(which)), np.ones(len(which)))
+        rays.newton(np.arange(len(which)), np.ones(len(which)), rough=rough)
         rays.approach_edge()
         rays.bisect()
         return rays.starts + rays.low[:, None] * steps, rays.found
@@ -194,10 +198,15 @@ class _Rays:
         self.flats, self.which, self.starts, self.steps = flats, which, starts, steps
         self.low, self.high = np.zeros(len(which)), np.full(len(which), np.inf)
         self.bits = 30 if is_implicit(flats.charts.space) else 42  # How near to come to an edge.
+        # Beside an edge g bends within a short way, so a short step proves nothing. A small g does.
+        bends = flats.rows[which, -2] * bool(flats.charts.space.domain("eta"))
+        self._bends = np.where(bends > 0, bends, np.inf)
         self.almost = 1 - blurs.clip(2.0**-self.bits)
         self.found, self.open = np.zeros(len(which), bool), np.ones(len(which), bool)
 
-    def newton(self, rows: Indices, t: Floats, edges: Floats | None = None) -> None:
+    def newton(
+        self, rows: Indices, t: Floats, edges: Floats | None = None, *, rough: bool = False
+    ) -> None:
         """A few safeguarded steps. Those that leave the domain stop there.
 
         Given where the rays leave it, steps are taken in the logarithm of the distance to there.
@@ -212,9 +221,12 @@ class _Rays:
             if edges is not None:
                 move = (t - edges[rows]) * np.expm1(move / (t - edges[rows]))
             low, high = np.where(g < 0, t, self.low[rows]), np.where(g < 0, self.high[rows], t)
-            room = t if edges is None else np.minimum(t, edges[rows] - t)
-            grain = 1e-15 * (t * rate + dot(np.abs(slopes), np.abs(x)))
-            close = ((np.abs(move) < 1e-8 * room) | (np.abs(g) < grain)) & (rate > 0)
+            scale = np.minimum(t * rate, self._bends[rows])
+            grain = 4e-15 * t * rate + 1e-15 * dot(np.abs(slopes), np.abs(x))
+            close = np.abs(g) < grain + (_ROUGH if rough else _FINE) * scale
+            if edges is not None:
+                close |= np.abs(move) < _FINE * np.minimum(t, edges[rows] - t)
+            close &= rate > 0
             self.low[rows], self.high[rows] = np.where(close, t + move, low), high
             limit = _FARTHEST if edges is None else edges[rows] * self.almost[rows]
             self.found[rows], self.open[rows] = close, (going := ~close & (low < limit))
