@@ -164,13 +164,13 @@ class Interior:
             )
         homes = self.frame.queries(sites)
         doubtful = np.flatnonzero(~self._beyond_a_tangent(corners[rest], homes.values))
-        bits, ids, starts = self.envelope.lift.bits, corners.indices, corners.indptr
+        ids, starts = corners.indices, corners.indptr
         if self.envelope.dim > _MOST_CLIPPED_DIM and not domain.is_implicit(self.frame):
             lists = [ids[starts[f] : starts[f + 1]].tolist() for f in rest[doubtful]]
             meets[rest[doubtful]] = self._optimise(lists)
             return meets
         for block in blocks(len(doubtful), 2048):
-            faces = rest[doubtful[block]]
+            faces, bits = rest[doubtful[block]], self.envelope.lift.bits
             polyhedra = self.envelope.polyhedra(ids[starts[f] : starts[f + 1]] for f in faces)
             meets[faces] = self._search(polyhedra, homes.balls(doubtful[block], bits), bits)
         return meets

@@ -142,3 +142,11 @@ def test_flat_sites_whose_cells_meet_a_rounding_from_the_edge_keep_every_wall(ki
     sites = positive_points(dualflat.Categorical(4), np.array([[17, 9, 9], [3, 2, 2], [1, 1, 1]]))
     _, lines, walls, cells = dualflat.voronoi(sites, kind).f_vector
     assert (cells, walls - lines) == (3, 2)
+
+
+def test_sites_a_few_roundings_apart_are_not_taken_for_ties(kind):
+    close = 1 + np.random.default_rng(1).integers(4, size=(25, 4)) * 2.0**-52
+    for space in (dualflat.Exponential(4), dualflat.Categorical(5)):
+        dualflat.voronoi(positive_points(space, close), kind).check()
+    weighted = dualflat.voronoi(NORMAL(1 + np.array([3, 0, 1]) * 2.0**-52, 1), kind, [1, 2, 1])
+    assert [0, 2] in weighted.neighbors.tolist()

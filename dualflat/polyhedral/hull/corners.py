@@ -77,7 +77,7 @@ def corner_balls(exact: ExactRows, simplices: Indices) -> Any:
         longest = np.abs(_middle(normals[~finite, :-1])).max(axis=1, initial=0)
         scales[~finite] = longest * -((-1) ** (width - 1 - order[~finite, -1]))
         normals[:, :-1] /= scales[:, None]
-    normals[:, -1] = np.where(finite, arb(1), arb(0))
+    normals[:, -1] = _ball(finite.astype(int), 0)
     return normals
 
 

@@ -101,9 +101,11 @@ class Lift:
         """The precision at which a sign that is still undecided counts as a tie.
 
         It grows with the range of magnitudes in a column, twice over as heights are like squares.
+        Rows that share nearly all their digits can agree to a high order, and need more.
         """
         columns = [*self.values.T, *(() if self.keys is None else self.keys.T)]
-        return _LEAST_BITS + 2 * max(high - low for low, high in map(_exponents, columns))
+        spread = max(high - low for low, high in map(_exponents, columns))
+        return 2 * spread + max(_LEAST_BITS, 9 * max(map(_shared_bits, columns)))
 
     @cached_property
     def shifts(self) -> list[int]:
@@ -166,6 +168,12 @@ def _exponents(column: Floats) -> tuple[int, int]:
         sizes = sizes[(sizes > 0) & (sizes < np.inf)]
         least, most = (sizes.min(), sizes.max()) if len(sizes) else (1.0, 1.0)
     return math.frexp(least)[1], math.frexp(most)[1]
+
+
+def _shared_bits(column: Floats) -> int:
+    """How many leading bits all the entries have in common, unless they are equal."""
+    low, high = float(column.min()), float(column.max())
+    return math.frexp(high)[1] - math.frexp(high - low)[1] if low < high else 0
 
 
 def _row_hashes(keys: Floats) -> NDArray[np.uint64]:

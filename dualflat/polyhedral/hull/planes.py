@@ -47,7 +47,7 @@ def certain_signs(values: Floats, radii: Floats) -> Indices:
 
 def cache_blocks(count: int, width: int) -> list[slice]:
     """Blocks of simplices whose minors fit in the cache."""
-    return blocks(count, 2**17 >> width if width <= _MOST_EXPANDED else 2**17 // width**2)
+    return blocks(count, 2**16 >> width if width <= _MOST_EXPANDED else 2**17 // width**2)
 
 
 def planes_through(values: Floats, errors: Floats, simplices: Indices) -> Planes:

@@ -21,7 +21,8 @@ def qhull_mesh(values: Floats) -> Mesh | None:
         with np.errstate(all="raise", under="ignore"):
             points = _bounded(values)
         # Q7 works depth first. That keeps to the cache, but makes more facets in more dimensions.
-        hull = ConvexHull(points, qhull_options=_OPTIONS + " Q7" * (values.shape[1] <= 4))
+        deep = values.shape[1] <= 4 and len(values) > 10_000
+        hull = ConvexHull(points, qhull_options=_OPTIONS + " Q7" * deep)
     except (QhullError, FloatingPointError, np.linalg.LinAlgError):
         return None
     # With vertices in order, INFINITE comes first and a ridge reads the same from both sides.

@@ -70,7 +70,7 @@ def _shear(steps: Any) -> Any:
     if not 1 < steps.shape[1] <= min(len(steps), SHEARED):
         return None
     with np.errstate(all="ignore"):
-        upper = np.linalg.qr(steps, mode="r")
+        upper: Any = np.linalg.qr(steps, mode="r")
         upper /= upper.diagonal()[:, None].copy()
     return arb_mat(upper.tolist()) if (np.abs(upper) < 2.0**50).all() else None
 
