@@ -15,7 +15,7 @@ from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted.cut import Cut
 from dualflat.diagrams.weighted.flats import Flats
-from dualflat.diagrams.weighted.probes import TILT, are_shown, corner_headings
+from dualflat.diagrams.weighted.probes import TILT, are_shown, landmarks
 from dualflat.diagrams.weighted.search import BURIED, NONE, centred
 from dualflat.diagrams.weighted.vertices import Vertices
 from dualflat.polyhedral.hull.faces import incidence
@@ -191,16 +191,14 @@ class Arcs:
 
     def _survey_angles(self, arcs: Indices) -> tuple[Indices, Floats]:
         """In order: angles all over the gaps, toward the lighter site and the domain's corners."""
-        (low, high), walls, every = self.angles[arcs].T, self.walls[arcs], np.arange(len(arcs))
+        (low, high), walls = self.angles[arcs].T, self.walls[arcs]
         counts = np.maximum(np.ceil((high - low) * _SURVEY / _TURN), 4).astype(int)
         rows, place = spread(counts + 1)
         first, last = low + (high - low) * _NEAR_ENDS[0], high - (high - low) * _NEAR_ENDS[0]
         # The tilt keeps off the points of contact that symmetric input has in the middle.
         even = first[rows] + (last - first)[rows] * (place / counts[rows]) ** (1 + TILT)
-        owners, headings = corner_headings(self.fans, walls)
-        site = self._angles(walls, self.fans.flats.charts.last_sites(walls))
-        owners, marks = np.r_[owners, every], np.r_[np.arctan2(*headings.T[::-1]), site]
-        marks = low[owners] + (marks - low[owners]) % _TURN
+        owners, headings = landmarks(self.fans, walls)
+        marks = low[owners] + (np.arctan2(*headings.T[::-1]) - low[owners]) % _TURN
         within = (first[owners] < marks) & (marks < last[owners])
         rows, angles = np.r_[rows, owners[within]], np.r_[even, marks[within]]
         order = np.lexsort((angles, rows))

@@ -9,12 +9,13 @@ A *row* holds those d + 2 coefficients, of the *terms* x − b, D(p‖x) and 1.
 
 from __future__ import annotations
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualflat.diagrams.surface import VAGUE, Surface
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift, Mask
 from dualflat.spaces import Points, divergence
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.numeric.arithmetic import to_balls
@@ -149,6 +150,18 @@ class Charts:
         if not self.space.location:
             return Points(diagram.sites.space, x, diagram.frame.straight)
         return Points(diagram.sites.space, self.params(which, x))
+
+    def queries(self, which: Indices, x: Floats) -> tuple[Mask, Lift]:
+        """Which points are inside the domain, and those as queries of the diagram's lift."""
+        frame = self.surface.diagram.frame
+        if frame.offset is None:
+            points = self.points(which, x)
+        else:  # Adding the offset and taking it off again would round the points.
+            params = self.space.convert(x, "eta", "params") + (self.shifts(which) - frame.offset)
+            points, frame = Points(frame.sites.space, params), copy.copy(frame)
+            frame.offset = None
+        inside = points.interior
+        return inside, frame.queries(points[inside], phi=True)
 
     def _sites(self, cells: Indices) -> Points:
         diagram = self.surface.diagram

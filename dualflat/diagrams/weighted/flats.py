@@ -32,6 +32,8 @@ class Flats:
         about as long as the cells are wide.
     rows, errors : (k, d + 2) arrays
         The function g, in the terms of `charts`.
+    sizes : (k,) array
+        About how much g varies between the sites.
     """
 
     @np.errstate(all="ignore")
@@ -60,6 +62,11 @@ class Flats:
         for step in range(1, count - 1):
             other = every, (pivots + step) % (count - 1)
             self._restrict(*self.flattened(rows[other], errors[other]))
+        if count > 2:  # g can come from two sites that are far closer together than the rest.
+            rise = np.abs(dot(self.axes, self.rows[:, None, :-2])).sum(axis=1)
+            self.sizes = np.fmin(
+                self.sizes, rise + self.sizes * self.rows[:, -2] / charts.rows[:, 0, -2]
+            )
 
     @np.errstate(all="ignore")
     def flattened(self, rows: Floats, errors: Floats) -> tuple[Floats, Floats]:
@@ -99,9 +106,11 @@ class Flats:
         charts = self.charts
         first, second = np.triu_indices(charts.cells.shape[1], 1)
         scales = np.einsum("kqd->dk", np.abs(self.axes))[:, None] / charts.rows.T[-2]
-        thetas, slips = (part.T[:-2] * scales for part in (charts.rows, charts.errors))
-        apart = sum(np.abs(theta[first] - theta[second]) for theta in thetas)
-        least = np.maximum(_LOPSIDED * apart.max(axis=0), _BLURRED * sum(slips)[second])
+        thetas, slips = (
+            np.ascontiguousarray(part.T[:-2]) * scales for part in (charts.rows, charts.errors)
+        )
+        apart = np.abs(thetas[:, first] - thetas[:, second]).sum(axis=0)
+        least = np.maximum(_LOPSIDED * apart.max(axis=0), _BLURRED * slips.sum(axis=0)[second])
         close = (apart < least) & (charts.cells.T[first] != charts.cells.T[second])
         return np.flatnonzero(close.any(axis=0))
 

@@ -29,7 +29,7 @@ def has_piece(surface: Surface, cells: Indices, boxes: Floats, rivals: Rivals) -
     """Whether each row of cells ties on a piece of the diagram, given that no rival crosses it.
 
     In a face with finite `boxes` (k, 2, d) that piece is closed, so one ray decides. Otherwise the
-    domain's edge may break the tie set up, and rays also go to its corners and along its sides.
+    domain's edge may break the tie set up, and rays also go all round and to `landmarks`.
     """
     flats = Flats(surface, cells)
     fans, least = centred(flats)
@@ -43,10 +43,10 @@ def has_piece(surface: Surface, cells: Indices, boxes: Floats, rivals: Rivals) -
     )
     headings /= np.linalg.norm(headings, axis=1, keepdims=True)
     wide = which[np.isinf(boxes[which, 0, 0])]
-    owners, to_corners = corner_headings(fans, wide)
+    owners, to_landmarks = landmarks(fans, wide)
     rays = np.r_[which, wide.repeat(len(headings) - 1), wide[owners]]
     headings = np.vstack(
-        [headings[:1].repeat(len(which), 0), np.tile(headings[1:], (len(wide), 1)), to_corners]
+        [headings[:1].repeat(len(which), 0), np.tile(headings[1:], (len(wide), 1)), to_landmarks]
     )
     x, hit = fans.shoot(rays, fans.aim(rays, headings), rough=True)
     kinds = fans.endings(rays, x, hit)
@@ -72,8 +72,25 @@ def _miss(flats: Flats, which: Indices, x: Floats, boxes: Floats) -> Mask:
 
 
 @np.errstate(all="ignore")
-def corner_headings(fans: Fans, which: Indices) -> tuple[Indices, Floats]:
-    """Rows of `which`, and unit headings from those centres to the domain's corners."""
+def landmarks(fans: Fans, which: Indices) -> tuple[Indices, Floats]:
+    """Rows of `which`, and unit headings toward the lightest site and the domain's corners.
+
+    Between far sites, the tie set fills only a narrow angle round the first of those.
+    """
+    offsets = fans.flats.charts.last_sites(which) - fans.centres[which]
+    axes = fans.axes[which]
+    rows = np.flatnonzero(np.isfinite(offsets.sum(axis=1) + axes.sum(axis=(1, 2))))
+    scales = np.abs(axes[rows]).sum(axis=1).clip(np.finfo(float).tiny)
+    inverses = np.linalg.pinv(axes[rows] / scales[:, None])
+    headings = np.einsum("kd,kdq->kq", offsets[rows] / scales, inverses)
+    owners, to_corners = _corner_headings(fans, which)
+    owners, headings = np.r_[rows, owners], np.vstack([headings, to_corners])
+    lengths = np.linalg.norm(headings, axis=1)
+    usable = (lengths > 0) & (lengths < np.inf)
+    return owners[usable], (headings / lengths[:, None])[usable]
+
+
+def _corner_headings(fans: Fans, which: Indices) -> tuple[Indices, Floats]:
     dim = fans.axes.shape[1]
     space = fans.flats.charts.space
     margins, _, normals = space.trace(fans.centres[which], "eta", ("domain",), jacobian=True)[0]
@@ -82,35 +99,37 @@ def corner_headings(fans: Fans, which: Indices) -> tuple[Indices, Floats]:
     sides = np.array([*itertools.combinations(range(margins.shape[1]), dim)])
     rates = np.einsum("ksd,kqd->ksq", normals / margins[..., None], fans.axes[which])[:, sides]
     owners, corners = np.nonzero(np.abs(np.linalg.det(rates)) > 0)
-    headings = np.linalg.solve(rates[owners, corners], -np.ones(dim))
-    return owners, headings / np.linalg.norm(headings, axis=1, keepdims=True)
+    return owners, np.linalg.solve(rates[owners, corners], -np.ones(dim))
 
 
 @np.errstate(all="ignore")
 def are_shown(
     fans: Fans, which: Indices, x: Floats, rivals: Rivals, *, buried: bool = False
 ) -> Mask:
-    """Whether no other cell is cheaper at the roots x of the flats `which`.
+    """Whether the cells of the flats `which` own both sides of their roots x.
 
+    One side is not enough: beyond it, a rival can be cheaper by far less than the step taken.
     A `buried` root has an x beside the domain's edge, but a larger φ than that x has.
     """
-    flats, diagram = fans.flats, fans.flats.charts.surface.diagram
+    flats, lift = fans.flats, fans.flats.charts.surface.diagram.lift
     centres, nudge = fans.centres[which], np.full(len(x), _NUDGE)
+    if not len(x):
+        return np.zeros(0, bool)
     if not buried and flats.charts.space.domain("eta"):  # Beside the edge, a step counts for more.
         near, far = (flats.charts.space.convert(point, "eta", "domain") for point in (x, centres))
         nudge = np.fmin(nudge, np.minimum.reduce([*(near / far).T]) * 2.0**-20)
-    x = x + nudge[:, None] * (centres - x)
-    points = flats.charts.points(which, x)
-    shown = points.interior
-    queries = diagram._queries(points[shown])
+    steps = nudge[:, None] * (centres - x)
+    which, x = np.tile(which, 2), np.vstack([x + steps, x + steps if buried else x - steps])
+    shown, queries = flats.charts.queries(which, x)
     if buried:
-        rise = -flats.values(which[shown], x[shown])[0] / flats.rows[which[shown], -2]
-        queries = _raised(queries, rise * (1 - _NUDGE))
+        rise = -flats.values(which, x)[0] / flats.rows[which, -2]
+        rise *= np.repeat([1 - _NUDGE, 1 + _NUDGE], len(steps))
+        queries = _raised(queries, rise[shown])
     if shown.any():
         rows = rivals(which[shown])
-        owners = rows[highest(_some(diagram.lift, rows), queries), None]
+        owners = rows[highest(_some(lift, rows), queries), None]
         shown[shown] = (owners == flats.cells[which[shown]]).any(axis=1)
-    return shown
+    return shown[: len(steps)] & shown[len(steps) :]
 
 
 def _some(lift: Lift, rows: Indices) -> Lift:

@@ -236,21 +236,25 @@ class _Rays:
             rows, t = rows[going], np.minimum(np.where(trusted, t + move, halfway), limit)[going]
 
     def approach_edge(self) -> None:
-        """Find the edge for rays that left the domain, by Newton's method, and come back."""
+        """Find the edge for rays that left the domain, and come back from there."""
         rows, edges = np.flatnonzero(self.open & (self.high < np.inf)), self.high.copy()
         if is_implicit(self.flats.charts.space) and not self.flats.charts.space.domain("eta"):
             return
-        space, reached = self.flats.charts.space, [np.zeros(0, np.intp)]
+        if not len(rows):
+            return
+        space, reached = self.flats.charts.space, []
+        inner = space.convert(self.starts[rows], "eta", "domain")
         for _ in range(_NEWTON_STEPS):
             if not len(rows):
                 break
             x = self.starts[rows] + edges[rows, None] * self.steps[rows]
             margins, _, normals = space.trace(x, "eta", ("domain",), jacobian=True)[0]
             rates = dot(normals, self.steps[rows, None]) * edges[rows, None]
-            excess = np.where(rates < 0, margins / rates, -np.inf).max(axis=1, initial=-np.inf)
-            edges[rows] *= 1 - excess
-            reached.append(rows[np.abs(excess) < 1e-8])
-            rows = rows[(excess >= 1e-8) & (excess < 1)]
+            shares = _first_zeros(inner, margins, rates)
+            edges[rows] *= shares
+            reached.append(rows[settled := np.abs(shares - 1) < _FINE])
+            going = ~settled & (shares > 0) & (shares < np.inf)
+            rows, inner = rows[going], inner[going]
         rows = np.concatenate(reached)
         self.newton(rows, edges[rows] * self.almost[rows], edges)
 
@@ -266,3 +270,17 @@ class _Rays:
         self.low[rows] = np.sinh(low) / 2**20
         high = np.sinh(high) / 2**20
         self.found[rows] = ~np.isnan(along(np.arange(len(rows)), high)[0]) & (high < _FARTHEST / 2)
+
+
+def _first_zeros(starts: Floats, ends: Floats, rates: Floats) -> Floats:
+    """Where the first margin of each ray (k, sides) vanishes, from those at 0 and 1 and rates at 1.
+
+    A parabola through them is exact for quadratic sides. Close by, Newton's step cancels less.
+    """
+    bends = (rates - ends + starts).clip(max=0)
+    slopes = ends - starts - bends
+    roots = np.sqrt(slopes**2 - 4 * bends * starts)
+    zeros = np.where(slopes < 0, 2 * starts / (roots - slopes), (roots + slopes) / (-2 * bends))
+    steps = np.where(rates < 0, 1 - ends / rates, np.inf)
+    zeros = np.where((np.abs(steps - 1) > 1e-4) & (0 < zeros) & (zeros < steps), zeros, steps)
+    return np.minimum.reduce([*zeros.T, np.full(len(zeros), np.inf)])

@@ -21,6 +21,7 @@ WEIGHTS = {
         ("two groups", "primal", 4, "wide", 46),
         ("wide sigmas", "dual", 200, "alike", 12),
         ("close sites", "dual", 8, "whole", 71),
+        ("wide sigmas", "primal", 40, "alike", 372),
     ],
 )
 def test_cells_agree_with_brute_force(name, kind, count, weights, seed):
@@ -47,6 +48,23 @@ def test_a_line_that_grazes_the_domain_keeps_both_its_vertices():
     diagram = dualflat.voronoi(sites, multiplicative=WEIGHTS["alike"](random, 12))
     assert [6, 10] in diagram.neighbors.tolist()
     assert_right(diagram)
+
+
+def test_a_root_beside_the_edge_is_found_from_a_distant_centre():
+    random = np.random.default_rng(0)
+    sites = AWKWARD["wide sigmas"](random, 8)
+    weights = [draw(random, 8) for draw in WEIGHTS.values()][-1]
+    assert_right(dualflat.voronoi(sites, "primal", multiplicative=weights))
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "seed"), [("wide sigmas", 8, 12), ("close sites", 24, 14)]
+)
+def test_no_cell_is_lost_among_walls_of_unlike_sizes(name, count, seed):
+    random = np.random.default_rng(seed)
+    sites, _ = AWKWARD[name](random, count), random.random(count)
+    weights = 1 + (np.arange(count) // 2 + random.integers(2, size=count)) % 2
+    assert_right(dualflat.voronoi(sites, multiplicative=weights))
 
 
 def test_polygons_that_locate_contradicts_are_refused(monkeypatch):

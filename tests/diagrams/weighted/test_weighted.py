@@ -150,6 +150,15 @@ def test_of_equal_sites_the_lightest_has_the_cell(name):
     assert dualflat.voronoi(sites[:2], multiplicative=[2, 1]).hidden.tolist() == [0]
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("mean", [0, 1.7e9])
+def test_a_copy_that_is_barely_heavier_is_hidden(kind, mean):
+    sites = dualflat.Normal()(mu=mean + np.array([1, 1, 1, 1]), sigma=[3, 2, 2, 1])
+    diagram = dualflat.voronoi(sites, kind, multiplicative=1 + 1e-12 * np.array([1, 1, 0, 1]))
+    assert diagram.hidden.tolist() == [1]
+    assert shapely.is_empty(assert_right(diagram)).tolist() == [False, True, False, False]
+
+
 def test_equal_sites_with_both_weights_give_rings():
     sites = PLANE.points([[0, 0]] * 3)
     diagram = dualflat.voronoi(sites, additive=[0, 0.5, 2.5], multiplicative=[3, 2, 1])
