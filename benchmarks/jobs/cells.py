@@ -69,6 +69,6 @@ def clusters(n):
     return _beside_shapely(dualflat.Euclidean(2), _clusters(n), "eta")
 
 
-@job("cells, sites on a circle", [50, 1_000, 10_000])
+@job("cells, sites on a circle", [50, 300, 3_000])
 def circle(n):
     return _beside_shapely(dualflat.Euclidean(2), _circle(n), "eta")

@@ -28,8 +28,6 @@ def random_sites(space, n):
 def beside_scipy(space, n):
     from scipy.spatial import Voronoi, voronoi_plot_2d
 
-    if n >= 10**4:  # Only a larger job than these makes the kernels compile.
-        dualflat.voronoi(random_sites(dualflat.Euclidean(2), 10**5)).cells()
     sites = random_sites(space, n)
     ours, theirs = dualflat.voronoi(sites), Voronoi(sites.params)
     return {

@@ -17,6 +17,8 @@ LOOSE = -1
 _NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
 _SHORT = 1e-2  # Windows.
 _NOISE = 1e-3  # Windows.
+_SHALLOW = 64  # Floors.
+_RISE = 2.0**14  # More than rounding can explain.
 _COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
 _BACKS = 2.0 ** np.array([6, 10, 14, 18])
 _RUNGS = 2.0 ** -np.array([0, 2, 5, 10, 20, 40, 80, 160])
@@ -112,25 +114,35 @@ def chains(edges: Edges, lens: Lens, window: Window, least: Indices) -> Chains:
 class _Afloat:
     """Curves that stop just short of the domain's flat sides, where they would all run together."""
 
-    def __init__(self, curves: Any, window: Window) -> None:
+    def __init__(self, curves: Any, count: int, window: Window) -> None:
         self._curves, self._window, self.bits = curves, window, curves.bits
-        self.are_covered = curves.are_covered
+        self.are_covered, self._exempt = curves.are_covered, np.zeros(count, bool)
 
     def __call__(self, arcs: Indices, u: Floats) -> Floats:
         y = self._curves(arcs, u)
-        y[self._window.stranded(y)] = np.nan
+        y[self._window.stranded(y) & ~self._exempt[arcs]] = np.nan
         return y
 
     def launch(self, chords: Chords) -> Chords:
-        """The chords without stranded points. A curve may be afloat between one and its end."""
+        """The chords without their stranded points.
+
+        Between such a point and its end, a curve may leave the shore again. If floats give out
+        before it is afloat, it is exempt, so that its tangent can still be drawn.
+        """
         if not len(self._window.shores):
             return chords
-        stranded = self._window.stranded(chords.y.reshape(-1, 2)).reshape(-1, 2)
-        if (unsure := (stranded & np.isnan(chords.y[:, ::-1, 0])).any(axis=1)).any():
-            chords = Chords.join([chords.pick(~unsure), trim(self._curves, chords.pick(unsure))])
-            stranded = self._window.stranded(chords.y.reshape(-1, 2)).reshape(-1, 2)
-        chords.y[stranded] = np.nan
+        unsure = (self._depths(chords) < 1) & np.isnan(chords.y[:, ::-1, 0])
+        if len(rows := np.flatnonzero(unsure.any(axis=1))):
+            trimmed = trim(self._curves, chords.pick(rows))
+            chords.u[rows], chords.y[rows] = trimmed.u, trimmed.y
+            start, end = (self._depths(trimmed)[side] for side in (unsure[rows], ~unsure[rows]))
+            rising = (start > 0) & (end > _RISE * start)
+            self._exempt[trimmed.arcs[rising & (end < _SHALLOW)]] = True
+        chords.y[(self._depths(chords) < 1) & ~self._exempt[chords.arcs, None]] = np.nan
         return chords
+
+    def _depths(self, chords: Chords) -> Floats:
+        return self._window.depths(chords.y.reshape(-1, 2)).reshape(-1, 2)
 
 
 def _add_sampled(
@@ -138,7 +150,7 @@ def _add_sampled(
 ) -> Chains:
     curves, sides, ends = edges.curves(chosen), edges.sides[chosen], edges.ends[chosen]
     arcs, u = curves.nodes()
-    y, curves = curves(arcs, u), _Afloat(curves, window)
+    y, curves = curves(arcs, u), _Afloat(curves, len(chosen), window)
     limits = np.searchsorted(arcs, np.arange(len(chosen))[:, None] + [0, 1]) - [0, 1]
     y[limits[ends != LOOSE]] = edges.vertices[ends[ends != LOOSE]]
     straight = edges.straight[chosen]
@@ -238,6 +250,7 @@ def _tips(
     secants = (ends[:, None] - behind) / window.size
     lengths = np.abs(secants).max(axis=2)
     long = lengths > np.where(straight, 0, (reach - 0.5).clip(0) / 64)[:, None]
+    long[:, -1] |= lengths[:, -1] > np.abs(ends / window.size).max(axis=1) / 2
     # The very shortest may be rounding noise.
     best = (long * (1 + (lengths > _NOISE))).argmax(axis=1)
     tangents = (secants / np.where(long, lengths, np.nan)[..., None])[rows, best]
@@ -249,7 +262,9 @@ def _tips(
         outside = ~lens.contains(trials.reshape(-1, 2)).reshape(trials.shape[:3])
         counts = outside.sum(axis=2)
         # In a huge window, a curve can give out near a shore as it is leaving it.
-        leaving = window.depths(ends[curved]) > 2 * window.depths(behind[curved, -2])
+        leaving = window.depths(ends[curved]) > 2 * np.fmin(
+            *(window.depths(behind[curved, back]) for back in (-2, -1))
+        )
         beside = counts.any(axis=1) & ~leaving
         tips[curved[beside]] = (ends[curved] + 4 * steps[counts.argmax(axis=1)])[beside]
     return np.where(np.isfinite(tips).all(axis=1, keepdims=True), tips, ends)

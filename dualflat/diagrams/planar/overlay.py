@@ -18,6 +18,8 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 NOBODY = -1
+_MOST_CHECKED = 16
+_EXTREME = 1e100
 
 
 def fill_in(
@@ -36,13 +38,10 @@ def fill_in(
         faces, spots = faces[inside], spots[inside]
         first = np.flatnonzero(lines[1:] == lines[:-1])
         owners, disputed, whole = _vote(faces, points, first, sides[lines[first]])
-        # Chains closer together than the tolerance can swap places, and misname a wide face.
-        disputed = disputed[~settled[owners[disputed]]]
-        depths = shapely.distance(
-            shapely.boundary(faces[disputed]), shapely.points(spots[disputed])
-        )
-        asked, spots = owners == NOBODY, spots / scale
-        asked[disputed] = depths > 2 * (window.slack * scale).max()
+        asked = owners == NOBODY
+        doubted = _doubted(faces, spots / scale, ~asked & ~settled[owners], disputed, lens)
+        depths = shapely.distance(shapely.boundary(faces[doubted]), shapely.points(spots[doubted]))
+        asked[doubted], spots = depths > 2 * (window.slack * scale).max(), spots / scale
 
         beside = sides[lines[first[~whole]]].ravel()
         if len(unnamed := np.flatnonzero(asked)):
@@ -55,6 +54,16 @@ def fill_in(
     kept = (owners != NOBODY) & ~settled[owners]
     cells[~settled] = shapely.Polygon()
     _gather(cells, shapely.transform(faces[kept], lambda y: y / scale), owners[kept])
+
+
+def _doubted(faces: Any, spots: Floats, named: Mask, disputed: Indices, lens: Lens) -> Indices:
+    """The faces whose names to check: curves closer than the tolerance can swap places."""
+    if lens.straight:
+        return disputed[:0]
+    doubted = np.union1d(disputed, np.argsort(-shapely.area(faces) * named)[:_MOST_CHECKED])
+    # Where x overflows or underflows, the tangents know better than point location does.
+    x = np.abs(lens.position(spots[doubted]))
+    return doubted[named[doubted] & ((x > 1 / _EXTREME) & (x < _EXTREME)).all(axis=1)]
 
 
 def _linework(

@@ -107,3 +107,16 @@ def test_curves_go_on_through_a_window_far_past_what_floats_follow():
 def test_tiny_cells_in_a_corner_of_the_simplex_survive_wide_windows(size):
     diagram = dualflat.voronoi(AWKWARD["tiny probabilities"](np.random.default_rng(0), 200))
     assert_sites_in_their_cells(diagram, (-size, -size, size, size))
+
+
+def test_tiny_probabilities_are_followed_far_out_in_theta():
+    sites = AWKWARD["tiny probabilities"](np.random.default_rng(0), 30)
+    assert_right(dualflat.voronoi(sites), (-60, -60, 60, 60), "theta")
+
+
+def test_an_edge_is_kept_though_floats_give_out_before_it_leaves_the_shore():
+    sites = NORMAL(mu=[-8, 999994, -2, 999995, -4], sigma=[2.65, 2.52, 3, 2.67, 2.15])
+    diagram, window = dualflat.voronoi(sites), shapely.box(-7e14, -6e8, 7e14, 0)
+    y = np.random.default_rng(0).uniform(*np.reshape(window.bounds, (2, 2)), (300, 2))
+    owners = costs(diagram, NORMAL.points(y, "theta")).argmin(axis=1)
+    assert_owners(diagram.cells(window, "theta"), window, y, owners)

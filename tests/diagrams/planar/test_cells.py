@@ -124,7 +124,9 @@ def test_outlines_of_many_small_cells_keep_to_the_tolerance(coords):
     exact = shapely.transform(diagram.cells(None, coords), lambda y: (y - low) / (high - low))
     ring = np.repeat(np.arange(len(owners)), np.diff(offsets))
     drawn = shapely.linestrings((xy - low) / (high - low), indices=ring)
-    alone = np.bincount(owners)[owners] == 1
+    # Where a curve meets the frame at a slant, the corner slides farther than the curve strays.
+    inner = shapely.contains_properly(shapely.box(0, 0, 1, 1), exact)
+    alone = (inner & (np.bincount(owners) == 1))[owners]
     gaps = shapely.hausdorff_distance(drawn[alone], shapely.boundary(exact[owners[alone]]))
     assert alone.sum() > 1900 and gaps.max() < 5e-4
 
