@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _TURN = 2 * np.pi
 _SURVEY = 32  # Angles in a turn at which a bisector that may leave the domain is looked for.
 _NEAR_ENDS = 2.0 ** -np.array([10, 22, 34])
+_TINY = 2.0**-22
 _WIDEST = 0.6  # Radians between the first points of an arc.
 _BLOCK = 1 << 15
 
@@ -58,7 +59,9 @@ class Arcs:
         self.walls, self.ends = walls, np.column_stack([cuts, cuts[following]])
         self.angles = np.column_stack([angles, angles[following]])
         self.angles[lasts, 1] += _TURN
-        self._keep(self._reaching_ends())
+        tiny = self._are_tiny()
+        whole = tiny | self.enclosed[walls]
+        self._keep(self._reaching_ends(whole, tiny), whole)
 
     def points(self, arcs: Indices, angles: Floats) -> tuple[Floats, Mask]:
         """The x of the arcs' bisectors at some angles, and whether they have a point there."""
@@ -152,17 +155,32 @@ class Arcs:
         along, across = offsets[:, 0] * d - offsets[:, 1] * c, a * offsets[:, 1] - b * offsets[:, 0]
         return np.arctan2(across, along) % _TURN
 
-    def _reaching_ends(self) -> Mask:
-        """(a, 2): whether each gap begins and ends as an arc. Gaps that do not are shortened."""
+    def _are_tiny(self) -> Mask:
+        """Which gaps are so short that a step off them lands in other cells."""
+        tiny = np.diff(self.angles, axis=1)[:, 0] < _TINY
+        tiny &= np.maximum(*self.ends.T) < len(self.vertices)
+        if tiny.any():
+            walls = self.walls[tiny]
+            start, end = (self._vertices_in(walls, cuts) for cuts in self.ends[tiny].T)
+            sizes = np.minimum(np.abs(start - self.fans.centres[walls]), np.abs(start))
+            tiny[tiny] = np.abs(end - start).max(axis=1) < _TINY * sizes.max(axis=1)
+        return tiny
+
+    def _reaching_ends(self, whole: Mask, tiny: Mask) -> Mask:
+        """(a, 2): whether each gap begins and ends as an arc. Gaps that do not are shortened.
+
+        The `whole` ones stay in the domain, so they are arcs all along or nowhere.
+        """
         rotations = np.vstack([self.vertices.rotations(), np.full((len(self._closers), 3), -1)])
         around, (heavy, light) = rotations[self.ends].T, self.fans.flats.cells[self.walls].T
         # An arc leaves a vertex with the later of its cells on the left.
         leaves = np.logical_or.reduce((around == light) & (np.roll(around, -1, axis=0) == heavy))
         reaching, known = (leaves != [[False], [True]]).T, (around[0] >= 0).T
-        enclosed, spans = self.enclosed[self.walls], np.diff(self.angles, axis=1)[:, 0]
-        middles = np.flatnonzero(enclosed & ~(known[:, 0] & known[:, 1]))
+        spans = np.diff(self.angles, axis=1)[:, 0]
+        reaching[tiny] = (reaching | ~known)[tiny].all(axis=1, keepdims=True)
+        middles = np.flatnonzero(whole & ~tiny & ~(known[:, 0] & known[:, 1]))
         reaching[middles] = self.look(middles, self.angles[middles].mean(axis=1))[2][:, None]
-        arcs, side = np.nonzero(~enclosed[:, None] & ~(known & reaching))
+        arcs, side = np.nonzero(~whole[:, None] & ~(known & reaching))
         reaching[arcs, side] |= ~known[arcs, side]
         for share in _NEAR_ENDS:
             angles = self.angles[arcs, side] + share * spans[arcs] * (1 - 2 * side)
@@ -175,10 +193,10 @@ class Arcs:
             arcs, side = arcs[~settled], side[~settled]
         return reaching
 
-    def _keep(self, reaching: Mask) -> None:
+    def _keep(self, reaching: Mask, whole: Mask) -> None:
         """Drop the gaps with no arc, after a survey of those that may leave the domain."""
         self.ends[~reaching] = -1
-        arcs, angles = self._survey_angles(np.flatnonzero(~self.enclosed[self.walls]))
+        arcs, angles = self._survey_angles(np.flatnonzero(~whole))
         x, found, shown = self.look(arcs, angles)
         kept = reaching[:, 0] | reaching[:, 1]
         kept[arcs[shown]] = True

@@ -17,7 +17,7 @@ from dualflat.diagrams.surface import SliceSurface, Surface, embedding
 from dualflat.diagrams.weighted.arcs import Arcs
 from dualflat.diagrams.weighted.cut import Cut
 from dualflat.diagrams.weighted.vertices import Vertices
-from dualflat.polyhedral.hull import Lift, upper_bound
+from dualflat.polyhedral.hull import Envelope, Lift, upper_bound
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.runtime.rationals import precision
@@ -161,9 +161,16 @@ class WeightedDiagram(Diagram):
         return self.frame.queries(points, phi=True)
 
     def _site_lift(self) -> Lift:
+        return self._lift_with(*self._weights)
+
+    @property
+    def _weights(self) -> tuple[Floats, Floats]:
+        shifts = np.zeros(len(self.sites)) if self.additive is None else self.additive
+        return np.asarray(self.multiplicative), shifts
+
+    def _lift_with(self, weights: Floats, shifts: Floats) -> Lift:
         """Rows (wθ, −w, wψ + a): affine functions of (x, z), to be read at z = φ(x)."""
-        plain, weights = self.frame.functions(), np.asarray(self.multiplicative)
-        shifts = np.zeros(len(plain)) if self.additive is None else self.additive
+        plain = self.frame.functions()
         with np.errstate(over="ignore"):
             values = _weighted(plain.values, weights, shifts)
         if not (finite := np.isfinite(values).all(axis=1)).all():
@@ -180,7 +187,27 @@ class WeightedDiagram(Diagram):
 
     @cached_property
     def _cut(self) -> Cut:
-        return Cut(self.envelope, Surface(self))
+        """A heavier copy of a site has no cell, but its faces can lie within rounding of others.
+
+        So it takes the lightest copy's weight and a handicap, which keeps it off the envelope.
+        """
+        (weights, shifts), lightest = self._weights, self._lightest_copies()
+        beaten = (weights > weights[lightest]) & (shifts >= shifts[lightest])
+        if not beaten.any():
+            return Cut(self.envelope, Surface(self))
+        raised = shifts + np.abs(shifts) + weights + np.abs(self.lift.values[:, -1])
+        lift = self._lift_with(
+            np.where(beaten, weights[lightest], weights), np.where(beaten, raised, shifts)
+        )
+        return Cut(Envelope(lift), Surface(self))
+
+    def _lightest_copies(self) -> Indices:
+        values = self.sites.values
+        if len(np.unique(values[:, 0])) == len(values):
+            return np.arange(len(values))
+        order = np.lexsort(self._weights[::-1])
+        _, firsts, groups = np.unique(values[order], axis=0, return_index=True, return_inverse=True)
+        return order[firsts][groups.ravel()][np.argsort(order)]
 
     @cached_property
     def _occupied(self) -> Indices:

@@ -282,5 +282,5 @@ def _first_zeros(starts: Floats, ends: Floats, rates: Floats) -> Floats:
     roots = np.sqrt(slopes**2 - 4 * bends * starts)
     zeros = np.where(slopes < 0, 2 * starts / (roots - slopes), (roots + slopes) / (-2 * bends))
     steps = np.where(rates < 0, 1 - ends / rates, np.inf)
-    zeros = np.where((np.abs(steps - 1) > 1e-4) & (0 < zeros) & (zeros < steps), zeros, steps)
+    zeros = np.where((np.abs(steps - 1) > 1e-4) & (zeros > 0) & (zeros < steps), zeros, steps)
     return np.minimum.reduce([*zeros.T, np.full(len(zeros), np.inf)])

@@ -159,6 +159,14 @@ def test_a_copy_that_is_barely_heavier_is_hidden(kind, mean):
     assert shapely.is_empty(assert_right(diagram)).tolist() == [False, True, False, False]
 
 
+@pytest.mark.parametrize("seed", [1, 23])
+def test_a_grid_of_timestamps_with_barely_heavier_copies_tiles(seed):
+    random = np.random.default_rng(seed)
+    sites = dualflat.Normal().points(random.integers(1, 4, (30, 2)) + np.array([1.7e9, 0]))
+    diagram = dualflat.voronoi(sites, multiplicative=1 + 1e-12 * random.integers(2, size=30))
+    assert np.count_nonzero(shapely.area(assert_right(diagram))) == 30 - len(diagram.hidden) == 9
+
+
 def test_equal_sites_with_both_weights_give_rings():
     sites = PLANE.points([[0, 0]] * 3)
     diagram = dualflat.voronoi(sites, additive=[0, 0.5, 2.5], multiplicative=[3, 2, 1])
