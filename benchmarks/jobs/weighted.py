@@ -29,7 +29,7 @@ def _register(name, space):
         make, lift = _problem(space, n)
         return {"dualflat": lambda: _structure(make()), "bare ConvexHull": lambda: ConvexHull(lift)}
 
-    @job(f"weighted cells, {name}", SIZES, target=1 / 10, at=10_000)
+    @job(f"weighted cells, {name}", SIZES[: 2 + (name == "Euclidean")], target=1 / 10, at=10_000)
     def cells(n):
         make, lift = _problem(space, n)
         return {"dualflat": lambda: make().cells(), "bare ConvexHull": lambda: ConvexHull(lift)}
