@@ -39,12 +39,12 @@ def beside_scipy(space, n):
     }
 
 
-@job("plot Euclidean cells", [50, 10**4, 10**5], target=2, at=10**4)
+@job("plot Euclidean cells", [50, 10**4, 3 * 10**4], target=2, at=10**4)
 def euclidean_cells(n):
     return beside_scipy(dualflat.Euclidean(2), n)
 
 
-@job("plot curved cells of normals", [50, 10**4, 10**5], target=2, at=10**4)
+@job("plot curved cells of normals", [50, 10**4, 3 * 10**4], target=2, at=10**4)
 def curved_cells(n):
     return beside_scipy(dualflat.Normal(), n)
 

@@ -13,7 +13,7 @@ from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.threads import blocks, parallel_map
 
-_BLOCK = 1 << 14
+_BLOCK = 1 << 15
 # A line runs through foot + sinh(u) · step, so a few parameters u cover every scale.
 _HALF = np.array([0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10, 14, 20, 30, 50, 100])
 _NODES = np.r_[-_HALF[::-1], 0, _HALF]

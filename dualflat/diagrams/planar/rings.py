@@ -51,7 +51,8 @@ def whole_rings(chains: Chains, count: int, window: Window) -> Rings:
     whole[chains.sides[curved[passed[firsts + chains.counts[curved]] > passed[firsts]]]] = False
     following = _successors(sides, ends, inside, whole) if len(ends) else ends
     halves, offsets = _walk(following, sides, whole)
-    indices, owners = ends.take(halves), sides.take(halves[offsets[:-1]])
+    indices: Indices = ends.take(halves)
+    owners = sides.take(halves[offsets[:-1]])
     if whole[chains.sides[curved]].any():
         indices, offsets = _with_inner_points(chains, halves, indices, offsets)
     rings = Rings(chains.points.take(indices, axis=0), offsets, owners)
