@@ -223,9 +223,11 @@ class _Rays:
             low, high = np.where(g < 0, t, self.low[rows]), np.where(g < 0, self.high[rows], t)
             scale = np.minimum(t * rate, self._bends[rows])
             grain = 4e-15 * t * rate + 1e-15 * dot(np.abs(slopes), np.abs(x))
-            close = np.abs(g) < grain + (_ROUGH if rough else _FINE) * scale
-            if edges is not None:
-                close |= np.abs(move) < _FINE * np.minimum(t, edges[rows] - t)
+            if edges is None:
+                close = np.abs(g) < grain + (_ROUGH if rough else _FINE) * scale
+            else:
+                room = np.minimum(t, edges[rows] - t)
+                close = (np.abs(g) < grain) | (np.abs(move) < _FINE * room)
             close &= rate > 0
             self.low[rows], self.high[rows] = np.where(close, t + move, low), high
             limit = _FARTHEST if edges is None else edges[rows] * self.almost[rows]

@@ -30,7 +30,8 @@ def test_cells_agree_with_brute_force(name, kind, count, weights, seed):
     sites = AWKWARD[name](random, count)
     drawn = {key: draw(random, count) for key, draw in WEIGHTS.items()}
     diagram = dualflat.voronoi(sites, kind, multiplicative=drawn[weights])
-    assert_right(diagram)
+    for coords in ["params", "theta"][: 1 + (name == "tiny probabilities")]:
+        assert_right(diagram, None, coords)
     assert all(len(cells) == 3 for cells in diagram.faces(0))
 
 
