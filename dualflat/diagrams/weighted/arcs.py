@@ -217,7 +217,8 @@ class Arcs:
         even = first[rows] + (last - first)[rows] * (place / counts[rows]) ** (1 + TILT)
         owners, headings = landmarks(self.fans, walls)
         marks = low[owners] + (np.arctan2(*headings.T[::-1]) - low[owners]) % _TURN
-        within = (first[owners] < marks) & (marks < last[owners])
+        shares = (marks - low[owners]) / (high - low)[owners]
+        within = np.minimum(shares, 1 - shares) > _NEAR_ENDS[1]
         rows, angles = np.r_[rows, owners[within]], np.r_[even, marks[within]]
         order = np.lexsort((angles, rows))
         return arcs[rows[order]], angles[order]
@@ -267,14 +268,14 @@ class _Curves:
         names[self._chosen] = np.arange(len(low))
         surveyed, angles = self._arcs.survey[:2]
         surveyed = names[surveyed]
-        inner = (surveyed[1:-1] >= 0) & (surveyed[:-2] == surveyed[2:])
+        taken = surveyed >= 0
         counts = np.ceil((high - low) / _WIDEST).astype(int).clip(1)
-        counts[surveyed[1:-1][inner]] = 1
+        counts[surveyed[taken]] = 1
         rows, place = spread(counts + 1)
         even = np.where(
             place < counts[rows], low[rows] + (high - low)[rows] * place / counts[rows], high[rows]
         )
-        rows, angles = np.r_[rows, surveyed[1:-1][inner]], np.r_[even, angles[1:-1][inner]]
+        rows, angles = np.r_[rows, surveyed[taken]], np.r_[even, angles[taken]]
         order = np.lexsort((angles, rows))
         return rows[order], angles[order]
 

@@ -68,6 +68,12 @@ def test_no_cell_is_lost_among_walls_of_unlike_sizes(name, count, seed):
     assert_right(dualflat.voronoi(sites, multiplicative=weights))
 
 
+def test_a_whole_arc_can_lie_within_a_tiny_angle_of_its_vertex():
+    random = np.random.default_rng(52)
+    sites = AWKWARD["wide sigmas"](random, 12)
+    assert_right(dualflat.voronoi(sites, multiplicative=WEIGHTS["alike"](random, 12)))
+
+
 def test_polygons_that_locate_contradicts_are_refused(monkeypatch):
     diagram = dualflat.voronoi(some_sites("normal", 3), multiplicative=[1, 2, 3])
     swapped = diagram.cells()[::-1]
