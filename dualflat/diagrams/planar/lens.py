@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dualflat.diagrams.diagram import Diagram
     from dualflat.diagrams.slices import Slice
 
+_EXTREME = 1e100
 _TRIALS = np.array([[0, 0], [1, 0], [0, 1], [0.375, -1.625], [-2.25, 3.5]])
 
 
@@ -57,6 +58,11 @@ class Lens:
     def contains(self, y: Floats) -> Mask:
         """Which points (k, 2) lie strictly inside the domain."""
         return np.logical_and.reduce([*(self.margins(y) > 0).T, np.isfinite(y[:, 0])])
+
+    def in_range(self, y: Floats) -> Mask:
+        """Which points (k, 2) have an x that neither overflows nor underflows."""
+        x = np.abs(self.position(y))
+        return ((x > 1 / _EXTREME) & (x < _EXTREME)).all(axis=1)
 
     @functools.cached_property
     def flat_sides(self) -> Floats:
@@ -110,6 +116,10 @@ class SliceLens(Lens):
     def __init__(self, section: Slice) -> None:
         self.section, self.surface, self.diagram = section, SliceSurface(section), section.diagram
         self.straight, self.mirrored, self.periods = True, False, np.zeros(2)
+
+    def position(self, y: Floats) -> Floats:
+        """The x of points (k, 2), which is y."""
+        return y
 
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""

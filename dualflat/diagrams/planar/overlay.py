@@ -19,7 +19,6 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 NOBODY = -1
 _MOST_CHECKED = 16
-_EXTREME = 1e100
 
 
 def fill_in(
@@ -61,9 +60,7 @@ def _doubted(faces: Any, spots: Floats, named: Mask, disputed: Indices, lens: Le
     if lens.straight:
         return disputed[:0]
     doubted = np.union1d(disputed, np.argsort(-shapely.area(faces) * named)[:_MOST_CHECKED])
-    # Where x overflows or underflows, the tangents know better than point location does.
-    x = np.abs(lens.position(spots[doubted]))
-    return doubted[named[doubted] & ((x > 1 / _EXTREME) & (x < _EXTREME)).all(axis=1)]
+    return doubted[named[doubted] & lens.in_range(spots[doubted])]
 
 
 def _linework(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from dualflat.diagrams.planar.audit import require_owners
 from dualflat.diagrams.planar.chains import Chains, chains
 from dualflat.diagrams.planar.lens import Lens, SliceLens
 from dualflat.diagrams.planar.lines import straight_edges, straightened
@@ -40,6 +41,8 @@ def cells(diagram: Any, window: Any = None, coords: str = "params", tolerance: f
             break
         least[astray], missed = 4 * least[astray], len(astray)
     tiling.require_cells(result, astray)
+    if not straight:
+        require_owners(result, tiling.lens, tiling.window)
     return result
 
 

@@ -134,16 +134,6 @@ class WeightedDiagram(Diagram):
             raise ValueError(f"only a line has intervals, and {self.sites.space!r} is not one")
         return line_intervals(self.frame, *self._line, coords)
 
-    def cells(self, window: Any = None, coords: str = "params", *, tolerance: float = 1e-5) -> Any:
-        """See `Diagram.cells`. Polygons that `locate` contradicts are refused."""
-        from dualflat.diagrams.planar.lens import Lens
-        from dualflat.diagrams.planar.window import Window
-        from dualflat.diagrams.weighted.audit import require_owners
-
-        found, lens = super().cells(window, coords, tolerance=tolerance), Lens(self, coords)
-        require_owners(found, lens, Window(window, tolerance, lens))
-        return found
-
     def slice(self, origin: Points | ArrayLike, u: ArrayLike, v: ArrayLike) -> Slice:
         """The diagram on the plane ``origin + s * u + t * v``, in η, or θ if primal."""
         return WeightedSlice(self, origin, u, v)

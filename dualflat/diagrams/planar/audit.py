@@ -19,6 +19,7 @@ def require_owners(cells: Any, lens: Lens, window: Window) -> None:
     """Refuse polygons that miss a point which is well over the tolerance inside its cell."""
     y = window.low + _SHARES * window.size
     y = y[shapely.contains_xy(window.shape, y) & lens.contains(y)]
+    y = y[lens.in_range(y)]
     if not len(y):
         return
     owners = lens.owners(y)
@@ -28,7 +29,7 @@ def require_owners(cells: Any, lens: Lens, window: Window) -> None:
         if lens.contains(around).all() and (lens.owners(around) == owner).all():
             cause = (
                 f"float64 cannot follow the curved boundary of cell {owner} near "
-                f"{tuple(point.tolist())}. The sites or weights span too many orders of magnitude "
-                "for polygons in this window; locate is still exact"
+                f"{tuple(point.tolist())}. The sites, weights or window span too many orders of "
+                "magnitude for polygons in these coordinates; locate is still exact"
             )
             raise InputError("window", cause)
