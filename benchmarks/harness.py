@@ -72,6 +72,10 @@ def best(run, budget=0.5):
     return first, min([first, *times]), remark
 
 
+def peak(who):
+    return resource.getrusage(who).ru_maxrss / 1024
+
+
 def measure(job, size):
     """Time one job at one size. Run it in a process of its own, so the peak memory is its own."""
     gc.freeze()
@@ -80,8 +84,11 @@ def measure(job, size):
         contenders = job.setup(size)
     except Unavailable as reason:
         return row | {"remark": f"skipped: {reason}"}
+    before = peak(resource.RUSAGE_CHILDREN)
     row["first"], row["seconds"], row["remark"] = best(contenders.pop("dualflat"))
-    row["megabytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # A command's memory is that of the process it starts.
+    child = peak(resource.RUSAGE_CHILDREN)
+    row["megabytes"] = max(peak(resource.RUSAGE_SELF), child if child > before else 0)
     row["peers"] = {name: best(run)[1] for name, run in contenders.items()}
     row["target"] = job.target if job.at in (None, size) else None
     return row
