@@ -62,7 +62,7 @@ class Lens:
     def in_range(self, y: Floats) -> Mask:
         """Which points (k, 2) have an x that neither overflows nor underflows."""
         x = np.abs(self.position(y))
-        return ((x > 1 / _EXTREME) & (x < _EXTREME)).all(axis=1)
+        return np.asarray(((x > 1 / _EXTREME) & (x < _EXTREME)).all(axis=1))
 
     @functools.cached_property
     def flat_sides(self) -> Floats:
