@@ -1,6 +1,7 @@
 """Open the explorer in a Tk window, and print a line of JSON whenever what it shows changes."""
 
 import json
+from collections import deque
 
 import matplotlib
 import numpy as np
@@ -13,6 +14,7 @@ def main():
     matplotlib.use("TkAgg")
     explorer = dualflat.plot.explore(dualflat.Normal()([-1, 0, 1], [1, 2, 1.2]))
     canvas, widgets, last = explorer.figure.canvas, explorer.widgets, None
+    recent = deque(maxlen=15)
 
     def on_screen(transform, xy):
         widget = canvas.get_tk_widget()
@@ -39,7 +41,10 @@ def main():
             "places": places,
             "in_eta": [on_screen(explorer.axes["eta"].transData, x) for x in diagram.sites.eta],
         }
-        if state != last and canvas.get_tk_widget().winfo_viewable():
+        # The window is laid out in several steps, and the first clicks must aim at the final one.
+        recent.append(canvas.get_tk_widget().winfo_viewable() and places)
+        settled = last is not None or recent.count(places) == recent.maxlen
+        if state != last and settled:
             print(json.dumps(last := state), flush=True)
 
     timer = canvas.new_timer(interval=30, callbacks=[(report, (), {})])
