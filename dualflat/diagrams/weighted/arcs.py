@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _TURN = 2 * np.pi
 _SURVEY = 32  # Angles in a turn at which a bisector that may leave the domain is looked for.
 _NEAR_ENDS = 2.0 ** -np.array([10, 22, 34])
+_PAST_CUSPS = 2.0 ** -np.array([3, 4, 5, 7, 10])
 _TINY = 2.0**-22
 _WIDEST = 0.6  # Radians between the first points of an arc.
 _BLOCK = 1 << 15
@@ -182,6 +183,8 @@ class Arcs:
         reaching[middles] = self.look(middles, self.angles[middles].mean(axis=1))[2][:, None]
         arcs, side = np.nonzero(~whole[:, None] & ~(known & reaching))
         reaching[arcs, side] |= ~known[arcs, side]
+        unsure = ~self._start_in_a_cusp(arcs, side, known[arcs, side])
+        arcs, side = arcs[unsure], side[unsure]
         for share in _NEAR_ENDS:
             angles = self.angles[arcs, side] + share * spans[arcs] * (1 - 2 * side)
             _, found, shown = self.look(arcs, angles)
@@ -192,6 +195,21 @@ class Arcs:
                 break
             arcs, side = arcs[~settled], side[~settled]
         return reaching
+
+    def _start_in_a_cusp(self, arcs: Indices, side: Indices, known: Mask) -> Mask:
+        """Which ends, at vertices where curves may touch, belong to an arc seen further along.
+
+        Close to a point of contact the cell between two curves is too thin to probe.
+        """
+        placed = np.append(self.vertices.found, np.zeros(len(self._closers), bool))
+        good = ~known & placed[self.ends[arcs, side]]
+        for share in _PAST_CUSPS:
+            if not len(rows := np.flatnonzero(good)):
+                break
+            near, far = (self.angles[arcs[rows], end[rows]] for end in (side, 1 - side))
+            _, found, shown = self.look(arcs[rows], near + share * (far - near))
+            good[rows] = found & shown if share == _PAST_CUSPS[0] else found
+        return good
 
     def _keep(self, reaching: Mask, whole: Mask) -> None:
         """Drop the gaps with no arc, after a survey of those that may leave the domain."""

@@ -314,3 +314,11 @@ def test_lattice_sites_with_whole_weights_tile(name, kind, rows):
     )
     cells = assert_right(diagram, (0, 0, 6, 6), samples=50)
     assert touching(cells) <= pairs(diagram)
+
+
+@pytest.mark.parametrize("weight", [3, 4])
+def test_a_circle_that_touches_a_straight_wall_keeps_its_cell(weight):
+    sites = dualflat.Euclidean(2).points([[2, 3], [3, 2], [4, 2], [4, 4]])
+    diagram = dualflat.voronoi(sites, additive=[0, 1, 1, 1], multiplicative=[1, 1, 2, weight])
+    assert_right(diagram, (0, 0, 6, 6))
+    assert pairs(diagram) == {(0, 1), (0, 3), (1, 2), (1, 3), (2, 3)}
