@@ -18,7 +18,7 @@ from dualflat.spaces.numeric import refine
 from dualflat.spaces.numeric.arithmetic import BALLS, ROUNDING, to_balls
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 Labels = NDArray[np.intp]
 

@@ -12,7 +12,7 @@ from dualflat.divergences.screen import is_outer, screened
 from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces import Points, Product, divergence, divergence_matrix
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 
 def has_closed_form(kind: FDivergence) -> bool:

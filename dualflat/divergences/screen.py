@@ -17,7 +17,7 @@ from dualflat.spaces.family import Family
 from dualflat.spaces.numeric.arithmetic import FLOATS, ROUNDING, Arithmetic
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 _TILES = 2
 # The pairs from which a matrix is worth a compiled loop.

@@ -23,7 +23,7 @@ from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 
 @np.errstate(all="ignore")

@@ -18,7 +18,6 @@ from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.newton import Convex
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Points, common_space
-from dualflat.spaces.tracing import BLOCK as BLOCK
 
 if TYPE_CHECKING:
     from dualflat.spaces.density import Density

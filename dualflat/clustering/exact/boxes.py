@@ -21,7 +21,7 @@ from dualflat.clustering.exact.search import Search
 from dualflat.clustering.rule import PairLift
 from dualflat.clustering.sample import HUGE, Labels
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 # A box with no more than this many changes of label in doubt is searched in full.
 _FEW_MOVES = 7

@@ -17,7 +17,7 @@ from dualflat.clustering.rule import jeffreys
 from dualflat.clustering.sample import HUGE, Labels, Sample
 from dualflat.runtime.threads import blocks
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 # The search holds a table of all pairs, and has no hope of ending with more points than this.
 MOST_POINTS = 2000

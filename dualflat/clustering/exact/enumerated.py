@@ -17,7 +17,7 @@ from dualflat.runtime.errors import InputError, first_row
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 
 def enumerated_clustering(

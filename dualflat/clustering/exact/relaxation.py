@@ -24,7 +24,7 @@ from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces import divergence_matrix
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 # The temperature at which profits are smoothed, as a fraction of the gap for each centroid.
 _HEAT = 0.1

@@ -17,7 +17,7 @@ from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points, Space, divergence_matrix
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 # Rounding on the lift, as a fraction of the cost, that leaves nothing of use.
 _HOPELESS = 1e-3

@@ -15,7 +15,7 @@ from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 
 class Moves(NamedTuple):

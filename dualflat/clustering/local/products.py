@@ -7,7 +7,7 @@ import numpy as np
 from dualflat.clustering.sample import Labels
 from dualflat.runtime.threads import blocks
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 
 class Products:

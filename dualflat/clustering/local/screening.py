@@ -14,7 +14,7 @@ import numpy as np
 from dualflat.clustering.sample import Labels
 from dualflat.runtime.threads import blocks, thread_count
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 # Multiplications up to which BLAS keeps a product on the calling thread.
 _PRODUCT = 1 << 18

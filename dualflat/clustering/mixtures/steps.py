@@ -13,7 +13,7 @@ from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 # The rounding in a log density that is too small to matter.
 _NOISE = 1e-11

@@ -12,7 +12,7 @@ from dualflat.divergences.integration.integrand import Pairs
 from dualflat.divergences.laws.law import Place
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Multinomial, Space
-from dualflat.spaces.space import BLOCK
+from dualflat.spaces.tracing import BLOCK
 
 _MOST_NUMBERS = 4_000_000
 
