@@ -21,13 +21,16 @@ def rank(diagram: Diagram, lift: Lift, given: Any, coords: str, count: int) -> I
     """The `count` highest rows of one of the diagram's lifts at each point, shape (..., count)."""
     points = _as_points(diagram.sites, given, coords)
     listed = points if points.ndim == 1 else points.reshape(points.size)
-    queries = diagram._queries(listed)
+    queries = _lifted(diagram, listed)
     if np.isfinite(queries.values).all():
         return highest(lift, queries, count).reshape(*points.shape, count)
     # On the edge of the domain a lift can be infinite, but the divergence still has its limit.
     finite = np.isfinite(queries.values).all(axis=1)
     best, edge = np.empty((len(listed), count), np.intp), np.flatnonzero(~finite)
-    best[finite] = highest(lift, diagram._queries(listed[finite]), count).reshape(-1, count)
+    if (inside := listed[edge].interior).any():
+        cause = "lies so far out that its lift overflows: rescale the sites and the points"
+        raise InputError("points", cause, int(edge[inside.argmax()]))
+    best[finite] = highest(lift, _lifted(diagram, listed[finite]), count).reshape(-1, count)
     for block in blocks(len(edge), 2**20 // len(lift)):
         table = costs(diagram, listed[edge[block], None], np.arange(len(diagram.sites)))
         if lift is not diagram.site_lift:
@@ -45,6 +48,12 @@ def costs(diagram: Diagram, points: Points, sites: Indices) -> Floats:
     if diagram.additive is not None:
         values = values + diagram.additive[sites]
     return -values if diagram.farthest else values
+
+
+def _lifted(diagram: Diagram, points: Points) -> Lift:
+    queries = diagram._queries(points)
+    queries.keys = points.values  # A lift can round away a coordinate that still decides.
+    return queries
 
 
 def _as_points(sites: Points, given: Any, coords: str) -> Points:

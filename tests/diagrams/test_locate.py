@@ -91,3 +91,23 @@ def test_the_answer_has_the_shape_of_the_points():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(NORMAL(mu=[0, 5], sigma=1))
+
+
+@pytest.mark.parametrize("far", [1e30, 1e100, 1e300])
+def test_a_small_coordinate_decides_where_the_large_one_ties(far):
+    for space in (dualflat.Euclidean(2), dualflat.Poisson(2)):
+        diagram = dualflat.voronoi(space.points([[2, 1], [2, 5]]))
+        assert diagram.locate([[far, 4], [far, 1]]).tolist() == [1, 0]
+    mirrored = dualflat.voronoi(dualflat.Euclidean(2).points([[-1, 1], [1, 1]]))
+    assert [mirrored.locate([x, 3]) for x in (1 / far, 0, -1 / far)] == [1, 0, 0]
+
+
+def test_a_mean_that_the_lift_rounds_away_still_decides():
+    assert dualflat.voronoi(NORMAL([0, 5], 1)).locate([[4, 1e100], [2, 1e100]]).tolist() == [1, 0]
+
+
+def test_a_point_whose_lift_overflows_is_refused():
+    diagram = dualflat.voronoi(dualflat.Poisson()([1, 4]))
+    assert diagram.locate([700], coords="theta").tolist() == [1]
+    with pytest.raises(ValueError, match=r"points.*row 1.*overflows"):
+        diagram.locate([0, 1e9], coords="theta")

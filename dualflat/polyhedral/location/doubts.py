@@ -93,7 +93,7 @@ def settle(lift: Lift, queries: Lift, points: Indices, rivals: Indices, best: In
     if alone.all():
         return
     points, rivals = points[~alone.repeat(sizes)], rivals[~alone.repeat(sizes)]
-    bits = max(lift.bits, queries.bits) + 64
+    bits = max(lift.bits, queries.bits) + 2 * _range(lift, rivals, queries, points) + 64
     functions, lifted = _balls(lift, rivals, bits), _balls(queries, points, bits)
     with precision(bits):
         values = ((functions[:, :-1] * lifted).sum(axis=1) - functions[:, -1]).tolist()
@@ -104,6 +104,17 @@ def settle(lift: Lift, queries: Lift, points: Indices, rivals: Indices, best: In
         heapq.nlargest(best.shape[1], range(*span), key) for span in itertools.pairwise([0, *ends])
     ]
     best[distinct[~alone]] = rivals[places]
+
+
+def _range(lift: Lift, rows: Indices, queries: Lift, points: Indices) -> int:
+    """The binary orders between the least and the greatest number in play.
+
+    Where the large terms of two functions agree, the small ones decide.
+    """
+    tables = [lift.values[rows], queries.values[points]]
+    tables += [] if queries.keys is None else [queries.keys[points]]
+    exponents = np.frexp(np.hstack(tables))[1]
+    return int(np.ptp(exponents))
 
 
 def _balls(lift: Lift, rows: Indices, bits: int) -> Any:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices
+from dualflat.runtime.threads import blocks
 
 
 class Problem(NamedTuple):
@@ -17,39 +18,59 @@ class Problem(NamedTuple):
     points: Floats
     point_errors: Floats
 
+    def of(self, rows: Indices) -> Problem:
+        """Some of the functions at the same points."""
+        return Problem(*(_rows(part, rows) for part in self[:2]), *self[2:])
+
     def at(self, chosen: Indices | slice) -> Problem:
         """The same functions at some of the points."""
-        return self._replace(points=self.points[chosen], point_errors=self.point_errors[chosen])
-
-    def slack(self, *, each: bool = False) -> Floats:
-        """A bound on the error of every value at each point, (q,), or of `each` value, (q, n)."""
-        sizes = np.abs(self.functions)
-        doubts = self.function_errors + sizes.shape[1] * ROUNDING * sizes
-        sizes += self.function_errors
-        if each:
-            doubts, sizes = doubts.T, sizes.T
-        else:
-            doubts, sizes = doubts.max(axis=0), sizes.max(axis=0)
-        moved = np.abs(self.points) @ doubts[:-1] + self.point_errors @ sizes[:-1]
-        return moved + (doubts[-1] + UNDERFLOW)
+        return Problem(*self[:2], *(_rows(part, chosen) for part in self[2:]))
 
 
-def rank_by_products(problem: Problem, best: Indices, slack: Floats) -> Indices:
+def _rows(table: Floats, chosen: Indices | slice) -> Floats:
+    return table[chosen] if isinstance(chosen, slice) else table.take(chosen, axis=0)
+
+
+def rank_by_products(problem: Problem, best: Indices) -> Indices:
     """Fill `best`, (q, count), and list (point, function) for the contenders where in doubt."""
-    lifted = np.full((len(best), problem.functions.shape[1]), -1.0)
+    columns, count = np.ascontiguousarray(problem.functions.T), best.shape[1]
+    lifted = np.full((len(best), len(columns)), -1.0)
     lifted[:, :-1] = problem.points
-    count, rows = best.shape[1], np.arange(len(best))
+    # Products this small stay in the cache, and the BLAS library starts no threads for them.
+    share = max(4, 2**18 // columns.size)
+    found = [np.empty((0, 2), np.int64)]
     with np.errstate(all="ignore"):
-        scores, clear, previous = lifted @ problem.functions.T, slack < 1e290, np.inf
-        for place in range(count + 1):
+        sizes, errors = np.abs(columns), problem.function_errors.T
+        bounds = np.array([errors + len(sizes) * ROUNDING * sizes, errors + sizes])
+        values, margin = _leaders(lifted, columns, share, best), 2 * _slack(problem, bounds.max(2))
+        clear = (values[:-1] - values[1:] > margin).all(axis=0) & (margin < 1e290)
+        unclear = np.flatnonzero(~clear)
+        for block in blocks(len(unclear), share):
+            points = unclear[block]
+            scores, slack = lifted[points] @ columns, _slack(problem.at(points), bounds)
+            lows = np.where(np.isfinite(scores - slack), scores - slack, -np.inf)
+            floors = np.partition(lows, -count)[:, -count, None]
+            which, rivals = np.nonzero(~(scores + slack < floors))
+            found.append(np.column_stack([points[which], rivals]))
+    return np.concatenate(found)
+
+
+def _leaders(lifted: Floats, columns: Floats, share: int, best: Indices) -> Floats:
+    """Fill `best`, and give its values and the runner-up's, (count + 1, q)."""
+    values = np.empty((best.shape[1] + 1, len(best)))
+    starts = np.arange(min(share, len(best))) * columns.shape[1]
+    for block in blocks(len(best), share):
+        scores = lifted[block] @ columns
+        for place, row in enumerate(values):
             top = scores.argmax(axis=1)
-            value = scores[rows, top]
-            clear &= previous - value > 2 * slack
-            if place < count:
-                best[:, place], scores[rows, top], previous = top, -np.inf, value
-        if not len(unclear := np.flatnonzero(~clear)):
-            return unclear
-        scores, slack = lifted[unclear] @ problem.functions.T, problem.at(unclear).slack(each=True)
-        lows = np.where(np.isfinite(scores - slack), scores - slack, -np.inf)
-        which, rivals = np.nonzero(~(scores + slack < np.partition(lows, -count)[:, -count, None]))
-    return np.column_stack([unclear[which], rivals])
+            row[block] = scores.take(spots := starts[: len(top)] + top)
+            if place < best.shape[1]:
+                best[block, place], scores.ravel()[spots] = top, -np.inf
+    return values
+
+
+def _slack(problem: Problem, bounds: Floats) -> Floats:
+    """Error bounds at each point, from what each coordinate's size and error add to them."""
+    doubts, sizes = bounds
+    moved = np.abs(problem.points) @ doubts[:-1] + problem.point_errors @ sizes[:-1]
+    return moved + (doubts[-1] + UNDERFLOW)
