@@ -36,7 +36,8 @@ def cell_vertices(diagram: Diagram, cell: int, box: ArrayLike) -> Floats:
     """The vertices of one cell within the box, in lexicographic order."""
     cell, bits = _checked(diagram, cell), diagram.lift.bits
     cuts, (ids, corners) = _walls(diagram, box), diagram.envelope.cells
-    parts = _clipped(diagram, corners[np.flatnonzero(ids == cell)], cuts)
+    own = corners[np.flatnonzero(ids == cell)]
+    parts = _clipped(diagram, own, [cuts]) if len(cuts) and cell in ids else []
     if not parts or parts[0] is None:
         return np.empty((0, diagram.envelope.dim))
     with precision(bits):
@@ -52,7 +53,8 @@ def volumes(diagram: Diagram, box: ArrayLike) -> Floats:
     found = np.zeros(len(diagram.lift))
     if not len(cuts):
         return found
-    whole, absent = _plain_cases(diagram, corners, cuts.astype(float))
+    touching, sharp, absent = _plain_cases(diagram, corners, cuts.astype(float))
+    whole = sharp & ~touching.any(axis=1)
     with progress("Measuring cells", int((~absent).sum()), unit=" cells") as bar:
         for face in np.flatnonzero(whole):
             own = corners.indices[corners.indptr[face] : corners.indptr[face + 1]]
@@ -60,7 +62,9 @@ def volumes(diagram: Diagram, box: ArrayLike) -> Floats:
             bar.update()
         rest = np.flatnonzero(~whole & ~absent)
         for block in blocks(len(rest), 512):
-            parts = _clipped(diagram, corners[rest[block]], cuts)
+            parts = _clipped(
+                diagram, corners[rest[block]], [cuts[m] for m in touching[rest[block]]]
+            )
             with precision(bits):
                 found[ids[rest[block]]] = [_volume(part) for part in parts]
             bar.update(len(parts))
@@ -95,25 +99,25 @@ def _walls(diagram: Diagram, box: ArrayLike) -> Any:
     return cuts
 
 
-def _plain_cases(diagram: Diagram, corners: Any, cuts: Floats) -> tuple[Mask, Mask]:
-    """The cells that floats measure well and no cut touches, and those that a cut removes."""
-    envelope = diagram.envelope
+def _plain_cases(diagram: Diagram, corners: Any, cuts: Floats) -> tuple[Mask, Mask, Mask]:
+    """For each cell: the cuts that may touch it, if floats measure it well, if a cut removes it."""
+    envelope, count = diagram.envelope, corners.shape[0]
     if envelope.rank < envelope.dim:
-        return (np.zeros(corners.shape[0], bool),) * 2
+        return np.ones((count, len(cuts)), bool), np.zeros(count, bool), np.zeros(count, bool)
     x, errors = envelope.corners, envelope.corner_errors
     with np.errstate(all="ignore"):
         values, slack = x @ cuts.T, (errors + 1e-14 * np.abs(x)) @ np.abs(cuts).T
         own, starts = corners.indices, corners.indptr[:-1]
         sizes = np.maximum.reduceat(x[own], starts) - np.minimum.reduceat(x[own], starts)
         sharp = (np.maximum.reduceat(errors[own], starts) <= 1e-9 * sizes).all(axis=1)
-    touched = corners @ ~(values > slack).all(axis=1)
-    return sharp & ~touched, domain.beyond(corners, x, errors, cuts)
+    return corners @ ~(values > slack), sharp, domain.beyond(corners, x, errors, cuts)
 
 
-def _clipped(diagram: Diagram, corners: Any, cuts: Any) -> list[Polyhedron | None]:
+def _clipped(diagram: Diagram, corners: Any, cuts: list[Any]) -> list[Polyhedron | None]:
+    """Some cells, each clipped by its own cuts."""
     cells = diagram.envelope.polyhedra(np.split(corners.indices, corners.indptr[1:])[:-1])
     with precision(diagram.lift.bits):
-        return [_clip(cell, cuts.tolist()) if len(cuts) else None for cell in cells]
+        return [_clip(cell, own.tolist()) for cell, own in zip(cells, cuts, strict=True)]
 
 
 def _clip(polyhedron: Polyhedron, cuts: Any) -> Polyhedron | None:
