@@ -16,9 +16,10 @@ from dualflat.runtime.progress import notify
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Compiling takes seconds; loading Numba and a cached kernel takes a fraction of one.
+# Compiling takes seconds, loading Numba a fraction of one, and a further cached kernel far less.
 WORTH_COMPILING = 2.0
 WORTH_LOADING = 0.3
+WORTH_LOADING_ANOTHER = 0.02
 LONG_LOOP = 20.0
 
 # fastmath would break the error bounds that exact predicates rest on.
@@ -27,6 +28,7 @@ _OPTIONS: dict[str, Any] = {"fastmath": False, "error_model": "numpy"}
 _lock = threading.RLock()
 _unregistered: list[Callable[[], Any]] = []
 _dispatchers: dict[Callable[..., Any], Any] = {}
+_on_disk: set[Callable[..., Any]] = set()
 _interpreted: dict[Callable[..., Any], float] = defaultdict(float)
 
 
@@ -60,13 +62,9 @@ def before_compiling(register: Callable[[], Any]) -> None:
 
 def compiled(function: F) -> F:
     """The compiled form of a kernel. It releases the GIL, and is cached on disk if possible."""
-    with _lock:
-        if function not in _dispatchers:
-            _dispatchers[function] = _dispatcher(function)
-        dispatcher = _dispatchers[function]
-    if not _is_ready(dispatcher):
+    if not _is_ready(function):
         notify("Compiling for a large job. This takes a few seconds, once.")
-    return cast(F, dispatcher)
+    return cast(F, _dispatchers[function])
 
 
 def choose(function: F, seconds: float) -> F:
@@ -79,18 +77,21 @@ def choose(function: F, seconds: float) -> F:
     _interpreted[function] += seconds
     if seconds >= WORTH_COMPILING or _interpreted[function] >= LONG_LOOP:
         return compiled(function)
+    loading = WORTH_LOADING_ANOTHER if _dispatchers else WORTH_LOADING
+    if (function in _dispatchers or _interpreted[function] >= loading) and _is_ready(function):
+        return cast(F, _dispatchers[function])
+    return function
+
+
+def _is_ready(function: Any) -> bool:
+    """Make a kernel's dispatcher, and say whether it can run without compiling."""
     with _lock:
-        if function not in _dispatchers and _interpreted[function] >= WORTH_LOADING:
-            _dispatchers[function] = _dispatcher(function)
-        dispatcher = _dispatchers.get(function)
-    return cast(F, dispatcher) if dispatcher is not None and _is_ready(dispatcher) else function
-
-
-def _is_ready(dispatcher: Any) -> bool:
-    if dispatcher.signatures:
-        return True
-    folder = dispatcher.stats.cache_path
-    return folder is not None and any(Path(folder).glob(f"*.{dispatcher.__qualname__}-*.nbi"))
+        if function not in _dispatchers:
+            made = _dispatchers[function] = _dispatcher(function)
+            folder = made.stats.cache_path
+            if folder is not None and any(Path(folder).glob(f"*.{made.__qualname__}-*.nbi")):
+                _on_disk.add(function)
+        return function in _on_disk or bool(_dispatchers[function].signatures)
 
 
 def _dispatcher(function: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -78,3 +79,20 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 def parallel_for(function: Callable[[T], object], items: Iterable[T]) -> None:
     """Run ``function(item)`` for its effect on every item."""
     deque(parallel_map(function, items), maxlen=0)
+
+
+def interruptible(function: Callable[[], R]) -> R:
+    """Wait for a long library call that releases the GIL, so that Ctrl-C need not.
+
+    An interrupted call runs on unseen until it ends, or the process does.
+    """
+    outcome: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()

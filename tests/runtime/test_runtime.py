@@ -1,6 +1,8 @@
 import pickle
+import signal
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from dualflat.runtime.compiler import choose, compiled, kernel
 from dualflat.runtime.errors import InputError, import_extra, one_per_row, real_array
 from dualflat.runtime.intrinsics import fma, popcount, trailing_zeros
-from dualflat.runtime.threads import blocks, parallel_map, thread_count
+from dualflat.runtime.threads import blocks, interruptible, parallel_map, thread_count
 
 
 @kernel(forceinline=True)
@@ -52,6 +54,23 @@ def test_parallel_results_keep_their_order(monkeypatch, threads):
     monkeypatch.setenv("DUALFLAT_THREADS", threads)
     assert thread_count() == int(threads)
     assert list(parallel_map(lambda block: block.stop, blocks(200, 3))) == [*range(3, 200, 3), 200]
+
+
+def test_ctrl_c_does_not_wait_for_an_interruptible_call():
+    release = threading.Event()
+
+    def endless():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        release.wait()
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        interruptible(endless)
+    signal.signal(signal.SIGINT, previous)
+    release.set()
+    assert interruptible(lambda: 7) == 7
+    with pytest.raises(ZeroDivisionError):
+        interruptible(lambda: 1 / 0)
 
 
 def test_an_input_error_names_the_row_and_survives_pickling():
