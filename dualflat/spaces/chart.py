@@ -10,7 +10,16 @@ from typing import Any
 import sympy
 from sympy.codegen.cfunctions import expm1, log1p
 
-from dualflat.spaces.numeric.functions import BesselRatio, LogBessel, Picked, Ramp, Shared, Total
+from dualflat.spaces.numeric.functions import (
+    BesselRatio,
+    LogBessel,
+    Others,
+    Picked,
+    Ramp,
+    Rise,
+    Shared,
+    Total,
+)
 from dualflat.spaces.numeric.traced import Traced
 
 COORDS = ("params", "theta", "eta")
@@ -23,6 +32,7 @@ _PLAIN: dict[Any, Any] = {
     log1p: lambda x: sympy.log(1 + x),
     expm1: lambda x: sympy.exp(x) - 1,
     Ramp: lambda x: x,
+    Rise: lambda n, a, r: sympy.polygamma(n, a + r) - sympy.polygamma(n, a),
     LogBessel: lambda s: sympy.log(sympy.besseli(0, sympy.sqrt(s))),
     BesselRatio: lambda n, s: (
         sympy.besseli(n, sympy.sqrt(s)) / (sympy.sqrt(s) ** n * sympy.besseli(0, sympy.sqrt(s)))
@@ -75,6 +85,7 @@ class Chart:
         They hold strictly inside. One that allows equality admits points on that edge as limits.
     **formulas
         Other coordinates (one expression for each of their variables) and potentials, by name.
+        `margins` may state by how much each inequality holds, in a form that cancels less.
     """
 
     def __init__(self, variables: Sequence[Any], domain: Sequence[Any] = (), **formulas: Any):
@@ -85,8 +96,11 @@ class Chart:
             for name, formula in formulas.items()
             if formula is not None
         }
-        self.formulas["domain"] = tuple(c.gts - c.lts for c in self.conditions)
+        self.formulas["domain"] = self.formulas.pop(
+            "margins", tuple(c.gts - c.lts for c in self.conditions)
+        )
         self.widths = tuple(len(variable.entries) for variable in self.variables)
+        self._spans = spans(self.widths)
         self.symbols = tuple(entry for variable in self.variables for entry in variable.entries)
         self.condition_widths = (
             tuple(map(_width, self.conditions))
@@ -101,7 +115,7 @@ class Chart:
 
     def split(self, x: Traced) -> list[Traced]:
         """The rows of `x`, variable by variable."""
-        return [x.rows(rows) for rows in spans(self.widths)]
+        return [x.rows(rows) for rows in self._spans]
 
 
 def spans(widths: Sequence[int]) -> list[slice]:
@@ -132,6 +146,8 @@ def _entry(node: Any, index: int, done: dict[Any, Any]) -> Any:
     if isinstance(node, Total) and key not in done:
         (terms,) = node.args
         done[key] = sympy.Add(*(_entry(terms, row, done) for row in range(_width(terms))))
+    elif isinstance(node, Others):
+        return _entry(Total(*node.args) - node.args[0], index, done)
     elif node.args and key not in done:
         arguments = [_entry(argument, index, done) for argument in node.args]
         done[key] = _PLAIN.get(node.func, node.func)(*arguments)

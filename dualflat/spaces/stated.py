@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from dualflat.spaces.chart import COORDS, SWAPPED, Chart, spell_out
+from dualflat.spaces.chart import COORDS, SWAPPED, Chart, spans, spell_out
 from dualflat.spaces.implicit import implicit_formula
 from dualflat.spaces.numeric import newton
 from dualflat.spaces.numeric.arithmetic import RATIONALS, Arithmetic, Irrational
@@ -29,7 +29,7 @@ class Atlas:
 
     def __init__(self, params: Chart, theta: Chart, eta: Chart, **others: Chart) -> None:
         self.charts = {"params": params, "theta": theta, "eta": eta, **others}
-        self._programs: dict[tuple[tuple[str, ...], str], Program] = {}
+        self._programs: dict[tuple[tuple[str, ...], str], tuple[Program, Any]] = {}
 
     def is_implicit(self, coords: str) -> bool:
         """Whether the way out of this chart has no closed form."""
@@ -78,10 +78,12 @@ class Atlas:
         chart = self.charts[coords]
         if (quantities, coords) not in self._programs:
             outputs = [e for q in quantities for e in self.expressions(q, coords) or ()]
-            self._programs[quantities, coords] = Program(chart.variables, outputs)
-        parts = iter(self._programs[quantities, coords](chart.split(x), arithmetic))
-        layout = [self.widths(quantity, coords) for quantity in quantities]
-        return [stack([next(parts) for _ in widths], widths, x) for widths in layout]
+            widths = [self.widths(quantity, coords) for quantity in quantities]
+            layout = list(zip(spans([len(w) for w in widths]), widths, strict=True))
+            self._programs[quantities, coords] = Program(chart.variables, outputs), layout
+        program, layout = self._programs[quantities, coords]
+        parts = program(chart.split(x), arithmetic)
+        return [stack(parts[own], widths, x) for own, widths in layout]
 
 
 class Stated(Space):

@@ -1,12 +1,14 @@
-"""Run a space's formulas over arrays of any size, in blocks and on all cores."""
+"""Run a space's formulas over arrays of any size, in blocks that stay in the cache."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from dualflat.runtime.threads import blocks, parallel_for
+from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces.chart import POTENTIALS
 from dualflat.spaces.numeric.arithmetic import FLOATS
 from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
@@ -14,8 +16,24 @@ from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
 if TYPE_CHECKING:
     from dualflat.spaces.space import Space
 
+T = TypeVar("T")
+
 # Numbers in one block of work: enough to hide Python's overhead, few enough to stay in the cache.
 BLOCK = 1 << 16
+# Blocks that take fewer seconds lose more in handing over the GIL than a second thread gains.
+_WORTH_THREADS = 4e-4
+
+
+def in_blocks(work: Callable[[slice], T], length: int, width: int) -> list[T]:
+    """``work(rows)`` for blocks of `length` rows of `width` numbers, with no float warnings."""
+    quiet = np.errstate(all="ignore")(work)
+    if length * width <= BLOCK:
+        return [quiet(slice(0, length))]
+    first, *rest = blocks(length, BLOCK // max(2 * width, 4))
+    start = time.perf_counter()
+    result = quiet(first)
+    slow = time.perf_counter() - start > _WORTH_THREADS / 2
+    return [result, *(parallel_map if slow else map)(quiet, rest)]
 
 
 def trace(
@@ -23,47 +41,50 @@ def trace(
 ) -> list[Traced]:
     """See `Space.trace`."""
     values = np.asarray(values, dtype=float)
-    rows = values.reshape(-1, values.shape[-1])
-    errors = np.broadcast_to(error, values.shape).reshape(rows.shape) if np.any(error) else None
-    results = [
-        Traced(
-            np.empty(shape := (len(rows), space._width(quantity, coords))),
-            None if error is None else np.empty(shape),
-            np.empty((*shape, rows.shape[1])) if jacobian else None,
+    rows, shape = values.reshape(-1, values.shape[-1]), values.shape[:-1]
+    errors = None if error is None else _errors(error, values.shape)
+    results = []
+    for quantity in quantities:
+        size = len(rows), space._width(quantity, coords)
+        bounds = None if error is None else np.empty(size)
+        results.append(
+            (np.empty(size), bounds, np.empty((*size, rows.shape[1])) if jacobian else None)
         )
-        for quantity in quantities
-    ]
 
-    @np.errstate(all="ignore")
     def fill(block: slice) -> None:
         columns = np.ascontiguousarray(rows[block].T)
-        bound = None if error is None else 0.0 if errors is None else errors[block].T
+        bound = None if error is None else 0.0 if errors is None else errors[block].T.copy()
         x = with_unit_tangent(columns, bound) if jacobian else Traced(columns, bound)
         parts = space._evaluate(quantities, coords, x, FLOATS)
-        for result, part in zip(results, parts, strict=True):
-            _store(result.value[block], part.value)
-            if error is not None:
-                _store(result.error[block], 2 * part.error)
-            if jacobian:
-                result.tangent[block] = part.tangent.T
+        for (value, bounds, tangent), part in zip(results, parts, strict=True):
+            store(value[block], part.value)
+            if bounds is not None:
+                store(bounds[block], part.error + part.error)
+            if tangent is not None:
+                tangent[block] = part.tangent.T
 
-    parallel_for(fill, blocks(len(rows), BLOCK // rows.shape[1] ** (1 + jacobian)))
+    if len(rows):
+        in_blocks(fill, len(rows), rows.shape[1] ** (1 + jacobian))
     return [
-        Traced(*(_reshaped(part, values.shape[:-1], quantity) for part in result))
-        for quantity, result in zip(quantities, results, strict=True)
+        Traced(
+            *[x if x is None else x.reshape(shape + x.shape[1 + (q in POTENTIALS) :]) for x in r]
+        )
+        for q, r in zip(quantities, results, strict=True)
     ]
 
 
-def _store(rows: Any, columns: Any) -> None:
-    # NumPy would copy a narrow transpose in runs as short as its width.
-    if len(columns) > 4:
+def store(rows: Any, columns: Any) -> None:
+    """``rows[...] = columns.T``, which NumPy would copy in runs as short as a row."""
+    if len(columns) > 4 or len(rows) < 128:
         rows[...] = columns.T
     else:
         for index, column in enumerate(columns):
             rows[:, index] = column
 
 
-def _reshaped(part: Any, shape: tuple[int, ...], quantity: str) -> Any:
-    if part is None:
+def _errors(error: Any, shape: tuple[int, ...]) -> Any:
+    """The errors as rows, or None if the values are exact."""
+    error = np.asarray(error, dtype=float)
+    if not error.ndim and not error:
         return None
-    return part.reshape(shape + part.shape[2 if quantity in POTENTIALS else 1 :])
+    return (error if error.shape == shape else np.broadcast_to(error, shape)).reshape(-1, shape[-1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,13 +18,24 @@ ROUNDING = 2.0**-53
 class Function(NamedTuple):
     """A SymPy function on float arrays and on one ball.
 
-    The float form errs by at most `ulps` roundings of ``abs(value) + floor``.
+    The float form errs by at most `ulps` roundings of ``abs(value) + floor(*arguments)``.
     """
 
     floats: Callable[..., Any]
     ball: Callable[..., Any]
     ulps: float = 2
-    floor: float = 0
+    floor: Callable[..., Any] | None = None
+
+
+def _one(*_: Any) -> float:
+    return 1.0
+
+
+def _select(strict: bool, margin: Any, a: Any, b: Any) -> Any:
+    """One piece of a formula, for a rational or a ball. A ball across the seam takes both."""
+    if margin > 0 or (margin == 0 and not strict):
+        return a
+    return b if margin <= 0 else arb(a).union(b)
 
 
 def _ball_polygamma(order: int, x: arb) -> arb:
@@ -43,24 +55,24 @@ FUNCTIONS = {
     ),
     "Ei": Function(scipy_special("expi"), arb.ei, 64),
     "LambertW": Function(lambda x: scipy_special("lambertw")(x).real, arb.lambertw, 64),
-    "LogBessel": Function(special.log_bessel, lambda s: _ball_bessel(0, s).log(), 16, 1),
+    "LogBessel": Function(special.log_bessel, lambda s: _ball_bessel(0, s).log(), 16, _one),
     "Pow": Function(np.power, lambda x, y: x**y),
     "Ramp": Function(lambda x: np.maximum(x, 0), lambda x: x if x > 0 else x.max(0), 0),
-    "XLog1pY": Function(
-        lambda x, y: special.times_log(x, np.log1p(y)),
-        lambda x, y: x if x == 0 else x * y.log1p(),
-        3,
+    "Rise": Function(
+        special.rise,
+        lambda n, a, r: _ball_polygamma(n, a + r) - _ball_polygamma(n, a),
+        16,
+        special.rise_floor,
     ),
-    "XLogY": Function(
-        lambda x, y: special.times_log(x, np.log(y)), lambda x, y: x if x == 0 else x * y.log(), 3
-    ),
+    "TimesLog": Function(special.times_log, lambda x, log: x if x == 0 else x * log),
+    "Where": Function(special.select, _select),
     "atan2": Function(np.arctan2, arb.atan2, 4),
     "besseli": Function(scipy_special("iv"), lambda n, x: x.bessel_i(n), 256),
     "erf": Function(scipy_special("erf"), arb.erf, 8),
     "erfc": Function(scipy_special("erfc"), arb.erfc, 1024),
     "gamma": Function(scipy_special("gamma"), arb.gamma, 1024),
-    "loggamma": Function(scipy_special("gammaln"), arb.lgamma, 8, 1),
-    "polygamma": Function(special.polygamma, _ball_polygamma, 8, 1),
+    "loggamma": Function(scipy_special("gammaln"), arb.lgamma, 8, _one),
+    "polygamma": Function(special.polygamma, _ball_polygamma, 8, _one),
     "sign": Function(np.sign, arb.sgn, 0),
     "sqrt": Function(np.sqrt, arb.sqrt, 1),
 }
@@ -69,6 +81,13 @@ for _name in ("exp", "expm1", "log", "log1p"):
 for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
     FUNCTIONS[_name] = Function(getattr(np, _name), getattr(arb, _name), 8)
     FUNCTIONS["a" + _name] = Function(getattr(np, "arc" + _name), getattr(arb, "a" + _name), 8)
+
+# Bounds on the partial derivatives, from the arguments and the value, where those are slow.
+STEEPNESS: dict[tuple[Any, ...], list[Callable[..., Any]]] = {
+    ("loggamma",): [lambda x, _: np.abs(np.log(x)) + 1 / x],
+    ("polygamma", 0): [lambda x, _: (1 + 1 / x) / x],
+    ("Rise", 0): [lambda a, r, value: 2 * value / a, lambda a, r, _: (1 + 1 / (a + r)) / (a + r)],
+}
 
 
 class Arithmetic(NamedTuple):
@@ -92,6 +111,11 @@ def _ball_constant(number: Any) -> Any:
     return _cell({"pi": arb.pi, "E": arb.const_e, "EulerGamma": arb.const_euler}[str(number)]())
 
 
+@functools.cache
+def _ball_function(name: str, arity: int) -> Callable[..., Any]:
+    return np.frompyfunc(FUNCTIONS[name].ball, arity, 1)
+
+
 def _rational_constant(number: Any) -> Any:
     if not number.is_Rational:
         raise Irrational(number)
@@ -103,11 +127,13 @@ def _rational_function(name: str, arity: int) -> Callable[..., Any]:
         return np.frompyfunc(lambda x: max(x, fmpq(0)), 1, 1)
     if name == "Abs":
         return np.abs
+    if name == "Where":
+        return np.frompyfunc(_select, 4, 1)
     raise Irrational(name)
 
 
 FLOATS = Arithmetic(lambda x: np.full((1, 1), float(x)), lambda name, _: FUNCTIONS[name].floats)
-BALLS = Arithmetic(_ball_constant, lambda name, n: np.frompyfunc(FUNCTIONS[name].ball, n, 1))
+BALLS = Arithmetic(_ball_constant, _ball_function)
 RATIONALS = Arithmetic(_rational_constant, _rational_function)
 
 to_balls: Any = np.frompyfunc(arb, 1, 1)

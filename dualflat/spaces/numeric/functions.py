@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import sympy
 from numpy.typing import NDArray
-from sympy.codegen.cfunctions import log1p
 
 
 class Total(sympy.Function):
@@ -16,6 +15,10 @@ class Total(sympy.Function):
 
     With it a formula has one size, however many dimensions its space has.
     """
+
+
+class Others(sympy.Function):
+    """For each entry of a vector, the sum of the other entries, which does not cancel."""
 
 
 class Shared(sympy.Symbol):
@@ -57,22 +60,13 @@ class Ramp(sympy.Function):
         return sympy.S.One
 
 
-class XLogY(sympy.Function):
-    """x log y, which is 0 at x = y = 0."""
+class Rise(sympy.Function):
+    """polygamma(n, a + r) − polygamma(n, a) of n, a and r, with its digits however small r is."""
 
-    def fdiff(self, argindex: int = 1) -> Any:
+    def fdiff(self, argindex: int = 2) -> Any:
         """A partial derivative."""
-        x, y = self.args
-        return sympy.log(y) if argindex == 1 else x / y
-
-
-class XLog1pY(sympy.Function):
-    """x log(1 + y), which is 0 at x = 0, y = −1."""
-
-    def fdiff(self, argindex: int = 1) -> Any:
-        """A partial derivative."""
-        x, y = self.args
-        return log1p(y) if argindex == 1 else x / (1 + y)
+        n, a, r = self.args
+        return Rise(n + 1, a, r) if argindex == 2 else sympy.polygamma(n + 1, a + r)
 
 
 class LogBessel(sympy.Function):

@@ -23,7 +23,9 @@ class Traced(NamedTuple):
 
     def rows(self, rows: Any) -> Traced:
         """Some of the coordinates."""
-        return Traced(*(part[..., rows, :] if np.ndim(part) else part for part in self))
+        value, error, tangent = self
+        error = error[rows] if isinstance(error, np.ndarray) else error
+        return Traced(value[rows], error, None if tangent is None else tangent[:, rows])
 
 
 def with_unit_tangent(value: Any, error: Any = None) -> Traced:
@@ -33,46 +35,48 @@ def with_unit_tangent(value: Any, error: Any = None) -> Traced:
 
 def stack(parts: Sequence[Traced], widths: Sequence[int], like: Traced) -> Traced:
     """Join blocks of rows into one array of full shape that tracks whatever `like` tracks."""
-    if (
-        len(parts) == 1
-        and like.error is like.tangent is None
-        and parts[0].value.shape == (widths[0], like.value.shape[1])
-    ):
+    shape, dtype = (sum(widths), like.value.shape[1]), like.value.dtype
+    values, errors, tangents = zip(*parts, strict=True) if parts else ((), (), ())
+    return Traced(
+        _filled(shape, dtype, values, widths),
+        None if like.error is None else _filled(shape, dtype, errors, widths),
+        None
+        if like.tangent is None
+        else _filled((len(like.tangent), *shape), dtype, tangents, widths),
+    )
+
+
+def joined(parts: Sequence[Any], widths: Sequence[int]) -> Any:
+    """Blocks of rows (..., width, n) that broadcast, as one array. None stands for zeros."""
+    arrays = [part for part in parts if part is not None]
+    shape = *arrays[0].shape[:-2], sum(widths), min({x.shape[-1] for x in arrays} - {1}, default=1)
+    return _filled(shape, arrays[0].dtype, parts, widths)
+
+
+def _filled(shape: tuple[int, ...], dtype: Any, parts: Any, widths: Sequence[int]) -> Any:
+    if len(parts) == 1 and getattr(parts[0], "shape", None) == shape:
         return parts[0]
-    stacked: list[Any] = []
-    for field, model in enumerate(like):
-        if model is None:
-            stacked.append(None)
-            continue
-        shape = (*np.shape(model)[:-2], sum(widths), like.value.shape[1])
-        array, start = np.empty(shape, like.value.dtype), 0
-        for part, width in zip(parts, widths, strict=True):
-            array[..., start : start + width, :] = 0 if part[field] is None else part[field]
-            start += width
-        stacked.append(array)
-    return Traced(*stacked)
+    array, start = np.empty(shape, dtype), 0
+    for part, width in zip(parts, widths, strict=True):
+        array[..., start : start + width, :] = 0 if part is None else part
+        start += width
+    return array
 
 
 def total(x: Traced) -> Traced:
     """The sum over the rows."""
-    if len(x.value) == 1:
-        return x
-    error = tangent = None
-    if x.error is not None:
-        rounding = (len(x.value) - 1) * ROUNDING * np.abs(x.value)
-        error = (x.error + rounding).sum(axis=0, keepdims=True)
-    if x.tangent is not None:
-        tangent = x.tangent.sum(axis=1, keepdims=True)
-    return Traced(x.value.sum(axis=0, keepdims=True), error, tangent)
+    error = None if x.error is None else summing_error(x.value, x.error)
+    return Traced(summed(x.value), error, None if x.tangent is None else summed(x.tangent))
 
 
-def chain(value: Any, operands: Sequence[Traced], slopes: Sequence[Any], rounding: Any) -> Traced:
-    """The chain rule for errors and tangents. A slope of None stands for 1."""
-    error, tangent = rounding, None
-    for operand, slope in zip(operands, slopes, strict=True):
-        if error is not None and np.ndim(operand.error):
-            error = error + (operand.error if slope is None else np.abs(slope) * operand.error)
-        if operand.tangent is not None:
-            term = operand.tangent if slope is None else operand.tangent * slope
-            tangent = term if tangent is None else tangent + term
-    return Traced(value, error, tangent)
+def summed(x: Any) -> Any:
+    """The sum over the rows of (..., width, n), which keeps its axis."""
+    return x if x.shape[-2] == 1 else np.add.reduce(x, axis=-2, keepdims=True)
+
+
+def summing_error(value: Any, error: Any) -> Any:
+    """A bound on the error of ``summed(value)``, from those of the rows, or None for exact ones."""
+    if len(value) == 1 and error is not None:
+        return error
+    rounding = (len(value) - 1) * ROUNDING * np.abs(value)
+    return summed(rounding if error is None else rounding + error)

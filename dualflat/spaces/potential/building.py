@@ -11,7 +11,7 @@ import sympy
 
 from dualflat.runtime.errors import InputError
 from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
-from dualflat.spaces.numeric.program import Unsupported
+from dualflat.spaces.numeric.steps import Unsupported
 from dualflat.spaces.potential import convexity
 from dualflat.spaces.potential.legendre import closed_form
 from dualflat.spaces.potential.space import Potential, is_positive, natural_conditions

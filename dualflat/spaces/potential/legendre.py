@@ -14,7 +14,7 @@ import numpy as np
 import sympy
 
 from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
-from dualflat.spaces.numeric.program import Unsupported
+from dualflat.spaces.numeric.steps import Unsupported
 from dualflat.spaces.potential.convexity import scattered
 from dualflat.spaces.potential.signs import Signs
 from dualflat.spaces.potential.space import Conjugate, Potential, is_positive, natural_conditions
