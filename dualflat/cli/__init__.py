@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -19,13 +21,21 @@ _EXPECTED = (ValueError, OSError, MemoryError, ArithmeticError, ModuleNotFoundEr
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # A command owns its process. Searching the big libraries for garbage, as they load and
+        # again at exit, would take a sixth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Click ends quietly when a reader such as `head` has had enough.
         except _EXPECTED as error:
-            raise click.ClickException(str(error) or type(error).__name__) from error
+            bare = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
+            raise click.ClickException(str(error) or bare) from error
 
 
 @click.group(

@@ -66,7 +66,7 @@ class Choice:
         """The space for which ``width(space)`` is `columns`, if there is one."""
         sizes = [columns, columns // 2, (math.isqrt(9 + 8 * columns) - 3) // 2, columns + 1]
         example: Any = self.space
-        for size in sorted(set(sizes)) if self.size else [None]:
+        for size in sorted({min(x, _MOST_SIZE) for x in sizes}) if self.size else [None]:
             try:
                 space = dataclasses.replace(example, **{self.size: size}) if self.size else example
             except ValueError:  # The family has no member of this size.

@@ -87,4 +87,4 @@ def _headed(table: Table, columns: Sequence[int], stems: Sequence[str]) -> list[
 def _is_index(table: Table) -> bool:
     """Whether the first column only numbers the rows."""
     named = table.header is not None and key(table.header[0]) in _INDICES
-    return named and all(row[0].isdecimal() for row in table.rows[:LOOKAHEAD])
+    return named and all(map(str.isdecimal, table.cells[:LOOKAHEAD].column(0)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,12 +29,16 @@ _MOST_OUTCOMES = 1000
 
 @dataclass(frozen=True)
 class Dataset:
-    """Points, and where in a table they came from. Fitted points have no `columns`."""
+    """Points, and where in a table they came from.
+
+    Fitted points have no `columns`, but the headings of what was `observed`.
+    """
 
     points: Points
     labels: list[str] | None
     table: Table
     columns: list[int] | None
+    observed: tuple[str, ...] = ()
 
     def describe(self) -> dict[str, Any]:
         """What every command reports about its input."""
@@ -50,21 +55,29 @@ class Dataset:
         """A label for each point: its own, or else its number from 0."""
         return self.labels or [str(index) for index in range(len(self.points))]
 
+    def named(self, drawing: Any, coords: Sequence[str] = ("params",)) -> Any:
+        """A drawing whose axes of parameters say what was observed, as in "μ of F2 (Hz)"."""
+        if len(self.observed) == 1 and self.table.header and self.points.space.dim <= 2:
+            subject = re.sub(r"[\x00-\x1f]", " ", *self.observed).replace("$", r"\$")
+            shown = [ax for ax, own in zip(drawing.axes, coords, strict=True) if own == "params"]
+            for label in (axis.label for ax in shown for axis in (ax.xaxis, ax.yaxis)):
+                label.set_text(label.get_text() and f"{label.get_text()} of {subject}")
+        return drawing
+
     def as_table(self) -> tuple[list[str], list[list[Any]]]:
         """A header and one row a point: the rows as they were read, or the fitted parameters."""
         if self.columns is not None:
-            return list(map(self.table.name, range(self.table.width))), self.table.rows
+            return list(map(self.table.name, range(self.table.width))), self.table.rows()
         rows = zip(self.names(), self.points.params.tolist(), strict=True)
         return ["label", *self.points.space.names()], [[name, *params] for name, params in rows]
 
     def weights(self, role: str, chosen: str | None) -> Any:
         """The values of the column that an option names, or that is named after its role."""
-        column = _weight_column(self.table, role, chosen)
-        if column is not None and self.columns is None:
-            if role == "weight":  # It has gone into the fits.
-                return None
+        if self.columns is not None:
+            return _weights(self.table, role, chosen, self.columns)
+        if role != "weight" and _weights(self.table, role, chosen, []) is not None:
             raise self.table.fault(f"{role} weights belong to distributions, not to observations")
-        return None if column is None else self.table.numbers([column])[:, 0]
+        return None  # The rows' weights have gone into the fits.
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -84,42 +97,41 @@ def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] =
     """Read the points. `reserved` names the columns that other options have claimed."""
     typed = _split(options.columns) + _split(options.observations) + _split(options.by)
     usual = [name for own in choice.space.names(options.given) for name in spellings(own)]
-    table = read_table(options.file, [*typed, *usual, *LABELS], options.sheet, options.decimal)
+    table = read_table(options.file, [*usual, *LABELS], options.sheet, options.decimal, typed)
     if options.observations:
         return _fitted(table, options, choice)
     if options.by:
         raise ValueError("--by goes with --observations")
 
     label = table.choose(options.label) if options.label else table.find(*LABELS)
-    taken = {label, *(table.find(*names) for names in WEIGHTS.values())}
+    taken = {label, *(table.find(*names, unit=False) for names in WEIGHTS.values())}
     taken |= {table.choose(name) for name in (*reserved, options.weight) if name}
     columns = [table.choose(name) for name in _split(options.columns)]
     columns = columns or coordinate_columns(table, choice, options.given, taken)
     space = sized_space(table, choice, columns, lambda space: len(space.names(options.given)))
     if label is None:
-        label = next((c for c in range(table.width) if _is_label(table, c, columns)), None)
+        others = sorted(set(range(table.width)).difference(columns))
+        label = next((column for column in others if _is_label(table, column)), None)
     with _located(table, columns, space.names(options.given)):
         points = space.points(table.numbers(columns), options.given)
-    return Dataset(points, None if label is None else table.text(label), table, columns)
+    return Dataset(points, None if label is None else table.cells.column(label), table, columns)
 
 
 def _fitted(table: Table, options: TableOptions, choice: Choice) -> Dataset:
     columns, by = ([table.choose(n) for n in _split(x)] for x in (options.observations, options.by))
     full, table = table, table.complete_rows(columns)
-    if skipped := len(full.rows) - len(table.rows):
+    if skipped := len(full.cells) - len(table.cells):
         names = " or ".join(map(table.name, columns))
         click.echo(
-            f"Skipped {skipped} of {len(full.rows)} rows with an empty cell in {names}.", err=True
+            f"Skipped {skipped} of {len(full.cells)} rows with an empty cell in {names}.", err=True
         )
     space, observations = _observations(table, choice, columns)
-    labels, weights = _groups(table, by), None
-    weight = _weight_column(table, "weight", options.weight)
-    if weight is not None and weight not in columns + by:
-        click.echo(f"Weighted the rows by the column {table.name(weight)!r}.", err=True)
-        weights = table.numbers([weight])[:, 0]
+    labels, weights = _groups(table, by), _weights(table, "weight", options.weight, columns + by)
     with _located(table, columns, ()):
-        points = space.fit(observations, weights=weights, groups=labels)
-    return Dataset(points, np.unique(labels).tolist(), table, None)
+        points = space.fit(observations, weights=weights, groups=labels).reshape(-1)
+    return Dataset(
+        points, sorted(set(labels or ["all"])), table, None, tuple(map(table.name, columns))
+    )
 
 
 def _observations(table: Table, choice: Choice, columns: list[int]) -> tuple[Space, Any]:
@@ -127,7 +139,8 @@ def _observations(table: Table, choice: Choice, columns: list[int]) -> tuple[Spa
     if not isinstance(choice.space, Categorical) or len(columns) > 1:
         space = sized_space(table, choice, columns, lambda space: space.density.width)
         return space, table.numbers(columns)
-    cells = table.numbers(columns)[:, 0] if table.is_numeric(*columns) else table.text(*columns)
+    numeric = table.is_numeric(*columns)
+    cells = table.numbers(columns)[:, 0] if numeric else table.cells.column(*columns)
     outcomes, numbers = np.unique(cells, return_inverse=True)
     if not 2 <= len(outcomes) <= _MOST_OUTCOMES:
         cause = f"the number of outcomes is {len(outcomes)}, not from 2 to {_MOST_OUTCOMES}"
@@ -139,23 +152,32 @@ def _observations(table: Table, choice: Choice, columns: list[int]) -> tuple[Spa
     return Categorical(len(outcomes)), numbers
 
 
-def _groups(table: Table, by: list[int]) -> list[str]:
-    keys = [tuple(row[column] for column in by) for row in table.rows]
-    for row, cells in enumerate(keys):
+def _groups(table: Table, by: list[int]) -> list[str] | None:
+    """The name of each row's group."""
+    parts = [table.cells.column(column) for column in by]
+    for column, cells in zip(by, parts, strict=True):
         if "" in cells:
-            cause = "the cell is empty, so the row has no group"
-            raise table.fault(cause, row, by[cells.index("")])
-    labels = [" ".join(cells) or "all" for cells in keys]
+            raise table.fault("the cell is empty, so the row has no group", cells.index(""), column)
+    if len(by) < 2:
+        return parts[0] if by else None
+    keys = list(zip(*parts, strict=True))
+    labels = list(map(" ".join, keys))
     # Joining with spaces can merge two groups.
     return labels if len(set(labels)) == len(set(keys)) else list(map(repr, keys))
 
 
-def _is_label(table: Table, column: int, coordinates: list[int]) -> bool:
-    return column not in coordinates and not table.is_numeric(column) and any(table.text(column))
+def _is_label(table: Table, column: int) -> bool:
+    return not table.is_numeric(column) and any(table.cells.column(column))
 
 
-def _weight_column(table: Table, role: str, chosen: str | None) -> int | None:
-    return table.choose(chosen) if chosen else table.find(*WEIGHTS[role])
+def _weights(table: Table, role: str, chosen: str | None, used: list[int]) -> Any:
+    """The chosen column, or the one named after the role. "Weight (kg)" is a measurement."""
+    column = table.choose(chosen) if chosen else table.find(*WEIGHTS[role], unit=False)
+    if column is None or (column in used and not chosen):
+        return None
+    if role == "weight":
+        click.echo(f"Weighted the rows by the column {table.name(column)!r}.", err=True)
+    return table.numbers([column])[:, 0]
 
 
 def _split(names: str | None) -> list[str]:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from dualflat.cli.files.output import check_outputs
+from dualflat.cli.files.output import Look, check_outputs
 
 Command = Callable[..., None]
 COORDS = click.Choice(["params", "theta", "eta"])
+_INCHES = (1, 50)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +62,38 @@ def measure(default: str) -> Callable[[Command], Command]:
         click.option("--measure", "-m", metavar="NAME", default=default, help=about),
         click.option("--alpha", type=float, help="The order of a renyi or alpha divergence."),
     )
+
+
+def look(command: Command) -> Command:
+    """Add the options that dress a figure, and pass the command a `look`."""
+    options = _stacked(
+        click.option("--title", help="The figure's title."),
+        click.option("--xlabel", metavar="TEXT", help="The name of its horizontal axis..."),
+        click.option("--ylabel", metavar="TEXT", help="...and of its vertical one."),
+        click.option("--size", metavar="W,H", callback=_size, help="Its size in inches."),
+    )
+
+    @functools.wraps(command)
+    def run(**rest: Any) -> None:
+        chosen = _gathered(Look, rest)
+        command(look=chosen, **rest)
+
+    return options(run)
+
+
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    with suppress(ValueError):
+        size = None if text is None else tuple(map(float, re.split("[,x]", text)))
+        if size is None or (len(size) == 2 and all(_INCHES[0] <= x <= _INCHES[1] for x in size)):
+            return size
+    raise click.BadParameter(
+        "write it as 3.4,2.8, with sides from {} to {} inches".format(*_INCHES)
+    )
+
+
+def _gathered(kind: Any, arguments: dict[str, Any]) -> Any:
+    """A dataclass, from the arguments that are named after its fields. They are taken out."""
+    return kind(*(arguments.pop(field.name) for field in dataclasses.fields(kind)))
 
 
 def outputs(*formats: str) -> Callable[[Command], Command]:
@@ -149,9 +184,7 @@ def points(required: bool = True) -> Callable[[Command], Command]:
         def run(choice: Any, **rest: Any) -> None:
             from dualflat.cli.dataset import load
 
-            table = TableOptions(
-                *(rest.pop(field.name) for field in dataclasses.fields(TableOptions))
-            )
+            table = _gathered(TableOptions, rest)
             rest |= {} if required else {"choice": choice}
             if table.file is None:
                 return command(data=None, **rest)

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 
+import matplotlib
 import numpy as np
 import pytest
 import shapely
@@ -59,6 +60,17 @@ def test_a_diagram_goes_to_every_format_with_its_labels_as_text(terminal):
     assert sum(shapely.area(cells)) == pytest.approx(14 * 2.5)
     assert shapely.contains_xy(cells, *np.transpose(found["sites"])).all()
     assert rows("d.csv")[1] == ["0", "1", "'=1+1", "$a$ <b>"]
+
+
+def test_a_figure_for_a_paper_has_its_size_its_units_and_truetype_fonts(terminal, monkeypatch):
+    table = "who,pay ($)\na,1\na,3\nb,5\nb,9\n"
+    command = "voronoi in.csv -s normal --observations pay --by who --size 3.5,3 --ylabel $spread$"
+    monkeypatch.setitem(matplotlib.rcParams, "svg.fonttype", "none")
+    terminal.json(f"{command} -o d.pdf -o d.svg", table)
+    pdf, svg = ((terminal.folder / name).read_bytes() for name in ("d.pdf", "d.svg"))
+    assert b"/MediaBox [ 0 0 252 216 ]" in pdf and b"/Type3" not in pdf
+    assert rb"$\mu$ of pay (\$)" in svg and b">$spread$<" in svg
+    assert "inches" in terminal.run(f"{command} --size 1e9,nan").stderr
 
 
 def test_weight_columns_are_used(terminal):

@@ -18,12 +18,29 @@ def test_a_formula_reads_as_mathematics():
     assert parse_inequalities("0 < x <= 1, y > x") == [sympy.Lt(0, x), x <= 1, y > x]
 
 
+def test_a_formula_may_be_pasted_from_a_paper():
+    a, b, rate = sympy.symbols("θ1 θ2 lambda")
+    assert parse_formula("θ₁¹² + 2×θ₂⁻¹ + Abs(lambda)³") == a**12 + 2 / b + abs(rate) ** 3
+    assert parse_inequalities("0 ≤ x ≤ π") == [sympy.Le(0, x), x <= sympy.pi]
+
+
+def test_a_formula_that_sympy_would_never_finish_is_refused(monkeypatch):
+    monkeypatch.setattr("dualflat.cli.files.formula.MOST_SECONDS", 0.2)
+    with pytest.raises(ValueError, match="takes more than the limit"):
+        parse_inequalities("(0^999)^sinh(x^999) >= 999")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("__import__('os').mkdir('made')", "cannot hold"),
         ("x.real", "cannot hold"),
-        ("(lambda: 1)()", "cannot hold"),
+        ("(lambda: 1)()", "cannot be read"),
+        ("x^2 # + y^2", "cannot hold '#'"),
+        ("x^4 + 1e-999*x^2", "cannot hold"),
+        ("1if x else 2", "cannot be read"),
+        ("x^2 + acos(2)", "not real"),
+        ("x^2 + acos(cos(1e300))", "SymPy cannot"),
         ("'x'", "cannot hold"),
         ("2x", "products with"),
         ("1/0", "not real and finite"),
@@ -39,25 +56,7 @@ def test_code_and_runaway_formulas_are_refused(terminal, text, message):
     assert message in terminal.error("spaces --potential", None, text)
 
 
-PIECES = [
-    "x",
-    "y",
-    "2",
-    "999",
-    "0",
-    ".5",
-    "+",
-    "-",
-    "*",
-    "/",
-    "^",
-    "(",
-    ")",
-    "exp(",
-    "log(",
-    "gamma(",
-    ",",
-]
+PIECES = [*"xy20+-*/^()²#,", "999", ".5", "exp(", "log(", "gamma(", "acos("]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))

@@ -44,6 +44,9 @@ VARIANTS = {
     "totals": CLEAN + "Total,1202.75,3.625\n",
     "accounting": CLEAN.replace("-0.5", "(0.5)"),
     "workbook": workbook(),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "a true minus sign": CLEAN.replace("-", "−"),
+    "units without a space": CLEAN.replace("mu,sigma", "mu(Hz),sigma（Hz）"),
     "units": CLEAN.replace("mu,sigma", "mu (Hz),sigma [Hz]"),
     "separate accents": CLEAN.replace("é", "e\u0301"),
     "row names from R": CLEAN.removeprefix("label,").replace(",", "\t"),
@@ -82,6 +85,38 @@ def test_columns_are_matched_by_name_or_position(terminal, options, content, sit
     assert terminal.json(f"voronoi in.csv {options}", content)["sites"] == sites
 
 
+@given(
+    st.lists(st.sampled_from(["a", "été", "São", "€", "°C", "µ", "ß", "É", "½", "–"]), min_size=1),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_labels_survive_every_encoding(tmp_path_factory, labels, encoding):
+    path = tmp_path_factory.mktemp("text") / "in.csv"
+    path.write_text("label,x\n" + "".join(f"{label},1.5\n" for label in labels), encoding)
+    assert read_table(str(path)).cells.column(0) == labels
+
+
+def test_the_sheet_with_the_named_columns_is_read(terminal):
+    book = openpyxl.Workbook()
+    book.active.append(["Year", 2026])
+    answers = book.create_sheet("Answers")
+    for row in ["vote", "no", "yes", "yes", "yes"]:
+        answers.append([row])
+    book.save("in.csv")
+    assert terminal.json("fit in.csv -s categorical --observations vote")["params"] == [
+        [0.25, 0.75]
+    ]
+    assert "sheet 'Sheet'" in terminal.error("fit in.csv -s normal --observations age")
+
+
+@pytest.mark.parametrize(
+    ("heading", "options"), [("weight (kg)", ""), ("weight", "--columns height,weight")]
+)
+def test_a_measured_weight_does_not_weight_the_rows(terminal, heading, options):
+    table = f"height,{heading}\n160,50\n180,90\n"
+    found = terminal.json(f"cluster in.csv -s euclidean -k 1 {options}", table)
+    assert found["cost"] == pytest.approx(10**2 + 20**2)
+
+
 def test_standard_input_is_a_table(terminal):
     assert terminal.json("voronoi - -s normal", stdin=GERMAN.encode("cp1252"))["sites"] == SITES
 
@@ -110,6 +145,7 @@ def test_skipped_observations_are_counted(terminal):
         ("mu,sigma\n", "no rows"),
         ('mu,sigma,label\n0,1,"a\n1,2,b\n', "line 2 opens a quotation"),
         ("mu,sigma\n0,1\n#N/A,#N/A\n2,1\n", "line 3"),
+        pytest.param("1," * 250_000 + "1", "line 1 is past the limit", id="wide"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
         (b"PK\x03\x04 broken", "not a readable xlsx"),
     ],
@@ -154,6 +190,6 @@ def test_any_bytes_give_a_table_or_a_message(tmp_path_factory, content):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     try:
         table = read_table(str(path))
-        assert table.numbers(range(table.width)).shape == (len(table.lines), table.width)
+        assert table.numbers(range(table.width)).shape == (len(table.cells), table.width)
     except ValueError as error:
         assert str(error).startswith(str(path))

@@ -16,20 +16,16 @@ if TYPE_CHECKING:
     from dualflat.cli.dataset import Dataset
 
 _MOST_SIZES = 1000
+_RANGE = re.compile(r"(\d{1,9})(?:(?:\.\.|[-:])(\d{1,9})(?::([1-9]\d*))?)?")
 
 
 def _sizes(context: click.Context, option: click.Parameter, text: str) -> list[int]:
     sizes: list[int] = []
     for part in text.split(","):
-        if not (
-            match := re.fullmatch(
-                r"\s*(\d{1,9})(?:(?:\.\.|[-:])(\d{1,9})(?::([1-9]\d*))?)?\s*", part
-            )
-        ):
+        if not (match := _RANGE.fullmatch(part.strip())):
             raise click.BadParameter("write it as 4..12, 10..60:10 or 5,10,20")
-        sizes += range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))[
-            : _MOST_SIZES + 1
-        ]
+        first, last, step = match.groups()
+        sizes += range(int(first), int(last or first) + 1, int(step or 1))[: _MOST_SIZES + 1]
     if not 0 < len(sizes) <= _MOST_SIZES:
         raise click.BadParameter(f"it must name from 1 to {_MOST_SIZES} sizes")
     return sizes
@@ -51,6 +47,7 @@ def _sizes(context: click.Context, option: click.Parameter, text: str) -> list[i
     help="How to place the points if there is no FILE.",
 )
 @click.option("--time-limit", type=float, default=5.0, help="Seconds for one count. Default: 5.")
+@options.look
 @options.seed
 @options.as_json
 def bound(
@@ -62,6 +59,7 @@ def bound(
     weights: str | None,
     layout: str,
     time_limit: float,
+    look: output.Look,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -78,7 +76,9 @@ def bound(
     records = table.records()
     output.write_outputs(
         outputs,
-        csv=output.table(list(records[0]), lambda: (list(record.values()) for record in records)),
-        figure=output.figure(lambda: dualflat.plot.bound(table, "offscreen")),
+        csv=output.Rows(list(records[0]), lambda: (list(record.values()) for record in records)),
+        figure=output.figure(
+            lambda: dualflat.plot.bound(table, "offscreen", title=look.title), look
+        ),
     )
     output.report(as_json, str(table), **table.to_dict())

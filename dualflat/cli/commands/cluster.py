@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 @options.kind
 @click.option("--time-limit", type=float, default=60.0, help="Seconds for the proof. Default: 60.")
 @click.option("--kmeans", is_flag=True, help="Only run k-means, which proves nothing.")
+@options.look
 @options.seed
 @options.as_json
 def cluster(
@@ -37,6 +38,7 @@ def cluster(
     k: int,
     time_limit: float,
     kmeans: bool,
+    look: output.Look,
     seed: int,
     as_json: bool,
     **settings: Any,
@@ -53,20 +55,17 @@ def cluster(
     else:
         found = dualflat.optimal_clustering(data.points, k, time_limit=time_limit, **settings)
 
-    header, rows = data.as_table()
-    header, rows = (
+    def draw() -> Any:
+        drawing = dualflat.plot.clusters(found, "offscreen", labels=data.labels, title=look.title)
+        return data.named(drawing)
+
+    header, given = data.as_table()
+    rows = output.Rows(
         [*header, "cluster"],
-        [[*r, c] for r, c in zip(rows, found.labels.tolist(), strict=True)],
+        lambda: ([*row, label] for row, label in zip(given, found.labels.tolist(), strict=True)),
     )
-    output.write_outputs(
-        outputs,
-        csv=output.table(header, lambda: rows),
-        figure=output.figure(
-            lambda: dualflat.plot.clusters(found, "offscreen", labels=data.labels)
-        ),
-    )
-    if outputs or as_json:
-        output.report(as_json, f"{data.heading()}\n{found}", **data.describe() | found.to_dict())
-    else:
-        click.echo(f"{data.heading()}\n{found}", err=True)
-        output.print_csv(header, rows)
+    output.write_outputs(outputs, csv=rows, figure=output.figure(draw, look))
+    text = f"{data.heading()}\n{found}"
+    if not (outputs or as_json):
+        click.echo(text, err=True)
+    output.report(as_json, text, None if outputs else rows, **data.describe() | found.to_dict())

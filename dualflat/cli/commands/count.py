@@ -59,7 +59,7 @@ def count(
             text = f"Exactly {low}" if low == high else f"At least {low} and at most {high}"
         output.write_outputs(
             outputs,
-            csv=output.table(data.names(), lambda: (r for b in found.blocks() for r in b.tolist())),
+            csv=output.Rows(data.names(), lambda: (r for b in found.blocks() for r in b.tolist())),
             figure=output.figure(lambda: dualflat.plot.partitions(found, "offscreen")),
         )
     text += f" partitions into {k} class{'es' * (k > 1)}, with {_GENERATORS[fields['weights']]}"

@@ -54,18 +54,11 @@ def fit(data: Dataset, outputs: tuple[str, ...], as_json: bool) -> None:
     """Fit a distribution to each group of raw observations in FILE."""
     if data.columns is not None:
         raise click.UsageError("Name the raw data's columns with --observations.")
-    header, rows = data.as_table()
-    output.write_outputs(outputs, csv=output.table(header, lambda: rows))
-    if outputs or as_json:
-        output.report(
-            as_json,
-            data.heading(),
-            **data.describe(),
-            labels=data.labels,
-            params=data.points.params,
-        )
-    else:
-        output.print_csv(header, rows)
+    header, fits = data.as_table()
+    rows = output.Rows(header, lambda: fits)
+    output.write_outputs(outputs, csv=rows)
+    fields = data.describe() | {"labels": data.labels, "params": data.points.params}
+    output.report(as_json, data.heading(), None if outputs else rows, **fields)
 
 
 @click.command(
@@ -74,9 +67,15 @@ def fit(data: Dataset, outputs: tuple[str, ...], as_json: bool) -> None:
 @options.outputs("csv", *output.FIGURES)
 @options.points()
 @options.measure("kl")
+@options.look
 @options.as_json
 def divergence(
-    data: Dataset, outputs: tuple[str, ...], measure: str, alpha: float | None, as_json: bool
+    data: Dataset,
+    outputs: tuple[str, ...],
+    measure: str,
+    alpha: float | None,
+    look: output.Look,
+    as_json: bool,
 ) -> None:
     """Write the matrix of divergences from each row of FILE to each other.
 
@@ -87,26 +86,17 @@ def divergence(
             f"a matrix of {len(data.points)} rows is past the limit of {_MOST_ROWS}"
         )
     matrix, names = dualflat.pairwise(data.points, data.points, measure, alpha=alpha), data.names()
-    header = [measure, *names]
-
-    def rows() -> Any:
-        return ([name, *row.tolist()] for name, row in zip(names, matrix, strict=True))
-
-    output.write_outputs(
-        outputs,
-        csv=output.table(header, rows),
-        figure=output.figure(
-            lambda: dualflat.plot.matrix(matrix, "offscreen", labels=data.labels, quantity=measure)
-        ),
+    rows = output.Rows(
+        [measure, *names],
+        lambda: ([name, *row.tolist()] for name, row in zip(names, matrix, strict=True)),
     )
-    if outputs or as_json:
-        output.report(
-            as_json,
-            data.heading(),
-            **data.describe(),
-            measure=measure,
-            labels=data.labels,
-            matrix=matrix,
+
+    def draw() -> Any:
+        quantity = f"{'KL' if measure == 'kl' else measure.replace('_', ' ')} (row ‖ column)"
+        return dualflat.plot.matrix(
+            matrix, "offscreen", labels=data.labels, quantity=quantity, title=look.title
         )
-    else:
-        output.print_csv(header, rows())
+
+    output.write_outputs(outputs, csv=rows, figure=output.figure(draw, look))
+    fields = data.describe() | {"measure": measure, "labels": data.labels, "matrix": matrix}
+    output.report(as_json, data.heading(), None if outputs else rows, **fields)

@@ -34,24 +34,20 @@ def structure(
     frames = read_cepstra(file)
     found = sequence_structure(frames, measure, states=states, alpha=alpha)
     pairs = list(zip(*(side.tolist() for side in found.pairs), strict=True))
-    header = ["stream", "from", "to", measure]
-    rows = [
+    edges = [
         [name, i, j, matrix[i][j]]
         for name, matrix in zip(FEATURES, found.matrix.tolist(), strict=True)
         for i, j in pairs
     ]
+    rows = output.Rows(["stream", "from", "to", measure], lambda: edges)
     output.write_outputs(
         outputs,
-        csv=output.table(header, lambda: rows),
+        csv=rows,
         figure=output.figure(lambda: dualflat.plot.matrix(found, "offscreen", quantity=measure)),
     )
-    if outputs or as_json:
-        text = f"{len(frames)} frames, {states} states, {len(FEATURES)} streams, {len(rows)} edges"
-        output.report(
-            as_json, text, frames=len(frames), states=states, measure=measure, edges=found.edges
-        )
-    else:
-        output.print_csv(header, rows)
+    text = f"{len(frames)} frames, {states} states, {len(FEATURES)} streams, {len(edges)} edges"
+    fields = {"frames": len(frames), "states": states, "measure": measure, "edges": found.edges}
+    output.report(as_json, text, None if outputs else rows, **fields)
 
 
 @click.command(epilog="Example: dualflat experiment -o accuracy.pdf -o table.csv")
@@ -85,7 +81,7 @@ def experiment(
     ]
     output.write_outputs(
         outputs,
-        csv=output.table(["corpus", "features", *found.classifiers], lambda: rows),
+        csv=output.Rows(["corpus", "features", *found.classifiers], lambda: rows),
         figure=output.figure(lambda: dualflat.plot.accuracy(found, "offscreen")),
     )
     output.report(as_json, str(found), **found.to_dict())

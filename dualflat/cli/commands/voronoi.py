@@ -35,14 +35,14 @@ def _window(context: click.Context, option: click.Parameter, text: str | None) -
 @multiplicative
 @click.option("--coords", type=options.COORDS, multiple=True, help="Draw in these. Repeatable.")
 @click.option("--window", metavar="X0,Y0,X1,Y1", callback=_window, help="The part to draw.")
-@click.option("--title", help="The figure's title.")
+@options.look
 @options.as_json
 def voronoi(
     data: Dataset,
     outputs: tuple[str, ...],
     coords: tuple[str, ...],
     window: Any,
-    title: str | None,
+    look: output.Look,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -55,9 +55,10 @@ def voronoi(
 
     def draw() -> Any:
         views = coords if len(coords) > 1 else coords[0]
-        return dualflat.plot.diagram(
-            diagram, "offscreen", views, window=window, labels=data.labels, title=title
+        drawing = dualflat.plot.diagram(
+            diagram, "offscreen", views, window=window, labels=data.labels, title=look.title
         )
+        return data.named(drawing, coords)
 
     def cells(stream: IO[bytes], _: str) -> None:
         features = [
@@ -71,11 +72,11 @@ def voronoi(
         stream.write(output.to_json({"type": "FeatureCollection", "features": features}).encode())
 
     pairs, hidden, vertices = diagram.neighbors, diagram.hidden, diagram.vertices
-    neighbors = output.table(
+    neighbors = output.Rows(
         ["site", "neighbor", "site_label", "neighbor_label"],
         lambda: ([i, j, names[i], names[j]] for i, j in pairs.tolist()),
     )
-    output.write_outputs(outputs, figure=output.figure(draw), geojson=cells, csv=neighbors)
+    output.write_outputs(outputs, figure=output.figure(draw, look), geojson=cells, csv=neighbors)
     cell_count = len(names) - len(hidden)
     text = f"{data.heading()}\n{cell_count} cells, {len(pairs)} pairs of neighbours"
     text += f", {len(vertices)} vertices"
@@ -121,7 +122,7 @@ def explore(data: Dataset | None, choice: Choice | None, as_json: bool, **settin
 
 def _weights(data: Dataset, kind: str, **chosen: str | None) -> dict[str, Any]:
     weights = {role: data.weights(role, column) for role, column in chosen.items()}
-    plain = data.table.find("weight", "weights")
+    plain = data.table.find("weight", "weights", unit=False)
     # Naming the columns says that the others are not wanted.
     unclear = (
         data.columns and plain is not None and not click.get_current_context().params["columns"]

@@ -8,11 +8,13 @@ from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 import click
+import numpy as np
 
 from dualflat.cli.files import numbers
-from dualflat.cli.files.cells import Cells, read_cells
+from dualflat.cli.files.cells import Cells, read_sheets
 from dualflat.cli.files.table import LABELS, LOOKAHEAD, Table, key
 
 # Neither a label such as #1 nor a spreadsheet's error such as #DIV/0! starts a comment.
@@ -20,44 +22,64 @@ _COMMENT = re.compile(r"```|#(?!\d|N/A|[A-Z/0]+[!?]$)")
 
 
 def read_table(
-    path: str, expected: Collection[str] = (), sheet: str | None = None, decimal: str | None = None
+    path: str,
+    expected: Collection[str] = (),
+    sheet: str | None = None,
+    decimal: str | None = None,
+    needed: Collection[str] = (),
 ) -> Table:
-    """Read a table. A row that holds one of the `expected` names is preferred as its header."""
+    """Read a table. A row that holds an `expected` or a `needed` name is preferred as its header.
+
+    Of a workbook's sheets with numbers, the first with all the `needed` columns is preferred.
+    """
     source = "standard input" if path == "-" else path
+    names, best, rank = set(map(key, (*expected, *needed))), None, -1
     try:
-        cells = read_cells(path, sheet, decimal)
-        header, start = _layout(cells, {key(name) for name in expected})
+        for cells in read_sheets(path, sheet, decimal):
+            if (table := _table(source, cells, names, decimal)) is not None:
+                has_numbers = any(map(numbers.is_number, chain(*cells[:LOOKAHEAD])))
+                merit = has_numbers + 2 * (bool(needed) and all(map(table.has, needed)))
+                best, rank = (table, merit) if merit > rank else (best, rank)
+                if rank >= 1 + 2 * bool(needed):
+                    break
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
-    body = [i for i in range(start, len(cells.rows)) if not _is_comment(cells.rows[i])]
-    rows, lines = [cells.rows[i] for i in body], [cells.lines[i] for i in body]
-    if not rows:
+    if best is None:
         raise ValueError(f"{source}: it has no rows of numbers")
+    if len(wide := np.flatnonzero(best.cells.sizes > best.width)):
+        count = f"{best.width} column{'s' * (best.width > 1)}"
+        hint = ". If commas are decimal marks, pass --decimal ," * (best.cells.delimiter == ",")
+        cause = f"it has {best.cells.sizes[wide[0]]} cells, but the table has {count}{hint}"
+        raise best.fault(cause, wide[0])
+    return _without_total(best)
 
-    if header and cells.delimiter in (" ", "\t") and {*map(len, rows)} == {len(header) + 1}:
+
+def _table(source: str, cells: Cells, expected: set[str], decimal: str | None) -> Table | None:
+    """The table on one sheet, if it has any rows."""
+    header, start = _layout(cells, expected)
+    body = cells[start:]
+    marked = [i for i, cell in enumerate(body.column(0)) if cell.startswith(("#", "`"))]
+    body = body[np.delete(np.arange(len(body)), [i for i in marked if _is_comment(body.row(i))])]
+    if not len(body):
+        return None
+    if header and cells.delimiter in (" ", "\t") and (body.sizes == len(header) + 1).all():
         header = ["", *header]  # R gives its row names no heading.
-    table = Table(source, header, rows, lines, cells.delimiter, decimal)
-    width = len(header) if header else Counter(map(len, rows)).most_common(1)[0][0]
-    for index, row in enumerate(rows):
-        if len(row) > width:
-            cause = f"it has {len(row)} cells, but the table has {width} column{'s' * (width > 1)}"
-            hint = ". If commas are decimal marks, pass --decimal ," * (cells.delimiter == ",")
-            raise table.fault(cause + hint, index)
-        row.extend([""] * (width - len(row)))
-    return _without_total(table)
+    width = len(header) if header else Counter(body.sizes.tolist()).most_common(1)[0][0]
+    source += "" if cells.sheet is None else f", sheet {cells.sheet!r}"
+    return Table(source, header, body, width, decimal)
 
 
 def _without_total(table: Table) -> Table:
     """Drop a last row that is called a total, and is one."""
-    *above, last = table.rows
-    if not above or key(last[0]) not in ("total", "totals", "sum", "grandtotal"):
+    last = table.cells.row(-1)
+    if len(table.cells) == 1 or key(last[0]) not in ("total", "totals", "sum", "grandtotal"):
         return table
-    rest = replace(table, rows=above, lines=table.lines[:-1])
+    rest = replace(table, cells=table.cells[:-1])
     for column, cell in enumerate(last):
         with suppress(ValueError):
             total = rest.complete_rows([column]).numbers([column]).sum()
             if any(math.isclose(value, total, rel_tol=1e-3) for value in numbers.readings(cell)):
-                click.echo(f"Skipped the totals on line {table.lines[-1]}.", err=True)
+                click.echo(f"Skipped the totals on line {table.cells.lines[-1]}.", err=True)
                 return rest
     return table
 
@@ -68,7 +90,7 @@ def _is_comment(row: list[str]) -> bool:
 
 def _layout(cells: Cells, expected: set[str]) -> tuple[list[str] | None, int]:
     """The header, if any, and the first row of data. What stands above them is a title."""
-    rows = cells.rows[:LOOKAHEAD]
+    rows = list(cells[:LOOKAHEAD])
     counts = [sum(map(numbers.is_number, row)) for row in rows]
     if not any(counts):
         return (rows[0], 1) if rows else (None, 0)

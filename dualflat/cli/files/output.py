@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import codecs
 import csv
+import functools
+import itertools
 import json
 import math
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +24,16 @@ from dualflat.cli.files.numbers import is_number
 FIGURES = ("png", "svg", "pdf")
 
 Writer = Callable[[IO[bytes], str], None]
+
+
+@dataclass(frozen=True)
+class Look:
+    """A figure's title, the names of its first axes, and its size in inches."""
+
+    title: str | None = None
+    xlabel: str | None = None
+    ylabel: str | None = None
+    size: tuple[float, float] | None = None
 
 
 def extension(path: str) -> str:
@@ -60,41 +74,51 @@ def write_outputs(paths: Sequence[str], **writers: Writer) -> None:
         click.echo(f"Wrote {path}", err=True)
 
 
-def figure(draw: Callable[[], Any]) -> Writer:
-    """A writer for the drawing that ``draw()`` makes."""
-    return lambda stream, kind: draw().save(stream, kind)
+def figure(draw: Callable[[], Any], look: Look | None = None) -> Writer:
+    """A writer for the drawing that ``draw()`` makes. One drawing serves every format."""
+    look = look or Look()
+
+    @functools.cache
+    def drawing() -> Any:
+        made = draw()
+        for axis, name in ((made.ax.xaxis, look.xlabel), (made.ax.yaxis, look.ylabel)):
+            if name is not None:
+                axis.set_label_text(name, parse_math=False, usetex=False)
+        if look.size:
+            made.figure.set_size_inches(look.size)
+        return made
+
+    cropping = {"bbox_inches": None} if look.size else {}
+    return lambda stream, kind: drawing().save(stream, kind, **cropping)
 
 
-def table(header: Sequence[str], rows: Callable[[], Iterable[Sequence[Any]]]) -> Writer:
-    """A writer for a CSV file in UTF-8. Beyond ASCII it gets the mark that Excel needs."""
+@dataclass(frozen=True)
+class Rows:
+    """A table of results, and a writer for it. Each call of `make` gives the rows anew."""
 
-    def write(stream: IO[bytes], kind: str) -> None:
+    header: Sequence[str]
+    make: Callable[[], Iterable[Sequence[Any]]]
+
+    def __call__(self, stream: IO[bytes], kind: str) -> None:
+        """Write CSV in UTF-8. Beyond ASCII it gets the mark that Excel needs."""
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
-            write_csv(text, header, rows())
+            self.write(text)
             text.seek(0)
-            if not all(line.isascii() for line in text):
+            if not all(block.isascii() for block in iter(lambda: text.read(1 << 20), "")):
                 stream.write(codecs.BOM_UTF8)
-            text.seek(0)
-            stream.writelines(line.encode() for line in text)
+            text.buffer.seek(0)
+            shutil.copyfileobj(text.buffer, stream)
 
-    return write
-
-
-def write_csv(stream: IO[str], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write rows in which no cell can be taken for a spreadsheet formula."""
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    def write(self, stream: IO[str]) -> None:
+        """Write rows in which no cell can be taken for a spreadsheet formula."""
+        csv.writer(stream, lineterminator="\n").writerows(
+            [_inert(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in itertools.chain([self.header], self.make())
+        )
 
 
-def print_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """The same on standard output."""
-    with click.open_file("-", "w", encoding="utf-8") as stream:
-        write_csv(stream, header, rows)
-
-
-def _inert(cell: Any) -> Any:
-    active = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+def _inert(cell: str) -> str:
+    active = cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return "'" + cell if active and not is_number(cell) else cell
 
 
@@ -115,6 +139,10 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def report(as_json: bool, text: str, **fields: Any) -> None:
-    """Print a command's result on standard output."""
-    click.echo(to_json(fields) if as_json else text)
+def report(as_json: bool, text: str, rows: Rows | None = None, /, **fields: Any) -> None:
+    """Print a command's result on standard output: its fields, or else its rows, or its text."""
+    if as_json or rows is None:
+        click.echo(to_json(fields) if as_json else text)
+    else:
+        with click.open_file("-", "w", encoding="utf-8") as stream:
+            rows.write(stream)
