@@ -10,7 +10,9 @@ import numpy as np
 from flint import arb_mat
 from numpy.typing import ArrayLike
 
+from dualflat.diagrams.refinement import finely
 from dualflat.polyhedral.hull import Lift
+from dualflat.polyhedral.hull.fine import Fine
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.rationals import precision
@@ -50,6 +52,8 @@ class Frame:
         if not np.isfinite(lift.values).all():
             raise self._no_function(lift.values)
         lift.keys, lift.layout = sites.values, functools.partial(_isotropic, sites)
+        if not self.space._iterates(self.own(sites.coords)):
+            lift.fine = functools.partial(self._fine, additive, divisor)
         if additive is not None:
             lift.values[:, -1] += additive / divisor
             lift.errors[:, -1] += ROUNDING * (np.abs(lift.values[:, -1]) + abs(additive / divisor))
@@ -173,6 +177,18 @@ class Frame:
             with precision(bits):
                 local = Points(self.space, local.balls("params", bits) - to_balls(self.offset))
         return np.column_stack([local.balls(quantity, bits) for quantity in quantities])
+
+    def _fine(self, additive: Floats | None, divisor: float, rows: Indices) -> list[Fine]:
+        columns = [Fine.of(column) for column in self.sites.values.take(rows, axis=0).T]
+        coords = self.own(self.sites.coords)
+        if self.offset is not None:
+            params = finely(self.space, columns, coords, "params")
+            columns = [x - Fine.of(shift) for x, shift in zip(params, self.offset, strict=True)]
+            coords = "params"
+        *slopes, height = finely(self.space, columns, coords, "theta", "psi")
+        if additive is not None:
+            height += Fine.of(additive[rows]) / Fine.of(divisor)
+        return [*slopes, height]
 
     def _no_function(self, values: Floats) -> InputError:
         row = int(np.argmin(np.isfinite(values).all(axis=1)))

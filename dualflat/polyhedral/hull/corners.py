@@ -9,8 +9,8 @@ from flint import arb, arb_mat
 
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices
-from dualflat.polyhedral.hull.planes import cache_blocks, expansion, planes_through
-from dualflat.polyhedral.hull.predicates import Table
+from dualflat.polyhedral.hull.planes import cache_blocks, cofactors, planes_through
+from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_for
 
@@ -88,14 +88,10 @@ def _infinite_last(simplices: Indices) -> Indices:
 def _cofactors(sides: Any) -> Any:
     """Those of a last row under each of some (d, d + 1) matrices of balls."""
     count, size, width = sides.shape
-    if width > _MOST_EXPANDED:
-        parts = (np.delete(sides, column, axis=2).tolist() for column in range(width)[::-1])
-        minors = np.array([[arb_mat(matrix).det() for matrix in part] for part in parts])
-    else:
-        minors = sides[:, 0].T if size else np.full((1, count), arb(1))
-        for row in range(1, size):
-            columns, smaller = expansion(width, row + 1)
-            terms = sides[:, row].T[columns] * minors[smaller]
-            minors = terms[::-2].sum(axis=0) - terms[-2::-2].sum(axis=0)
-    minors[1::2] = -minors[1::2]
-    return minors[::-1].T
+    if not size or not count:
+        return np.full((count, width), arb(1))
+    if width <= _MOST_EXPANDED:
+        return cofactors(sides.transpose(1, 2, 0)).T
+    parts = (np.delete(sides, column, axis=2).tolist() for column in range(width))
+    minors = np.array([[arb_mat(matrix).det() for matrix in part] for part in parts])
+    return minors.T * (-1) ** (np.arange(width) + size)

@@ -11,13 +11,14 @@ import numpy as np
 from flint import arb
 
 from dualflat.polyhedral.hull import corners, faces
+from dualflat.polyhedral.hull.basis import affine_basis
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, bends
 from dualflat.polyhedral.hull.pairs import simplex_pairs, sorted_pairs
 from dualflat.polyhedral.hull.polytope import Polyhedron
-from dualflat.polyhedral.hull.predicates import Table, affine_basis
 from dualflat.polyhedral.hull.size import check_rank
+from dualflat.polyhedral.hull.table import Table
 from dualflat.polyhedral.hull.triangulation import Triangulation, triangulate
 
 
@@ -173,8 +174,8 @@ class Envelope:
         """(p, 2): the rows i < j whose cells share a wall, in order, but for those `without`."""
         without = np.zeros((0, 2), int) if without is None else without
         if self._hull.flat is not None and self.rank > 2:
-            return sorted_pairs(self.faces(1).rows.indices.reshape(-1, 2), without)
-        return simplex_pairs(self.simplices, self._hull.flat, without)
+            return sorted_pairs(self.faces(1).rows.indices.reshape(-1, 2), without, len(self.lift))
+        return simplex_pairs(self.simplices, self._hull.flat, without, len(self.lift))
 
     @cached_property
     def _span(self) -> tuple[list[int], list[int]]:
@@ -188,13 +189,9 @@ class Envelope:
         if not axes:
             return _lowest_row(lift)
         hull = triangulate(lift, lift.distinct, basis, axes)
-        if hull.flat is not None:
-            # A row inside a face of the hull has a cell of lower dimension, which is no cell.
-            corner_of = _merge_coplanar(hull)
-            found = faces.subsets(hull.mesh.simplices, corner_of, 1)
-            if not (genuine := faces.are_genuine(found, hull.mesh.simplices, corner_of)).all():
-                rows = found.members[genuine, 0]
-                return triangulate(lift, rows, affine_basis(lift, rows)[0], axes)
+        # A row inside a face of the hull has a cell of lower dimension, which is no cell.
+        if hull.flat is not None and (rows := _true_vertices(hull)) is not None:
+            return triangulate(lift, rows, affine_basis(lift, rows)[0], axes)
         return hull
 
     @cached_property
@@ -226,6 +223,20 @@ def _merge_coplanar(hull: Triangulation) -> Indices:
         np.nonzero(hull.flat)[0], hull.mesh.adjacent[hull.flat], (count, count)
     )
     return connected_components(joined, directed=False)[1]
+
+
+def _true_vertices(hull: Triangulation) -> Indices | None:
+    """The rows at which the hull has a true vertex, or None if it has one at all of its rows."""
+    simplices, flat = hull.mesh.simplices, hull.flat
+    if simplices.shape[1] == 3 and flat is not None:  # It takes three edges that are not flat.
+        bent = 1 - flat[:, [1, 2, 0]].view(np.int8) - flat[:, [2, 0, 1]].view(np.int8)
+        rows = simplices.ravel().astype(np.intp) + 1
+        edges, present = np.bincount(rows, bent.ravel())[1:], np.bincount(rows)[1:] > 0
+        return np.flatnonzero(edges >= 3) if (present & (edges < 3)).any() else None
+    corner_of = _merge_coplanar(hull)
+    found = faces.subsets(simplices, corner_of, 1)
+    genuine = faces.are_genuine(found, simplices, corner_of)
+    return None if genuine.all() else found.members[genuine, 0]
 
 
 def _lowest_row(lift: Lift) -> Triangulation:

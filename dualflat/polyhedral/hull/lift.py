@@ -11,6 +11,7 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
+from dualflat.polyhedral.hull.fine import Fine
 from dualflat.polyhedral.hull.ordering import CROWD, spatial_order
 from dualflat.runtime.rationals import precision
 
@@ -24,6 +25,7 @@ UNDERFLOW = 2.0**-1000
 INFINITE = -1  # As a row: the point straight above everything, which closes a lower hull.
 
 _LEAST_BITS = 200
+_ONE = arb(1)
 
 
 class Lift:
@@ -41,6 +43,8 @@ class Lift:
         The exact data behind each row. Rows with equal keys are one function.
     layout : callable, optional
         Gives (n, d) coordinates in which rows with adjacent cells lie close. It only saves time.
+    fine : callable, optional
+        ``fine(rows)`` gives those rows as a list of `Fine` columns. It only saves time, too.
     """
 
     def __init__(
@@ -50,8 +54,9 @@ class Lift:
         balls: Callable[[Indices, int], Any],
         keys: Floats | None = None,
         layout: Callable[[], Floats] | None = None,
+        fine: Callable[[Indices], list[Fine]] | None = None,
     ) -> None:
-        self.values, self.errors, self.balls = values, errors, balls
+        self.values, self.errors, self.balls, self.fine = values, errors, balls, fine
         self.keys, self.layout = keys, layout or partial(np.delete, values, -1, axis=1)
 
     def __len__(self) -> int:
@@ -60,7 +65,8 @@ class Lift:
     def negated(self) -> Lift:
         """The negatives of the functions, whose upper envelope is the lower one of these."""
         balls = partial(_negated, self.balls)
-        return Lift(-self.values, self.errors, balls, self.keys, self.layout)
+        fine = self.fine and partial(_negated_columns, self.fine)
+        return Lift(-self.values, self.errors, balls, self.keys, self.layout, fine)
 
     def in_spatial_order(self, rows: Indices) -> Indices:
         """Increasing rows, rearranged so that those with close cells come close together."""
@@ -100,12 +106,15 @@ class Lift:
     def bits(self) -> int:
         """The precision at which a sign that is still undecided counts as a tie.
 
-        It grows with the range of magnitudes in a column, twice over as heights are like squares.
+        It grows with the range of magnitudes in a column, twice over as heights are like squares,
+        or once for each slope, as a volume can be small in every direction.
         Rows that share nearly all their digits can agree to a high order, and need more.
         """
         columns = [*self.values.T, *(() if self.keys is None else self.keys.T)]
-        spread = max(high - low for low, high in map(_exponents, columns))
-        return 2 * spread + max(_LEAST_BITS, 9 * max(map(_shared_bits, columns)))
+        spreads = [high - low for low, high in map(_exponents, columns)]
+        dim = self.values.shape[1] - 1
+        spread = max(2 * max(spreads), min(dim, len(self)) * max(spreads[:dim], default=0))
+        return spread + max(_LEAST_BITS, 9 * max(map(_shared_bits, columns)))
 
     @cached_property
     def shifts(self) -> list[int]:
@@ -125,7 +134,16 @@ class Lift:
         bits = self.bits + extra_bits
         balls = np.asarray(self.balls(rows, bits), dtype=object)
         with precision(bits):
-            found = _fixed_point(balls * [arb(2) ** shift for shift in self.shifts])
+            scaled = (balls * [arb(2) ** shift for shift in self.shifts]).ravel().tolist()
+            found = np.array(
+                [
+                    int(ball.mid().floor().unique_fmpz())
+                    if ball.is_finite() and ball.rad() < _ONE
+                    else None
+                    for ball in scaled
+                ],
+                dtype=object,
+            ).reshape(balls.shape)
         if (vague := np.equal(found, None).any(axis=1)).any():  # type: ignore[call-overload]
             found[vague] = self.integers(rows[vague], 4 * extra_bits)
         return found
@@ -143,12 +161,8 @@ def _negated(balls: Callable[[Indices, int], Any], rows: Indices, bits: int) -> 
         return -np.asarray(balls(rows, bits))
 
 
-@partial(np.frompyfunc, nin=1, nout=1)
-def _fixed_point(ball: Any) -> int | None:
-    """A ball rounded down, or None if it is too wide for that."""
-    if (whole := ball.floor().unique_fmpz()) is not None:
-        return int(whole)
-    return int(ball.mid().floor().unique_fmpz()) if ball.rad() < 1 and ball.is_finite() else None
+def _negated_columns(fine: Callable[[Indices], list[Fine]], rows: Indices) -> list[Fine]:
+    return [-column for column in fine(rows)]
 
 
 def _overlapping(values: Floats, errors: Floats) -> Mask:

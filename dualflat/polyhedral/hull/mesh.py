@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices
+from dualflat.polyhedral.hull.lift import INFINITE, Indices
 from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
-from dualflat.polyhedral.hull.predicates import Table
+from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.threads import parallel_for
 
 
@@ -21,11 +21,6 @@ class Mesh(NamedTuple):
 
     simplices: NDArray[np.int32]
     adjacent: NDArray[np.int32]
-
-    def reverse(self, chosen: Indices, *by_slot: Indices) -> None:
-        """Turn some simplices inside out, in place, along with any tables of their sides."""
-        for part in (*self, *by_slot):
-            part[chosen, 0], part[chosen, 1] = part[chosen, 1], part[chosen, 0]
 
     def apexes(self, near: Indices, slots: Indices) -> Indices:
         """The vertex that the neighbour opposite each slot does not share."""
@@ -41,9 +36,10 @@ def first_mesh(table: Table, basis: Indices) -> Mesh:
     adjacent = np.tile(np.arange(width, dtype=np.int32), (width + 1, 1))
     np.fill_diagonal(simplices[:width], INFINITE)
     np.fill_diagonal(adjacent[:width], width)
-    mesh = Mesh(simplices, adjacent)
-    mesh.reverse(np.arange(width) if table.signs(basis[None])[0] > 0 else np.array([width]))
-    return mesh
+    turned = slice(width) if table.signs(basis[None])[0] > 0 else slice(width, None)
+    for part in (simplices, adjacent):
+        part[turned, :2] = part[turned, 1::-1]
+    return Mesh(simplices, adjacent)
 
 
 def bends(table: Table, mesh: Mesh, chosen: Indices) -> NDArray[np.int8]:
@@ -51,12 +47,7 @@ def bends(table: Table, mesh: Mesh, chosen: Indices) -> NDArray[np.int8]:
 
     Each ridge is tested from its lower-numbered simplex; the other gets 1.
     """
-    return settle_bends(table, mesh, chosen, rough_bends(table, mesh, chosen)[0])
-
-
-def rough_bends(table: Table, mesh: Mesh, chosen: Indices) -> tuple[NDArray[np.int8], Floats]:
-    """The same with 0 where floats cannot tell, and the simplices' `Planes.volumes`."""
-    found, volumes = np.ones((len(chosen), table.width), np.int8), np.empty((2, len(chosen)))
+    found = np.ones((len(chosen), table.width), np.int8)
 
     def fill(block: slice) -> None:
         near = chosen[block]
@@ -64,18 +55,10 @@ def rough_bends(table: Table, mesh: Mesh, chosen: Indices) -> tuple[NDArray[np.i
         which, slots = np.nonzero(mesh.adjacent.take(near, axis=0) > near[:, None])
         apexes = mesh.apexes(near[which], slots)
         found[block][which, slots] = planes.take(which).sides(table.values, table.errors, apexes)
-        volumes[:, block] = planes.volumes
 
     parallel_for(fill, cache_blocks(len(chosen), table.width))
-    return found, volumes
-
-
-def settle_bends(
-    table: Table, mesh: Mesh, chosen: Indices, found: NDArray[np.int8]
-) -> NDArray[np.int8]:
-    """Replace each 0 of `rough_bends` by the exact answer, in place."""
     which, slots = np.nonzero(found == 0)
     if len(near := chosen[which]):
         questions = np.column_stack([mesh.simplices[near], mesh.apexes(near, slots)])
-        found[which, slots] = table.signs(questions)
+        found[which, slots] = table.settle(questions)
     return found

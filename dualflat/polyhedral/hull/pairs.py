@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -12,59 +13,74 @@ from dualflat.runtime.threads import blocks, parallel_map
 _BLOCK = 1 << 15
 
 
-def simplex_pairs(simplices: Indices, flat: Mask | None, without: Indices) -> Indices:
-    """(p, 2): the rows i < j that share a simplex, in order, but for those `without`.
+def simplex_pairs(simplices: Indices, flat: Mask | None, without: Indices, count: int) -> Indices:
+    """(p, 2): those of `count` rows i < j that share a simplex, in order, but for those `without`.
 
     Planar simplices may have `flat` sides, which are left out too.
     """
-    width = simplices.shape[1]
+    width, shift = simplices.shape[1], count.bit_length()
     # In the plane each edge comes up once in each direction, so one of them is enough.
     planar = width == 3
     slots = [(1, 2), (2, 0), (0, 1)] if planar else itertools.combinations(range(width), 2)
     first, second = np.array([*slots], np.intp).reshape(-1, 2).T
 
     def block_keys(block: slice) -> Indices:
-        columns = simplices[block].T if planar else np.sort(simplices[block], axis=1).T
-        low, high = columns[first].ravel(), columns[second].ravel()
-        chosen = np.flatnonzero(low.view(np.uint32) < (high + 1).view(np.uint32))
-        return low.take(chosen).astype(np.int64) << 32 | high.take(chosen)
+        columns = simplices[block].T.copy()
+        low, high = columns.take(first, axis=0).ravel(), columns.take(second, axis=0).ravel()
+        if not planar:
+            return _keys(low, high, shift)
+        chosen = (low.view(np.uint32) < (high + 1).view(np.uint32)).nonzero()[0]
+        return low.take(chosen).astype(_key_type(shift)) << shift | high.take(chosen)
 
-    keys, filled = np.empty(len(first) * len(simplices), np.int64), 0
+    keys, filled = np.empty(len(first) * len(simplices), _key_type(shift)), 0
     for part in parallel_map(block_keys, blocks(len(simplices), _BLOCK // 2)):
         keys[filled : filled + len(part)] = part
         filled += len(part)
-    dropped = _keys(*without.T)
+    dropped = _keys(*without.T, shift)
     if planar and flat is not None:
-        near, slot = np.nonzero(flat)
-        diagonals = _keys(simplices[near, first[slot]], simplices[near, second[slot]])
-        dropped = np.append(dropped, diagonals)
-    return _unpacked(keys, filled, dropped)
+        sides = np.flatnonzero(flat)
+        starts = sides // 3 * 3
+        ends = (simplices.take(starts + slot.take(sides - starts)) for slot in (first, second))
+        dropped = np.append(dropped, _keys(next(ends), next(ends), shift))
+    return _unpacked(keys, filled, dropped, shift)
 
 
-def sorted_pairs(pairs: Indices, without: Indices) -> Indices:
+def sorted_pairs(pairs: Indices, without: Indices, count: int) -> Indices:
     """The same for pairs that are already listed."""
-    return _unpacked(_keys(*pairs.T), len(pairs), _keys(*without.T))
+    shift = count.bit_length()
+    return _unpacked(_keys(*pairs.T, shift), len(pairs), _keys(*without.T, shift), shift)
 
 
-def _keys(first: Indices, second: Indices) -> Indices:
-    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+def _key_type(shift: int) -> Any:
+    return np.int32 if shift < 16 else np.int64
 
 
-def _unpacked(room: Indices, filled: int, dropped: Indices) -> Indices:
+def _keys(first: Indices, second: Indices, shift: int) -> Indices:
+    """Negative for a pair with INFINITE."""
+    keys = np.minimum(first, second).astype(_key_type(shift), copy=False)
+    keys <<= shift
+    keys |= np.maximum(first, second)
+    return keys
+
+
+def _unpacked(room: Indices, filled: int, dropped: Indices, shift: int) -> Indices:
     """The distinct keys in ``room[:filled]`` but those dropped, as pairs that take over `room`."""
     keys, count = room[:filled], 0
     keys.sort()
-    kept = np.ones(filled, bool)
-    np.not_equal(keys[1:], keys[:-1], out=kept[1:])
-    places = np.searchsorted(keys, dropped := np.sort(dropped)).clip(max=filled - 1)
-    kept[places[keys[places] == dropped]] = False
+    kept = keys >= 0
+    kept[1:] &= keys[1:] != keys[:-1]
+    if len(dropped):
+        dropped.sort()
+        places = np.minimum(keys.searchsorted(dropped), filled - 1)
+        kept[places[keys[places] == dropped]] = False
     for block in blocks(filled, _BLOCK):
-        part = keys[block][kept[block]]
+        part = keys[block].compress(kept[block])
         keys[count : count + len(part)] = part
         count += len(part)
     del keys  # Resizing may move the memory under a view.
     room.resize((count, 2), refcheck=False)
+    room = room.astype(np.int64, copy=False)
     for block in reversed(blocks(count, _BLOCK)):
         part = room.ravel()[block].copy()
-        room[block, 0], room[block, 1] = part >> 32, part & 0xFFFFFFFF
+        room[block, 0], room[block, 1] = part >> shift, part & (1 << shift) - 1
     return room

@@ -13,15 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.exact import MISSING
+from dualflat.polyhedral.hull.digits import MISSING
 from dualflat.polyhedral.hull.insertion import DEAD, conflict
-from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats
+from dualflat.polyhedral.hull.lift import INFINITE
 from dualflat.polyhedral.hull.predicates import Oracle, sign
+from dualflat.polyhedral.hull.shortcuts import side_of_line, side_of_plane
 from dualflat.runtime.compiler import kernel
 
-# Keeps every bound clear of underflow, and hands anything so small to the general predicates.
-_TINY = 2.0**-300
-RELATIVE = 16 * ROUNDING
 _LOOK_BACK = 16
 
 
@@ -35,7 +33,6 @@ class Sheet(NamedTuple):
     tied: NDArray[np.bool_]
     rows: NDArray[np.int32]
     pending: NDArray[np.bool_]  # (k,)
-    floors: tuple[float, ...]  # No error in a column exceeds this plus RELATIVE times the value.
 
 
 class Share(NamedTuple):
@@ -49,17 +46,19 @@ class Share(NamedTuple):
 
 
 @kernel
-def insert_planar(oracle: Oracle, work: Sheet, share: Share, start: int, stop: int) -> int:
+def insert_planar(
+    oracle: Oracle, work: Sheet, share: Share, start: int, stop: int, strict: bool
+) -> int:
     """Insert what is pending of ``rows[start:stop]``, and return how far that got.
 
-    Only a share of everything stops early, which it does when digits are MISSING.
+    A row that needs a sign which is MISSING stays pending. If `strict`, the work stops there.
     """
     for index in range(start, stop):
         if work.pending[index]:
             spare = len(work.simplices) - 2 * (len(work.rows) - index)
             if _insert(oracle, work, share, work.rows[index], spare):
                 work.pending[index] = False
-            elif share.low == INFINITE:
+            elif strict:
                 return index
     return stop
 
@@ -92,41 +91,10 @@ def _owns(share: Share, a: int, b: int, c: int) -> bool:
 
 
 @kernel(_nrt=False, forceinline=True)
-def _column(
-    values: Floats, floor: float, a: int, b: int, c: int, row: int, j: int
-) -> tuple[float, float, float, float, float]:
-    """One column of three rows less `row`, a bound on those entries, and one on their errors."""
-    base = values[np.uint32(row), j]
-    x, y = values[np.uint32(a), j] - base, values[np.uint32(b), j] - base
-    z = values[np.uint32(c), j] - base
-    size = abs(x) + abs(y) + abs(z)
-    error = 2 * (floor + _TINY + RELATIVE * abs(base)) + 2 * RELATIVE * size
-    return x, y, z, size + error, error
-
-
-@kernel(_nrt=False, forceinline=True)
 def _conflict(oracle: Oracle, work: Sheet, triangle: Any, row: int) -> int:
     t = np.uint32(triangle)
     a, b, c = work.simplices[t, 0], work.simplices[t, 1], work.simplices[t, 2]
-    if a | b | c >= 0:
-        ax, bx, cx, x, ex = _column(oracle.values, work.floors[0], a, b, c, row, 0)
-        ay, by, cy, y, ey = _column(oracle.values, work.floors[1], a, b, c, row, 1)
-        az, bz, cz, z, ez = _column(oracle.values, work.floors[2], a, b, c, row, 2)
-        depth = az * (bx * cy - by * cx) + bz * (cx * ay - cy * ax) + cz * (ax * by - ay * bx)
-        if abs(depth) > 3 * ((ex * y + x * ey) * z + x * y * ez):
-            return -1 if depth > 0 else 1
-    return conflict(oracle, work, triangle, row)
-
-
-@kernel(_nrt=False, forceinline=True)
-def _orientation(oracle: Oracle, work: Sheet, a: int, b: int, row: int) -> int:
-    ax, bx, _, x, ex = _column(oracle.values, work.floors[0], a, b, row, row, 0)
-    ay, by, _, y, ey = _column(oracle.values, work.floors[1], a, b, row, row, 1)
-    area = ax * by - ay * bx
-    if abs(area) > 2 * (ex * y + x * ey):
-        return 1 if area > 0 else -1
-    oracle.ids[0], oracle.ids[1], oracle.ids[2] = a, b, row
-    return sign(oracle, 2)
+    return side_of_plane(oracle, a, b, c, row) or conflict(oracle, work, triangle, row)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -159,7 +127,10 @@ def _walk(oracle: Oracle, work: Sheet, share: Share, row: int) -> int:
         behind, previous = previous, here
         for slot in range(3):
             if adjacent[t, slot] != behind:
-                found = _orientation(oracle, work, b, c, row)
+                found = side_of_line(oracle, b, c, row)
+                if found == 0:
+                    oracle.ids[0], oracle.ids[1], oracle.ids[2] = b, c, row
+                    found = sign(oracle, 2)
                 if found == MISSING:
                     return -1
                 if found < 0:

@@ -4,39 +4,36 @@ from __future__ import annotations
 
 import functools
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, UNDERFLOW, Floats, Indices
 from dualflat.runtime.threads import blocks
 
-_MOST_EXPANDED = 8  # With more columns, inverses cost less than all the minors.
+MOST_EXPANDED = 8  # With more columns, inverses cost less than all the minors.
 
 
 class Planes(NamedTuple):
-    """One plane a column: ``normals @ (row - values[bases])`` has the determinant's sign."""
+    """One plane a column: ``normals @ (row - values[bases])`` has the determinant's sign.
+
+    The last entry of a normal is a positive multiple of the signed volume of a finite simplex.
+    """
 
     bases: Indices  # (m,)
     normals: Floats  # (d + 1, m)
     radii: Floats  # (d + 1, m)
 
-    @property
-    def volumes(self) -> tuple[Floats, Floats]:
-        """Positive multiples of the signed volumes of finite simplices, and their errors."""
-        return self.normals[-1], self.radii[-1]
-
     def take(self, columns: Indices) -> Planes:
         """Some of the planes."""
         return Planes._make(part.take(columns, axis=-1) for part in self)
 
+    @np.errstate(all="ignore")
     def sides(self, values: Floats, errors: Floats, rows: Indices) -> Indices:
         """The side of each plane on which its entry of `rows` lies, or 0 if floats can't tell."""
-        with np.errstate(all="ignore"):
-            offsets, doubts = _differences(values, errors, rows, self.bases)
-            total = (self.normals * offsets).sum(axis=0)
-            bound = _product_radii(offsets, doubts, self.normals, self.radii).sum(axis=0)
-            return certain_signs(total, bound)
+        (offsets,), (doubts,) = differences(values, errors, np.array([self.bases, rows]))
+        bound = (np.abs(offsets) + doubts) * self.radii + doubts * np.abs(self.normals)
+        return certain_signs((self.normals * offsets).sum(axis=0), bound.sum(axis=0))
 
 
 def certain_signs(values: Floats, radii: Floats) -> Indices:
@@ -47,37 +44,86 @@ def certain_signs(values: Floats, radii: Floats) -> Indices:
 
 def cache_blocks(count: int, width: int) -> list[slice]:
     """Blocks of simplices whose minors fit in the cache."""
-    return blocks(count, 2**16 >> width if width <= _MOST_EXPANDED else 2**17 // width**2)
+    return blocks(count, 2**16 >> width if width <= MOST_EXPANDED else 2**17 // width**2)
 
 
+@np.errstate(all="ignore")
 def planes_through(values: Floats, errors: Floats, simplices: Indices) -> Planes:
     """The planes through (m, d + 1) simplices, vertical for those with an INFINITE vertex."""
-    count, width = simplices.shape
-    swapped = simplices[:, 0] == INFINITE
-    bases = np.where(swapped, simplices[:, min(1, width - 1)], simplices[:, 0])
-    others = simplices[:, 1:].T.copy()
-    others[:1, swapped] = INFINITE
-    with np.errstate(all="ignore"):
-        sides = [_differences(values, errors, rows, bases) for rows in others]
-        normals, radii = (_by_minors if width <= _MOST_EXPANDED else _by_inverse)(sides, count)
-    normals[:, swapped] *= -1
-    return Planes(bases, normals, radii)
+    rows = simplices.T.copy()
+    if len(swapped := (rows[0] == INFINITE).nonzero()[0]):
+        rows[:2, swapped] = rows[1::-1, swapped]
+    normals, radii = normals_to(*differences(values, errors, rows))
+    if len(swapped):
+        normals[:, swapped] *= -1
+    return Planes(rows[0], normals, radii)
 
 
-def _by_minors(sides: list[tuple[Floats, Floats]], count: int) -> tuple[Floats, Floats]:
-    minors, radii = np.ones((1, count)), np.zeros((1, count))
-    for size, (entries, doubts) in enumerate(sides, 1):
-        minors, radii = _next_minors(entries, doubts, minors, radii, size)
-    # The last minors each lack one column, the last one first.
-    minors[1::2] *= -1
-    return minors[::-1], radii[::-1]
+def differences(values: Floats, errors: Floats, rows: Indices) -> tuple[Floats, Floats]:
+    """The rows (k + 1, m) less the first, as (k, d + 1, m), with radii that cover later sums."""
+    points, doubts = (part.take(rows, axis=0).transpose(0, 2, 1) for part in (values, errors))
+    offsets = np.subtract(points[1:], points[0], order="C")
+    doubts = np.add(doubts[1:], doubts[0], order="C")
+    slots, upward = (rows[1:] == INFINITE).nonzero()
+    if len(upward):
+        offsets[slots, :, upward] = doubts[slots, :, upward] = 0.0
+        offsets[slots, -1, upward] = 1.0
+    doubts += ROUNDING * values.shape[1] * np.abs(offsets)
+    return offsets, doubts
 
 
-def _by_inverse(sides: list[tuple[Floats, Floats]], count: int) -> tuple[Floats, Floats]:
+def cofactors(sides: Any) -> Any:
+    """Those of a last row under each of m matrices (d, d + 1, m), of floats or of any numbers."""
+    minors = sides[0] if len(sides) > 1 else np.ones((1, sides.shape[2]), sides.dtype)
+    for size in range(min(2, len(sides)) or 1, len(sides) + 1):
+        row = sides[size - 1]
+        minors = _next_minors(np.concatenate([row, -row]), minors, len(row), size)
+    return minors
+
+
+def normals_to(sides: Floats, doubts: Floats) -> tuple[Floats, Floats]:
+    """Positive multiples of the `cofactors` of matrices of balls, and their radii."""
+    last, width, count = sides.shape
+    if width > MOST_EXPANDED:
+        return _by_inverse(sides, doubts)
+    minors, radii = (sides[0], doubts[0]) if last > 1 else np.eye(2, 1)[..., None].repeat(count, 2)
+    for size in range(min(2, last) or 1, last + 1):
+        row, doubt = sides[size - 1], doubts[size - 1]
+        radii = _next_minors(np.abs(row) + doubt, radii, width, size) + UNDERFLOW
+        radii += _next_minors(doubt, np.abs(minors), width, size)
+        minors = _next_minors(np.concatenate([row, -row]), minors, width, size)
+    return minors, radii
+
+
+def _next_minors(row: Any, minors: Any, width: int, size: int) -> Any:
+    """Minors of `size` rows, from the last row followed by its negative, and the smaller minors.
+
+    Without that negative, every term counts as positive.
+    """
+    columns, signed, smaller = _expansion(width, size)
+    entries = row.take(columns if len(row) == width else signed, axis=0)
+    return np.einsum("tsm,tsm->sm", entries, minors.take(smaller, axis=0))
+
+
+@functools.cache
+def _expansion(width: int, size: int) -> tuple[Indices, Indices, Indices]:
+    """For each term and set of `size` columns: its column, that signed, and the other columns."""
+    places = {s: i for i, s in enumerate(itertools.combinations(range(width), size - 1))}
+    sets = list(itertools.combinations(range(width), size))
+    negative = np.add.outer(np.arange(size) + size - 1, np.zeros(len(sets), int))
+    if size == width - 1:  # Set j is to lack column j, and to have the sign of its cofactor.
+        sets.reverse()
+        negative += np.arange(width) + size
+    smaller = [[places[s[:term] + s[term + 1 :]] for s in sets] for term in range(size)]
+    columns = np.array(sets).T.copy()
+    return columns, columns + width * (negative % 2), np.array(smaller)
+
+
+def _by_inverse(sides: Floats, radii: Floats) -> tuple[Floats, Floats]:
     """Square each matrix with an arbitrary row; the last column of the inverse is the normal."""
-    width = len(sides) + 1
+    _, width, count = sides.shape
     matrices, doubts = np.zeros((2, count, width, width))
-    matrices[:, :-1], doubts[:, :-1] = np.transpose(sides, (1, 3, 0, 2))
+    matrices[:, :-1], doubts[:, :-1] = sides.transpose(2, 0, 1), radii.transpose(2, 0, 1)
     units = np.abs(matrices).max(axis=1, keepdims=True) + UNDERFLOW
     matrices, doubts = matrices / units, doubts / units
     matrices[:, -1] = np.random.default_rng(0).normal(size=width)
@@ -91,43 +137,3 @@ def _by_inverse(sides: list[tuple[Floats, Floats]], count: int) -> tuple[Floats,
     radii = np.einsum("mij,mj->mi", np.abs(inverses), slip)
     radii[~(size[:, 0] < 1e-3) | (signs == 0)] = np.inf
     return (inverses[:, :, -1] / units[:, 0]).T * signs, (radii / units[:, 0]).T
-
-
-def _differences(
-    values: Floats, errors: Floats, rows: Indices, bases: Indices
-) -> tuple[Floats, Floats]:
-    """Rows less bases, one a column, with radii that also cover the sums they will enter."""
-    offsets = (values.take(rows, axis=0) - values.take(bases, axis=0)).T.copy()
-    doubts = (errors.take(rows, axis=0) + errors.take(bases, axis=0)).T.copy()
-    if len(upward := np.flatnonzero(rows == INFINITE)):
-        offsets[:, upward] = doubts[:, upward] = 0.0
-        offsets[-1, upward] = 1.0
-    doubts += ROUNDING * len(offsets) * np.abs(offsets)
-    return offsets, doubts
-
-
-def _product_radii(left: Floats, left_radii: Floats, right: Floats, right_radii: Floats) -> Floats:
-    return (np.abs(left) + left_radii) * right_radii + left_radii * np.abs(right)
-
-
-def _next_minors(
-    entries: Floats, doubts: Floats, minors: Floats, radii: Floats, size: int
-) -> tuple[Floats, Floats]:
-    """All minors of `size` rows, from the last row and the minors of the rows before it."""
-    columns, smaller = expansion(len(entries), size)
-    total = np.zeros((columns.shape[1], entries.shape[1]))
-    bound = total + UNDERFLOW
-    for term in range(size):
-        entry, minor = entries[columns[term]], minors[smaller[term]]
-        bound += _product_radii(entry, doubts[columns[term]], minor, radii[smaller[term]])
-        (np.add if (size - term) % 2 else np.subtract)(total, entry * minor, out=total)
-    return total, bound
-
-
-@functools.cache
-def expansion(width: int, size: int) -> tuple[Indices, Indices]:
-    """For each term and each set of `size` columns: its column, and the set of the others."""
-    places = {s: i for i, s in enumerate(itertools.combinations(range(width), size - 1))}
-    sets = list(itertools.combinations(range(width), size))
-    smaller = [[places[s[:term] + s[term + 1 :]] for s in sets] for term in range(size)]
-    return np.array(sets).T.copy(), np.array(smaller)

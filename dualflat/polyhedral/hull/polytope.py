@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -98,7 +99,7 @@ class Polyhedron:
 
 def dot(first: Vector, second: Vector) -> Any:
     """The inner product of two sequences."""
-    return sum(a * b for a, b in zip(first, second, strict=True))
+    return sum(map(operator.mul, first, second))
 
 
 def _mix(first: Vector, second: Vector, weight: Any) -> list[Any]:

@@ -6,117 +6,43 @@ the heights, it is negative when that row lies below a positively oriented simpl
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.exact import MISSING, MOST_COMPILED_COLUMNS, ExactRows, exact_sign
-from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, UNDERFLOW, Floats, Indices, Lift
-from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
-from dualflat.runtime.compiler import choose, kernel
-from dualflat.runtime.threads import blocks, parallel_for, parallel_map
+from dualflat.polyhedral.hull.digits import MISSING, digit_sign
+from dualflat.polyhedral.hull.exact import ExactRows
+from dualflat.polyhedral.hull.fine import FINE_ROUNDING, minus, over, times, times_modulo
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, UNDERFLOW, Floats
+from dualflat.runtime.compiler import before_compiling, kernel
+
+RELATIVE = 16 * ROUNDING
 
 
 class Oracle(NamedTuple):
-    """What a kernel needs to find signs."""
+    """What a kernel needs to find signs. `tails` and `residues` may have no rows."""
 
     values: Floats
     errors: Floats  # Not rearranged: those of ``values[i]`` are at ``rows[i]``.
     rows: NDArray[np.int32]
+    floors: tuple[float, ...]  # Of three columns: no error exceeds this + RELATIVE * abs(value).
+    tails: Floats  # Added to `values`, they leave only the share `slack` of the errors.
+    slack: float
+    residues: NDArray[np.int64]
     ids: NDArray[np.int32]  # The rows in question.
-    matrix: Floats
-    radii: Floats
-    exact: Any
-
-
-class Table:
-    """Chosen rows and columns of a lift. Everything below counts rows by their position here."""
-
-    def __init__(self, lift: Lift, rows: Indices | None, columns: Sequence[int]) -> None:
-        values, self._errors = (
-            part if len(columns) == part.shape[1] else part.take(columns, axis=1)
-            for part in (lift.values, lift.errors)
-        )
-        self.values = values if rows is None else gather(values, rows)
-        self.rows = (
-            np.arange(len(lift), dtype=np.int32)
-            if rows is None
-            else rows.astype(np.int32, copy=False)
-        )
-        self.width, self.exact = len(columns), ExactRows(lift, self.rows, columns)
-        self._unmoved = values
-        if rows is None:
-            self.errors = self._errors
-
-    @cached_property
-    def errors(self) -> Floats:
-        """The errors of `values`."""
-        return gather(self._errors, self.rows)
-
-    def excess_errors(self, relative: float) -> Floats:
-        """For each column, the most by which an error exceeds `relative` times its value."""
-
-        def excess(block: slice) -> list[float]:
-            parts = self._errors[block] - relative * np.abs(self._unmoved[block])
-            return [column.max(initial=0) for column in parts.T]
-
-        return np.max([*parallel_map(excess, blocks(len(self._errors), 1 << 15))], axis=0)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def bind(self, function: Callable[..., Any], questions: float) -> Callable[..., Any]:
-        """A kernel with its first argument, the oracle, filled in; compiled if it asks much."""
-        width, seconds = self.width, questions * 4.5e-6 * self.width**2
-        chosen = choose(function, seconds) if self.width <= MOST_COMPILED_COLUMNS else function
-
-        def run(*arguments: Any) -> Any:
-            exact = self.exact if chosen is function else self.exact.digits()
-            ids, (matrix, radii) = np.zeros(width + 1, np.int32), np.zeros((2, width, width))
-            oracle = Oracle(self.values, self._errors, self.rows, ids, matrix, radii, exact)
-            with np.errstate(all="ignore"):
-                return chosen(oracle, *arguments)
-
-        return run
-
-    def signs(self, questions: Indices) -> NDArray[np.int8]:
-        """The sign for each row of an (m, k) array of positions, of which one may be INFINITE."""
-        questions = np.ascontiguousarray(questions, np.int32)
-        answers = np.full(len(questions), MISSING, np.int8)
-        if (size := questions.shape[1] - 1) > MOST_COMPILED_COLUMNS:
-            values, errors = self.values[:, :size], self.errors[:, :size]
-            for block in cache_blocks(len(questions), size):
-                planes = planes_through(values, errors, questions[block, :-1])
-                sides = planes.sides(values, errors, questions[block, -1])
-                answers[block] = np.where(sides == 0, MISSING, sides)
-        if len(questions):
-            answer = self.bind(_answer, len(questions))
-            parts = blocks(len(questions), 1 << 14)
-            parallel_for(lambda block: answer(questions[block], answers[block]), parts)
-            if len(unanswered := questions[answers == MISSING]):
-                self.exact.load(unanswered[unanswered != INFINITE])
-                parallel_for(lambda block: answer(questions[block], answers[block]), parts)
-        return answers
-
-
-def gather(source: Any, indices: Indices, out: Any = None) -> Any:
-    """``source[indices]``, on several threads if it is large."""
-    if out is None:
-        out = np.empty((*indices.shape, *source.shape[1:]), source.dtype)
-    parallel_for(
-        lambda block: source.take(indices[block], axis=0, out=out[block], mode="wrap"),
-        blocks(len(indices), 1 << 16),
-    )
-    return out
+    matrix: Floats  # (3, d + 1, d + 1): room for heads, tails and radii.
+    modular: NDArray[np.int64]  # (d + 1, d + 1)
+    exact: Any  # `ExactRows` uncompiled; `Digits` or None compiled.
 
 
 @kernel
-def _answer(oracle: Oracle, questions: NDArray[np.int32], answers: NDArray[np.int8]) -> None:
+def answer(
+    oracle: Oracle, answers: NDArray[np.int8], start: int, stop: int, questions: NDArray[np.int32]
+) -> None:
+    """Replace what is MISSING of some answers by the signs for those rows of `questions`."""
     size = questions.shape[1] - 1
-    for i in range(len(questions)):
+    for i in range(start, stop):
         if answers[i] == MISSING:
             for j in range(size + 1):
                 oracle.ids[j] = questions[i, j]
@@ -132,68 +58,99 @@ def sign(oracle: Oracle, size: int) -> int:
             ids[i], factor = ids[size], 1 if i == size else -1
             size -= 1
             break
-    # Larger matrices are never compiled, and `Table.signs` filters them in bulk.
-    found = _float_sign(oracle, size) if size <= MOST_COMPILED_COLUMNS else 0
-    if found == 0:
-        found = exact_sign(oracle.exact, ids, size)
+    found = _finite_sign(oracle, size)
     return found if found == MISSING else factor * found
 
 
+def _finite_sign(oracle: Oracle, size: int) -> int:
+    """Uncompiled, long integers are quicker than any filter. Numba compiles only the filters."""
+    if isinstance(oracle.exact, ExactRows):
+        return oracle.exact.sign(oracle.ids[: size + 1].tolist())
+    return _filtered_sign(oracle, size)
+
+
+def _filtered_sign(oracle: Oracle, size: int) -> int:
+    """Try pairs of floats, then residues, then digits."""
+    found = _ball_sign(oracle, size)
+    if found != 0 or (len(oracle.residues) > 0 and _cancels(oracle, size)):
+        return found
+    return digit_sign(oracle.exact, oracle.ids, size)
+
+
 @kernel(_nrt=False)
-def _float_sign(oracle: Oracle, size: int) -> int:
-    """Gaussian elimination on balls: the sign, or 0 if a pivot may be zero."""
-    values, errors, rows, ids, matrix, radii, _ = oracle
+def _ball_sign(oracle: Oracle, size: int) -> int:
+    """Gaussian elimination on balls about pairs of floats: the sign, or 0 if a pivot may be 0."""
+    values, errors, rows, _, tails, slack, _, ids, matrix, _, _ = oracle
     for i in range(size):
+        row, base = ids[i + 1], ids[0]
         for j in range(size):
-            matrix[i, j] = values[ids[i + 1], j] - values[ids[0], j]
-            radii[i, j] = errors[rows[ids[i + 1]], j] + errors[rows[ids[0]], j] + UNDERFLOW
-            radii[i, j] += ROUNDING * abs(matrix[i, j])
+            ends = (tails[row, j], tails[base, j]) if len(tails) else (0.0, 0.0)
+            entry = minus((values[row, j], ends[0]), (values[base, j], ends[1]))
+            radius = slack * (errors[rows[row], j] + errors[rows[base], j]) + UNDERFLOW
+            matrix[0, i, j], matrix[1, i, j] = entry
+            matrix[2, i, j] = radius + FINE_ROUNDING * abs(entry[0])
     found = 1
     for k in range(size):
         pivot = k
         for i in range(k + 1, size):
-            if abs(matrix[i, k]) > abs(matrix[pivot, k]):
+            if abs(matrix[0, i, k]) > abs(matrix[0, pivot, k]):
                 pivot = i
-        if not abs(matrix[pivot, k]) > 2 * radii[pivot, k]:
+        if not abs(matrix[0, pivot, k]) > 2 * matrix[2, pivot, k]:
             return 0
-        if (pivot != k) != (matrix[pivot, k] < 0):
+        if (pivot != k) != (matrix[0, pivot, k] < 0):
             found = -found
-        for j in range(k, size):
-            matrix[k, j], matrix[pivot, j] = matrix[pivot, j], matrix[k, j]
-            radii[k, j], radii[pivot, j] = radii[pivot, j], radii[k, j]
-        _eliminate(matrix, radii, k, size)
+        for part in range(3 * (pivot != k)):
+            for j in range(k, size):
+                matrix[part, k, j], matrix[part, pivot, j] = (
+                    matrix[part, pivot, j],
+                    matrix[part, k, j],
+                )
+        _eliminate(matrix, k, size)
     return found
 
 
 @kernel(_nrt=False)
-def _eliminate(matrix: Floats, radii: Floats, k: int, size: int) -> None:
+def _eliminate(matrix: Floats, k: int, size: int) -> None:
+    heads, tails, radii = matrix[0], matrix[1], matrix[2]
     for i in range(k + 1, size):
-        ratio = matrix[i, k] / matrix[k, k]
-        doubt = (radii[i, k] + abs(ratio) * radii[k, k]) / (abs(matrix[k, k]) - radii[k, k])
-        doubt += 2 * ROUNDING * abs(ratio) + UNDERFLOW
+        ratio = over((heads[i, k], tails[i, k]), (heads[k, k], tails[k, k]))
+        scale = abs(ratio[0])
+        doubt = (radii[i, k] + scale * radii[k, k]) / (abs(heads[k, k]) - radii[k, k])
+        doubt += 3 * FINE_ROUNDING * scale + UNDERFLOW
         for j in range(k + 1, size):
-            matrix[i, j] -= ratio * matrix[k, j]
-            radii[i, j] += (abs(ratio) + doubt) * radii[k, j] + doubt * abs(matrix[k, j])
-            radii[i, j] += ROUNDING * abs(matrix[i, j]) + UNDERFLOW
+            change = times(ratio, (heads[k, j], tails[k, j]))
+            heads[i, j], tails[i, j] = minus((heads[i, j], tails[i, j]), change)
+            radii[i, j] += (scale + doubt) * radii[k, j] + doubt * abs(heads[k, j])
+            radii[i, j] += FINE_ROUNDING * abs(heads[i, j]) + UNDERFLOW
 
 
-def affine_basis(lift: Lift, distinct: Indices) -> tuple[list[int], list[int]]:
-    """Rows whose slopes span all slopes affinely, and one fewer columns that tell them apart."""
-    dim = lift.values.shape[1] - 1
-    basis = [int(distinct[0])]
-    axes: list[int] = []
-    # A few rows from all over nearly always hold an answer.
-    few = distinct[1:][:: -max(1, len(distinct) // (dim + 16))]
-    for axis in range(dim):
-        if len(basis) == len(distinct):
-            break
-        for candidates in (few[:1], few, distinct):
-            table = Table(lift, np.r_[basis, candidates], [*axes, axis])
-            questions = np.tile(np.arange(len(basis) + 1), (len(candidates), 1))
-            questions[:, -1] += np.arange(len(candidates))
-            if (signs := table.signs(questions)).any():
-                basis.append(int(candidates[np.argmax(signs != 0)]))
-                axes.append(axis)
-                few = few[few != basis[-1]]
-                break
-    return basis, axes
+@kernel(_nrt=False)
+def _cancels(oracle: Oracle, size: int) -> bool:
+    """Whether the determinant of the residues is zero, by elimination without division."""
+    residues, ids, matrix = oracle.residues, oracle.ids, oracle.modular
+    for i in range(size):
+        for j in range(size):
+            matrix[i, j] = residues[ids[i + 1], j] - residues[ids[0], j]
+    for k in range(size):
+        pivot = k
+        while matrix[pivot, k] == 0:
+            pivot += 1
+            if pivot == size:
+                return True
+        for j in range(k, size):
+            matrix[k, j], matrix[pivot, j] = matrix[pivot, j], matrix[k, j]
+        for i in range(k + 1, size):
+            for j in range(k + 1, size):
+                kept = times_modulo(matrix[i, j], matrix[k, k])
+                matrix[i, j] = kept - times_modulo(matrix[k, j], matrix[i, k])
+    return False
+
+
+def _register() -> None:
+    from numba.extending import overload
+
+    options: Any = {"_nrt": False, "error_model": "numpy"}
+    overload(_finite_sign, jit_options=options, strict=False)(lambda oracle, size: _filtered_sign)
+
+
+before_compiling(_register)

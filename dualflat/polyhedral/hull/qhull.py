@@ -1,63 +1,41 @@
-"""Qhull's lower hull, trusted only after an exact check."""
+"""The calls to Qhull. Nothing here checks its answers."""
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
-from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices, Mask
-from dualflat.polyhedral.hull.mesh import Mesh, rough_bends, settle_bends
-from dualflat.polyhedral.hull.planes import cache_blocks, certain_signs, planes_through
-from dualflat.polyhedral.hull.predicates import Table
-
-# No merging of facets and no check by Qhull itself: both are done exactly, afterwards.
-_OPTIONS = "Q0 Q5 Pp"
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+from dualflat.polyhedral.hull.mesh import Mesh
+from dualflat.runtime.threads import interruptible
 
 
-def qhull_mesh(values: Floats) -> Mesh | None:
-    """Qhull's answer, unchecked and not oriented, or None if it gives up."""
+def qhull_mesh(values: Floats, *, merging: bool = False) -> Mesh | None:
+    """Qhull's lower hull, or None if it gives up. Each simplex has its vertices in falling order.
+
+    Without `merging` of nearly coplanar facets it is quicker, but gives up on many ties.
+    """
     from scipy.spatial import ConvexHull, QhullError
 
+    count, width = values.shape
+    # Q5 drops a check of Qhull's own. Q7 works depth first, which keeps a large hull in the cache.
+    options = "Q5 Pp" + " Q0" * (not merging) + " Q7" * (width <= 4 and count > 30_000)
     try:
-        with np.errstate(all="raise", under="ignore"):
-            points = _bounded(values)
-        # Q7 works depth first. That keeps to the cache, but makes more facets in more dimensions.
-        deep = values.shape[1] <= 4 and len(values) > 10_000
-        hull = ConvexHull(points, qhull_options=_OPTIONS + " Q7" * deep)
+        points = _bounded(values, 2.0**-28 if merging else 2.0**-36)
+        build = partial(ConvexHull, points, qhull_options=options)
+        hull = interruptible(build) if count * 5**width > 5e6 else build()
     except (QhullError, FloatingPointError, np.linalg.LinAlgError):
         return None
-    # With vertices in order, INFINITE comes first and a ridge reads the same from both sides.
-    packed = hull.simplices.astype(np.int64) - 1 << 32 | hull.neighbors
-    packed.sort(axis=1)
-    return Mesh((packed >> 32).astype(np.int32), packed.astype(np.int32))
-
-
-def checked_qhull(table: Table) -> tuple[Mesh, Mask] | None:
-    """Qhull's answer and its flat ridges, if it is exactly the lower hull of its own vertices.
-
-    A closed surface is convex if it is consistently oriented, is convex at every ridge, and covers
-    some point once.
-    """
-    mesh = qhull_mesh(table.values)
-    if mesh is None or mesh.adjacent.min() < 0:
+    if hull.neighbors.min() < 0 or (merging and not _fit_together(hull.simplices, hull.neighbors)):
         return None
-    vertical = mesh.simplices[:, 0] == INFINITE
-    if not vertical.any() or vertical[mesh.adjacent[vertical, 0]].any():
-        return None
-    finite = np.flatnonzero(~vertical)
-    everyone, signs = np.arange(len(vertical)), np.zeros(len(vertical), np.int8)
-    bent, volumes = rough_bends(table, mesh, everyone)
-    signs[finite], largest = _orientations(table, mesh.simplices[finite], *volumes[:, finite])
-    mirror = _mirror_slots(mesh)
-    signs[vertical] = signs[mesh.adjacent[vertical, 0]] * (2 * (mirror[vertical, 0] & 1) - 1)
-    opposed = 2 * ((mirror + np.arange(table.width, dtype=np.int8)) % 2) - 1
-    if not (signs[:, None] * signs[mesh.adjacent] == opposed).all():
-        return None
-    bent *= np.where(mesh.adjacent > everyone[:, None], signs[:, None], np.int8(1))
-    mesh.reverse(np.flatnonzero(signs < 0), bent)
-    settle_bends(table, mesh, everyone, bent)
-    if (bent < 0).any() or not _covered_once(table, mesh.simplices[finite], largest):
-        return None
-    return mesh, bent == 0
+    # Sorting by exchanges of whole columns is far quicker than sorting short rows.
+    packed = hull.simplices.T.astype(np.int64, order="C") - 1 << 32
+    packed |= hull.neighbors.T
+    for turn in range(width):
+        left, right = packed[turn % 2 : -1 : 2], packed[turn % 2 + 1 :: 2]
+        left[:], right[:] = np.maximum(left, right), np.minimum(left, right)
+    return Mesh((packed >> 32).T, (packed & 0xFFFFFFFF).T)
 
 
 def hull_volume(points: Floats) -> float:
@@ -66,62 +44,42 @@ def hull_volume(points: Floats) -> float:
 
     if points.shape[1] == 1:
         return float(np.ptp(points))
-    rounded, stretch = np.linalg.qr(points - points.mean(axis=0))
+    rounded, stretch = _orthonormal((points - points[0]).T)
     try:
-        return float(ConvexHull(rounded).volume * abs(np.prod(np.diag(stretch))))
+        return float(ConvexHull(rounded.T).volume * stretch)
     except QhullError:
         return 0.0
 
 
-def _bounded(values: Floats) -> Floats:
-    """A well-conditioned projective image of the rows, after a first point for INFINITE."""
-    centred = values - values.mean(axis=0)
-    centred /= np.maximum(np.abs(centred).max(axis=0), 1e-300)
-    slopes = np.linalg.qr(centred[:, :-1])[0]
-    heights = centred[:, -1] - slopes @ (centred[:, -1] @ slopes)
+@np.errstate(all="raise", under="ignore")
+def _bounded(values: Floats, overshoot: float) -> Floats:
+    """A well-conditioned projective image of the rows, after a first point for INFINITE.
+
+    That point lies a little past infinity. From there, it is not coplanar with the rows on a
+    straight stretch of the boundary.
+    """
+    columns = values.T.copy()
+    columns -= columns.sum(axis=1, keepdims=True) / len(values)
+    columns /= np.abs(columns).max(axis=1, keepdims=True) + 1e-300
+    slopes = _orthonormal(columns[:-1])[0]
+    heights = columns[-1] - (slopes @ columns[-1]) @ slopes
     heights -= heights.min()
     weights = 1 / (1 + heights / max(heights.max(), ROUNDING))
-    points = np.zeros((len(values) + 1, values.shape[1]))
-    points[1:, :-1] = slopes * (weights / np.abs(slopes).max())[:, None]
-    points[1:, -1] = weights
+    points = np.zeros((len(values) + 1, len(columns)))
+    points[1:, :-1] = (slopes * (weights / np.abs(slopes).max())).T
+    points[1:, -1], points[0, -1] = weights, -overshoot
     return points
 
 
-def _orientations(
-    table: Table, simplices: Indices, volume: Floats, radius: Floats
-) -> tuple[Indices, int]:
-    """The exact orientations of finite simplices, and which has the largest volume."""
-    signs = certain_signs(volume, radius)
-    largest = int(np.argmax(np.where(signs == 0, 0, np.abs(volume))))
-    signs[signs == 0] = table.signs(simplices[signs == 0])
-    return signs, largest
+def _fit_together(simplices: Indices, adjacent: Indices) -> bool:
+    """Whether each neighbour shares just the side that it should. After merging, some may not."""
+    shared = (simplices[adjacent].T[:, :, None] == simplices.T).any(axis=0)
+    return bool((shared != np.eye(len(shared), dtype=bool)[..., None]).all())
 
 
-def _mirror_slots(mesh: Mesh) -> Indices:
-    """The slot at which each neighbour points back."""
-    own = np.arange(len(mesh.adjacent), dtype=np.int32)[:, None]
-    mirror = np.zeros(mesh.adjacent.shape, np.int8)
-    for slot, column in enumerate(mesh.adjacent.T[1:], 1):
-        mirror += np.int8(slot) * (column.take(mesh.adjacent) == own)
-    return mirror
+def _orthonormal(vectors: Floats) -> tuple[Floats, float]:
+    """An orthonormal basis for a few long vectors, and the volume that they span."""
+    from scipy.linalg import lapack  # NumPy's QR spends most of its time on checks.
 
-
-def _covered_once(table: Table, simplices: Indices, chosen: int) -> bool:
-    """Whether floats prove that no other simplex holds the centroid of the chosen one."""
-    corners = table.values[simplices[chosen]]
-    doubt = table.errors[simplices[chosen]] + table.width * ROUNDING * np.abs(corners)
-    values = np.vstack([table.values, corners.mean(axis=0)])
-    errors = np.vstack([table.errors, doubt.max(axis=0)])
-    others = np.delete(simplices, chosen, axis=0)
-    for side in certain_signs(values - values[-1], errors + errors[-1]).T[:-1]:
-        others = others[np.abs(side[others] @ np.ones(table.width, np.int8)) < table.width]
-    # A simplex misses the centroid if putting it in place of some vertex turns the simplex over.
-    for slot in range(table.width):
-        if not len(others):
-            break
-        trials = others.copy()
-        trials[:, slot] = len(table)
-        parts = (trials[block] for block in cache_blocks(*trials.shape))
-        signs = [certain_signs(*planes_through(values, errors, part).volumes) for part in parts]
-        others = others[np.concatenate(signs) >= 0]
-    return not len(others)
+    factors, scales = lapack.dgeqrf(vectors.T)[:2]
+    return lapack.dorgqr(factors, scales)[0].T, abs(factors.diagonal().prod())

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from dualflat.polyhedral.hull import growth
+from dualflat.polyhedral.hull.flats import flat_ridges
 from dualflat.polyhedral.hull.lift import INFINITE, Indices, Lift, Mask
-from dualflat.polyhedral.hull.mesh import Mesh, bends, first_mesh
+from dualflat.polyhedral.hull.mesh import Mesh, first_mesh
 from dualflat.polyhedral.hull.planes import planes_through
-from dualflat.polyhedral.hull.predicates import Table, gather
-from dualflat.polyhedral.hull.qhull import checked_qhull
+from dualflat.polyhedral.hull.proof import proved
+from dualflat.polyhedral.hull.qhull import qhull_mesh
 from dualflat.polyhedral.hull.size import check_reach
+from dualflat.polyhedral.hull.table import Table, gather
 
-LARGE_PLANAR = 20_000
 _FEW_TESTS = 100_000
 
 
@@ -32,7 +33,7 @@ def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) ->
     check_reach(table.values)
     one_simplex, large_planar = (
         len(rows) == len(basis),
-        len(axes) == 2 and len(rows) >= LARGE_PLANAR,
+        len(axes) == 2 and len(rows) - 3 >= growth.LARGE_PLANAR,
     )
     built = None if one_simplex or large_planar else by_qhull(table)
     if built is None:
@@ -46,14 +47,20 @@ def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) ->
 
 def by_qhull(table: Table) -> tuple[Mesh, Mask | None] | None:
     """Qhull's hull with the rows that it lost put back, or None if it fails the check."""
-    if (checked := checked_qhull(table)) is None:
+    # Merged facets come back cut into simplices, which have a volume only in the plane.
+    for merging in (False, True) if table.width == 3 else (False,):
+        proposal = qhull_mesh(table.values, merging=merging)
+        if proposal is not None and (checked := proved(table, proposal)) is not None:
+            break
+    else:
         return None
     mesh, flat = checked
     lost = _not_clearly_above(table, mesh, _absent(table, mesh))
     if not len(lost):
         return mesh, flat
     tied = np.zeros(len(table) + 1, bool)
-    tied[mesh.simplices[flat.any(axis=1)]] = tied[mesh.apexes(*np.nonzero(flat))] = True
+    if flat is not None:
+        tied[mesh.simplices[flat.any(axis=1)]] = tied[mesh.apexes(*np.nonzero(flat))] = True
     return _insert(table, mesh, lost, tied)
 
 
@@ -83,17 +90,4 @@ def _not_clearly_above(table: Table, mesh: Mesh, rows: Indices) -> Indices:
 def _insert(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> tuple[Mesh, Mask | None]:
     grow = growth.grow_planar if table.width == 3 else growth.grow
     mesh = grow(table, mesh, rows, tied)
-    return mesh, _flat_ridges(table, mesh, tied)
-
-
-def _flat_ridges(table: Table, mesh: Mesh, tied: Mask) -> Mask | None:
-    """Of the rows around a flat ridge, one met a tie when it was inserted: look only there."""
-    tied[INFINITE] = False
-    if not tied.any():
-        return None
-    near: Any = tied[mesh.simplices].any(axis=1)
-    near[mesh.adjacent[near]] = True
-    flat = np.zeros(mesh.simplices.shape, bool)
-    if near.any():
-        flat[near] = bends(table, mesh, np.flatnonzero(near)) == 0
-    return flat
+    return mesh, flat_ridges(table, mesh, tied)

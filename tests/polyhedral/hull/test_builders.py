@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dualflat
-from dualflat.polyhedral.hull import Envelope, growth, predicates, qhull, triangulation
-from dualflat.polyhedral.hull.exact import digit_sign
+from dualflat.polyhedral.hull import Envelope, growth, proof, table, triangulation
+from dualflat.polyhedral.hull.digits import Digits, digit_sign
 from dualflat.polyhedral.hull.mesh import Mesh
-from dualflat.polyhedral.hull.predicates import Table
+from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.compiler import compiled
 from tests.polyhedral.hull.lifts import determinant, lift_of, paraboloid
 
@@ -30,7 +30,7 @@ PLANAR = {
 
 @pytest.fixture
 def always_compiled(monkeypatch):
-    monkeypatch.setattr(predicates, "choose", lambda function, seconds: compiled(function))
+    monkeypatch.setattr(table, "choose", lambda function, seconds: compiled(function))
 
 
 def structure(rows):
@@ -43,7 +43,7 @@ def structure(rows):
 @pytest.mark.usefixtures("always_compiled")
 def test_the_three_builders_agree_in_the_plane(name, monkeypatch):
     expected = structure(PLANAR[name])
-    monkeypatch.setattr(triangulation, "LARGE_PLANAR", 0)
+    monkeypatch.setattr(growth, "LARGE_PLANAR", 0)
     monkeypatch.setattr(growth, "SHARE", 100)
     assert structure(PLANAR[name]) == expected
     monkeypatch.setattr(growth, "grow_planar", growth.grow)
@@ -52,7 +52,7 @@ def test_the_three_builders_agree_in_the_plane(name, monkeypatch):
 
 @pytest.mark.usefixtures("always_compiled")
 def test_the_planar_mesh_does_not_depend_on_the_number_of_threads(monkeypatch):
-    monkeypatch.setattr(triangulation, "LARGE_PLANAR", 0)
+    monkeypatch.setattr(growth, "LARGE_PLANAR", 0)
     monkeypatch.setattr(growth, "SHARE", 100)
     meshes = []
     for threads in ("1", "4"):
@@ -75,14 +75,14 @@ def test_a_grid_in_more_dimensions_has_one_vertex_a_box(shape):
 @pytest.mark.parametrize("fault", ["loses rows", "moves rows"])
 def test_a_wrong_answer_from_qhull_is_repaired(dim, fault, monkeypatch):
     rows = paraboloid(np.random.default_rng(dim).random((25, dim)))
-    expected, honest = structure(rows), qhull.qhull_mesh
+    expected, honest = structure(rows), triangulation.qhull_mesh
 
-    def faulty(values):
+    def faulty(values, merging):
         if fault == "loses rows":
             return honest(values[:-8])
         return honest(values + np.random.default_rng(0).normal(0, 0.03, values.shape))
 
-    monkeypatch.setattr(qhull, "qhull_mesh", faulty)
+    monkeypatch.setattr(triangulation, "qhull_mesh", faulty)
     assert structure(rows) == expected
 
 
@@ -90,18 +90,16 @@ def test_a_surface_that_winds_twice_fails_the_check(monkeypatch):
     # A pentagram of triangles around a centre is convex at every ridge.
     turns = np.arange(5) * (4 * np.pi / 5)
     rows = [*np.c_[np.cos(turns), np.sin(turns), np.ones(5)].tolist(), [0, 0, 0]]
-    simplices = [sorted([i, (i + 1) % 5, apex]) for apex in (5, -1) for i in range(5)]
+    simplices = [sorted([i, (i + 1) % 5, apex])[::-1] for apex in (5, -1) for i in range(5)]
     adjacent = [
         [next(t for t, u in enumerate(simplices) if set(s) & set(u) == set(s) - {v}) for v in s]
         for s in simplices
     ]
-    mesh = Mesh(np.array(simplices, np.int32), np.array(adjacent, np.int32))
-    monkeypatch.setattr(qhull, "qhull_mesh", lambda values: mesh)
-    table = Table(lift_of(rows), None, [0, 1, 2])
-    assert qhull.checked_qhull(table) is None
-    monkeypatch.setattr(qhull, "_covered_once", lambda *arguments: True)
-    mesh = Mesh(np.array(simplices, np.int32), np.array(adjacent, np.int32))
-    assert qhull.checked_qhull(table) is not None
+    mesh = Mesh(np.array(simplices), np.array(adjacent))
+    rows = Table(lift_of(rows), None, [0, 1, 2])
+    assert proof.proved(rows, mesh) is None
+    monkeypatch.setattr(proof, "_covered_once", lambda *arguments: True)
+    assert proof.proved(rows, mesh) is not None
 
 
 @given(size=st.integers(1, 4), seed=st.integers(0, 2**32), nudge=st.integers(-1, 1))
@@ -111,15 +109,14 @@ def test_every_kind_of_arithmetic_finds_the_sign_of_a_nearly_singular_matrix(siz
     rows[-1] = rows[0] + random.integers(-3, 4, size) @ (rows[:-1] - rows[0])
     rows[-1, -1] += nudge
     expected = np.sign(determinant(rows[1:] - rows[0]))
-    table, ids = Table(lift_of(rows), None, range(size)), np.arange(size + 1)
-    table.exact.load(ids)
-    assert table.signs(ids[None]) == expected
-    assert table.exact.sign(ids.tolist()) == expected
-    assert digit_sign(table.exact.digits(), ids, size) == expected
+    asked, ids = Table(lift_of(rows), None, range(size)), np.arange(size + 1)
+    assert asked.signs(ids[None]) == expected
+    assert asked.exact.sign(ids.tolist()) == expected
+    assert digit_sign(Digits.around(asked.digits), ids, size) == expected
 
 
 def test_a_large_planar_diagram_never_calls_qhull(monkeypatch):
-    monkeypatch.delattr(qhull, "qhull_mesh")
+    monkeypatch.delattr(triangulation, "qhull_mesh")
     points = np.random.default_rng(0).random((150_000, 2))
     envelope = dualflat.voronoi(dualflat.Euclidean(2).points(points)).envelope
     assert envelope.is_convex()

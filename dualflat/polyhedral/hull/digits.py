@@ -1,0 +1,125 @@
+"""Determinants of fixed-point rows in kernels, which lack long integers: digits in base 2**24."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualflat.polyhedral.hull.exact import ExactRows, noise
+from dualflat.polyhedral.hull.lift import Indices
+from dualflat.runtime.compiler import kernel
+from dualflat.runtime.intrinsics import popcount
+from dualflat.runtime.threads import blocks
+
+MISSING = 2  # In place of a sign: a kernel has too few digits to tell.
+MOST_COMPILED_COLUMNS = 9  # The digits of all 2**columns minors are kept.
+
+_DIGIT = 24
+_HALF = 1 << (_DIGIT - 1)
+
+
+class Digits(NamedTuple):
+    """The fixed-point rows, and room for one thread to work in."""
+
+    rows: NDArray[np.int32]  # (n, columns, length), least significant digit first
+    entry: NDArray[np.int64]  # (length,) one difference of two rows
+    minors: NDArray[np.int64]  # (2**columns, columns * length + 2), by their set of columns
+    lengths: NDArray[np.int64]  # (2**columns,) the digits in use in each minor
+    widths: NDArray[np.int64]  # (columns,) the bits of the largest entry in each column
+
+    @classmethod
+    def around(cls, rows: NDArray[np.int32]) -> Digits:
+        """New room for the result of `in_digits`."""
+        _, columns, length = rows.shape
+        shapes = length, (2**columns, columns * length + 2), 2**columns, columns
+        return cls(rows, *(np.zeros(shape, np.int64) for shape in shapes))
+
+
+def in_digits(exact: ExactRows) -> NDArray[np.int32]:
+    """All the rows, as `Digits` holds them."""
+    length = (exact.lift.bits + 4) // _DIGIT + 1
+    digits = np.empty((len(exact.rows), len(exact.columns), length), np.int32)
+    for block in blocks(len(digits), 4096):
+        # Only differences of rows are used, so a common offset can make every entry positive.
+        entries = exact.compute(block) + (1 << (_DIGIT * length - 2))
+        raw = b"".join([entry.to_bytes(3 * length, "little") for entry in entries.flat])
+        # Overlapping words of four bytes, one every three.
+        words: Any = np.ndarray(len(raw) // 3, "<i4", raw + b"\0", strides=(3,))
+        digits[block] = (words & (1 << _DIGIT) - 1).reshape(len(entries), -1, length)
+    return digits
+
+
+@kernel(_nrt=False)
+def digit_sign(exact: Any, ids: Indices, size: int) -> int:
+    """`ExactRows.sign`, by minors one row at a time; MISSING if `exact` is None, not `Digits`."""
+    if exact is None:  # Numba then compiles nothing further.
+        return MISSING
+    minors, lengths, widths = exact.minors, exact.lengths, exact.widths
+    full = (1 << size) - 1
+    for subset in range(full + 1):
+        for place in range(lengths[subset]):
+            minors[subset, place] = 0
+        lengths[subset] = 0
+    minors[0, 0] = lengths[0] = 1
+    for row in range(size):
+        for column in range(size):
+            length = _difference(exact, ids[row + 1], ids[0], column)
+            widths[column] = max(widths[column] if row else 3, _bit_length(exact.entry, length))
+            _spread_entry(exact, length, row, column, full)
+        for subset in range(full + 1):
+            if popcount(np.uint64(subset)) == row + 1:
+                lengths[subset] = _carry(minors[subset], lengths[subset])
+    total, least = 0, widths[0]
+    for column in range(size):
+        total, least = total + widths[column], min(least, widths[column])
+    if _bit_length(minors[full], lengths[full]) <= noise(total, least, size):
+        return 0
+    return 1 if minors[full, lengths[full] - 1] > 0 else -1
+
+
+@kernel(_nrt=False)
+def _difference(exact: Digits, first: int, second: int, column: int) -> int:
+    left, right = exact.rows[first, column], exact.rows[second, column]
+    for place in range(len(left)):
+        exact.entry[place] = left[place] - right[place]
+    return _carry(exact.entry, len(left))
+
+
+@kernel(_nrt=False)
+def _spread_entry(exact: Digits, length: int, row: int, column: int, full: int) -> None:
+    """Add the entry times each minor of the rows above into the minor with this column too."""
+    for subset in range(full + 1):
+        if popcount(np.uint64(subset)) != row or subset >> column & 1 or length == 0:
+            continue
+        wider, used = subset | 1 << column, exact.lengths[subset]
+        parity = 1 - 2 * (popcount(np.uint64(subset >> column)) & 1)
+        source = exact.minors[subset]
+        for place in range(length):
+            factor = parity * exact.entry[place]
+            if factor != 0:
+                target = exact.minors[wider, place:]
+                for k in range(used):
+                    target[k] += factor * source[k]
+        exact.lengths[wider] = max(exact.lengths[wider], length + used + 1)
+
+
+@kernel(_nrt=False)
+def _carry(number: NDArray[np.int64], length: int) -> int:
+    """Bring digits into [−2**23, 2**23), so the top one has the sign, and return their number."""
+    carry = used = 0
+    for place in range(length):
+        total = number[place] + carry
+        carry = (total + _HALF) >> _DIGIT
+        number[place] = total - (carry << _DIGIT)
+        if number[place] != 0:
+            used = place + 1
+    return used
+
+
+@kernel(_nrt=False)
+def _bit_length(number: NDArray[np.int64], length: int) -> int:
+    """The bits of a carried number, or one more."""
+    return _DIGIT * (length - 1) + math.frexp(float(number[length - 1]))[1] if length else 0
