@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from dualflat.enumeration.counts import Count, Estimate
-from dualflat.enumeration.generators import Scene, have_generators, proof_seconds
+from dualflat.enumeration.generators import Scene, have_generators, proof_seconds, scenes_of
 from dualflat.polyhedral.cones import Configuration, Labels, Leaves, Tree, Wanted
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import thread_count
@@ -54,21 +54,21 @@ class TreeCensus:
         self._tree = Tree(configuration, k, steady=unweighted is not None)
         self._executor = executor
         self._columns = np.argsort(self._tree.order)[configuration.point_of_row]
-        self._scene = None
+        self._scenes: list[Scene] = []
         if unweighted is not None:
-            self._scene = Scene(unweighted, configuration, self._tree.order)
+            self._scenes = scenes_of(unweighted, configuration, self._tree.order)
 
     def count(self) -> Count:
         """How many there are."""
         low = high = 0
-        for total, proved in self._map(functools.partial(_tally, self._scene), listing=False):
+        for total, proved in self._map(functools.partial(_tally, self._scenes), listing=False):
             low, high = low + proved, high + total
         return Count(low, high)
 
     def blocks(self, proved: bool) -> Iterator[Labels]:
         """The rows that are proved, or else those that are undecided."""
-        if proved or self._scene is not None:
-            finish = functools.partial(_select, self._scene, self._columns, self._tree.k, proved)
+        if proved or self._scenes:
+            finish = functools.partial(_select, self._scenes, self._columns, self._tree.k, proved)
             yield from (rows for _, rows in self._map(finish, listing=True))
 
     def estimate(self, seed: Any, samples: int = _SAMPLES) -> Estimate:
@@ -76,7 +76,7 @@ class TreeCensus:
         tree, streams = self._tree, np.random.default_rng(seed).spawn(samples)
         sizes = np.array([tree.sample(random) for random in streams])
         mean, error = float(sizes.mean()), float(sizes.std(ddof=1)) / math.sqrt(samples)
-        proof = 0.0 if self._scene is None else proof_seconds(tree.k)
+        proof = proof_seconds(tree.k) if self._scenes else 0.0
         return Estimate(mean, error, mean * (tree.leaf_seconds + proof) / thread_count())
 
     def exceeds(self, limit: int) -> bool:
@@ -94,7 +94,7 @@ class TreeCensus:
         return False
 
     def _map(self, finish: Callable[[Leaves], Result], listing: bool) -> Iterator[Result]:
-        proving = self._scene is not None
+        proving = bool(self._scenes)
         block = _BATCH * (8 if self._tree.k == 3 else 1) if proving else None
         wanted = Wanted(labels=listing or proving, costs=proving)
         expected, start = None, time.monotonic()
@@ -117,16 +117,16 @@ def by_first_appearance(labels: Labels, k: int) -> Labels:
     return result
 
 
-def _tally(scene: Scene | None, leaves: Leaves) -> tuple[int, int]:
-    if scene is None:
+def _tally(scenes: list[Scene], leaves: Leaves) -> tuple[int, int]:
+    if not scenes:
         return leaves.total, leaves.total
-    return leaves.total, int(have_generators(scene, leaves.labels, leaves.costs).sum())
+    return leaves.total, int(have_generators(scenes, leaves.labels, leaves.costs).sum())
 
 
 def _select(
-    scene: Scene | None, columns: Any, k: int, proved: bool, leaves: Leaves
+    scenes: list[Scene], columns: Any, k: int, proved: bool, leaves: Leaves
 ) -> tuple[int, Labels]:
     labels = leaves.labels
-    if scene is not None:
-        labels = labels[have_generators(scene, labels, leaves.costs) == proved]
+    if scenes:
+        labels = labels[have_generators(scenes, labels, leaves.costs) == proved]
     return leaves.total, by_first_appearance(labels.take(columns, axis=1), k)

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from dualflat.diagrams import Diagram, voronoi
-from dualflat.enumeration.generators import Proposal, Scene, candidates, polished
-from dualflat.enumeration.generators.scene import Floats, affine_map
-from dualflat.polyhedral.cones import Configuration, Labels, separate
+from dualflat.enumeration.generators.recentred import BITS, evaluate, is_finite, middles
+from dualflat.enumeration.generators.rounding import Weights, rounded
+from dualflat.enumeration.generators.scene import Floats, Scene
+from dualflat.enumeration.generators.search import HOPELESS, Attempt, attempts
+from dualflat.enumeration.generators.weighting import at_centroids, weightings
+from dualflat.polyhedral.cones import Configuration, Labels, central_costs, separate
 from dualflat.runtime.errors import InputError
-from dualflat.spaces import Points, divergence
+from dualflat.runtime.rationals import precision
+from dualflat.spaces import Points
 
-_HALVINGS, _SCALES = 80, 3
+Proposal = tuple[Points, Weights]
+# From costs that give the labels to the θ of sites, and their weights.
+Way = Callable[[Scene, Floats], tuple[Floats, Weights]]
 
 
 @np.errstate(all="ignore")
@@ -23,83 +29,80 @@ def find_witness(
     points: Points, configuration: Configuration, labels: Labels, weights: str | None
 ) -> Diagram | None:
     """A diagram that locates the points in the cells `labels`, or None if none is found."""
-    distinct, order = labels[configuration.rows], np.arange(len(configuration))
+    distinct = labels[configuration.rows]
     if not np.array_equal(distinct[configuration.point_of_row], labels):
         return None
-    costs = separate(configuration, order, distinct).costs
-    if costs is None:
-        return None
-    scene = Scene(points, configuration, order)
-    proposals = _proposals(scene, points[configuration.rows], distinct, costs, weights)
-    for sites, options in filter(_is_usable, proposals):
+    for sites, options in _proposals(points, configuration, distinct, weights):
         with suppress(InputError):  # A wild proposal can overflow.
-            diagram = voronoi(sites, **options)
-            if np.array_equal(diagram.locate(points), labels):
-                return diagram
+            if sites.interior.all():
+                diagram = voronoi(sites, **options)
+                if np.array_equal(diagram.locate(points), labels):
+                    return diagram
     return None
 
 
-def _is_usable(proposal: Proposal) -> bool:
-    sites, options = proposal
-    return bool(sites.interior.all()) and all(np.isfinite(x).all() for x in options.values())
-
-
 def _proposals(
-    scene: Scene, points: Points, labels: Labels, costs: Floats, weights: str | None
+    points: Points, configuration: Configuration, labels: Labels, weights: str | None
 ) -> Iterator[Proposal]:
     """Sites and weights that may give the labels, from the cheapest to find to the dearest."""
-
-    def plain_then_polished(proposals: Iterable[Proposal]) -> Iterator[Proposal]:
-        tried = []
-        for proposal in filter(_is_usable, proposals):
-            tried.append(proposal)
-            yield proposal
-        yield from filter(None, (polished(points, labels, proposal) for proposal in tried))
-
-    def searched(patient: bool) -> Iterator[Proposal]:
-        return ((scene.sites(theta), {}) for theta in candidates(scene, labels, costs, patient))
-
-    if len(costs) == 1:
-        yield scene.sites(scene.origin[None]), {}
+    order, k = np.arange(len(configuration)), int(labels.max()) + 1
+    if (costs := separate(configuration, order, labels).costs) is None:
         return
-    weighted = islice(_weighted(scene, points, costs, weights == "both"), _SCALES)
-    yield from plain_then_polished(weighted if weights else searched(patient=False))
-    yield from plain_then_polished([_centroids(scene, labels, weights)])
-    if weights is None:
-        yield from plain_then_polished((sites, {}) for sites, _ in weighted)
-        yield from searched(patient=True)
-
-
-def _centroids(scene: Scene, labels: Labels, weights: str | None) -> Proposal:
-    """A start that owes nothing to the costs, which can merge two sites where the cone is thin."""
-    k = labels.max() + 1
-    sites = scene.sites(scene.theta_at(np.array([scene.x[labels == j].mean(0) for j in range(k)])))
-    options = {"additive": np.zeros(k)} if weights else {}
-    return sites, options | ({"multiplicative": np.ones(k)} if weights == "both" else {})
-
-
-def _weighted(scene: Scene, points: Points, costs: Floats, both: bool) -> Iterator[Proposal]:
-    """Scale the costs down until they are weighted divergences from sites in the domain.
-
-    Around a centre c, ``w·D(site‖x) + a`` is ``w·(D(c‖x) − (θ − θ(c))·(η − η(c)))`` and a constant.
-    """
-    centre = scene.sites(scene.origin)
-    lift = np.column_stack([scene.x, *[divergence(centre, points)] * both])
-    if not np.isfinite(lift).all():
+    scene = Scene(points, configuration, order)
+    if k == 1:
+        yield _sites(scene, scene.origin[None]), {}
         return
-    affine = costs @ affine_map(lift[scene.corners], np.abs(lift).max(axis=0))
-    slopes, bends, constants = np.split(affine - affine.mean(axis=0), [scene.space.dim, -1], axis=1)
-    reach = np.sqrt(np.diag(scene.metric))
-    size = max(
-        np.abs(slopes * reach).max() / np.abs(scene.x / reach).max(), np.abs(bends).max(initial=0)
-    )
-    for scale in 0.5 ** np.arange(1, _HALVINGS) / size:
-        multiplicative = 1 + scale * bends.sum(axis=1)
-        theta = scene.origin - scale * slopes / multiplicative[:, None]
-        if scene.space.contains(2 * theta - scene.origin, "theta").all():
-            sites = scene.sites(theta)
-            additive = scale * constants[:, 0] - multiplicative * divergence(sites, centre)
-            yield (
-                sites,
-                {"additive": additive} | ({"multiplicative": multiplicative} if both else {}),
-            )
+    quick: list[Way]
+    in_balls: list[Way]
+    if weights:
+        in_balls, patient = [*weightings(both := weights == "both")], list[Way]()
+        quick = [lambda scene, _: at_centroids(scene, labels, both), in_balls[0]]
+    else:
+        quick, in_balls, patient = ([_way(each, labels) for each in group] for group in attempts(k))
+
+    def in_floats(ways: list[Way]) -> Iterator[Proposal]:
+        for way in ways if scene.blur < HOPELESS else ():
+            theta, options = way(scene, costs)
+            if np.isfinite(theta).all():
+                yield _sites(scene, theta), options
+
+    yield from in_floats(quick)
+    yield from _in_balls(points, configuration, labels, in_balls)
+    yield from in_floats(patient)
+
+
+def _way(attempt: Attempt, labels: Labels) -> Way:
+    return lambda scene, costs: (attempt(scene, *scene.functions(costs[None]), labels[None])[0], {})
+
+
+def _in_balls(
+    points: Points, configuration: Configuration, labels: Labels, ways: list[Way]
+) -> Iterator[Proposal]:
+    """The search in ball arithmetic, which can follow a cone that is thinner than rounding."""
+    costs: Any = central_costs(configuration, labels)
+    distinct = points[configuration.rows]
+    with precision(BITS):
+        scene = Scene(points, configuration, np.arange(len(labels)), object)
+    for way in ways:
+        with precision(BITS):
+            theta, options = way(scene, costs)
+            exact = _exact_sites(scene, middles(theta)) if is_finite(theta).all() else []
+            proposals = [rounded(distinct, labels, sites, options) for sites in exact]
+        yield from filter(None, proposals)
+
+
+def _sites(scene: Scene, theta: Floats) -> Points:
+    """Generators as points of the user's space: in its parameters, unless those lose them."""
+    params = scene.space.convert(theta, "theta", "params")
+    loss = np.abs(scene.space.convert(params, "params", "theta") - theta).max()
+    if scene.offset.any() or loss < 1e-12 * np.abs(theta).max():
+        return Points(scene.space, params + scene.offset)
+    return Points(scene.space, theta.copy(), "theta")
+
+
+def _exact_sites(scene: Scene, theta: Any) -> list[Points]:
+    """The generators of a recentred scene as balls, in each coordinate system in turn."""
+    space, theta = scene.space.space, scene.space.outward(theta, "theta")
+    params = evaluate(space, theta, "theta", ("params",))[0].value + scene.offset
+    sites: Any = Points(space, params)
+    return [sites, *(Points(space, sites.balls(name, BITS), name) for name in ("theta", "eta"))]

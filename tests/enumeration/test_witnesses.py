@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import mpmath
 import numpy as np
@@ -62,6 +63,19 @@ def poisson_kl(x, site):
     return sum(p * mpmath.log(p / q) - p + q for p, q in zip(x, site, strict=True))
 
 
+def normal_kl(x, site):
+    ratio = x[1] / site[1]
+    return (ratio**2 + ((x[0] - site[0]) / site[1]) ** 2 - 1) / 2 - mpmath.log(ratio)
+
+
+def params_of(sites):
+    """The parameters of normal or Euclidean sites, from the coordinates that they are held in."""
+    a, b = np.frompyfunc(mpmath.mpf, 1, 1)(sites.values).T
+    if sites.space == NORMAL and sites.coords != "params":
+        a, b = (a, (b - a**2) ** 0.5) if sites.coords == "eta" else (-a / b / 2, (-2 * b) ** -0.5)
+    return np.column_stack([a, b])
+
+
 def categorical_kl(x, site):
     return poisson_kl(x / x.sum(), site / site.sum())
 
@@ -87,6 +101,38 @@ def test_partitions_that_rest_on_the_last_bits_have_witnesses(points, kl, weight
             sites = exact(diagram.sites.values)
             costs = np.array([[kl(x, site) for site in sites] for x in exact(points.values)])
             assert np.array_equal((costs + additive).argmin(axis=1), labels)
+
+
+TWO_GROUPS = RANDOM + [[0, 0], [1e6, 0]] * 4
+
+
+@pytest.mark.parametrize(
+    ("points", "weights"),
+    [
+        (NORMAL.points(TWO_GROUPS), None),
+        (PLANE.points(TWO_GROUPS), None),
+        (NORMAL.points(GRID * 2.0**-30 + 1), None),
+        (NORMAL.points(GRID * 2.0**-30 + 1), "additive"),
+    ],
+)
+def test_partitions_with_thin_cones_have_witnesses(points, weights):
+    found, exact = dualflat.partitions(points, 3, weights), np.frompyfunc(mpmath.mpf, 1, 1)
+    kl = normal_kl if points.space == NORMAL else lambda x, site: sum((x - site) ** 2) / 2
+    for labels in found.labels()[::23]:
+        diagram = found.witness(labels)
+        additive = np.zeros(3) if weights is None else diagram.additive
+        with mpmath.workdps(80):
+            sites = params_of(diagram.sites)
+            costs = np.array([[kl(x, site) for site in sites] for x in exact(points.values)])
+            assert np.array_equal((costs + additive).argmin(axis=1), labels)
+
+
+@pytest.mark.parametrize("space", [dualflat.Poisson(2), dualflat.Gamma(), NORMAL.dual])
+def test_points_whose_divergences_cancel_in_floats_get_verified_generators(space):
+    points = space.points(np.array([[0, 0], [5, 1], [2, 7], [3, 4], [9, 4], [6, 6]]) + 10**9)
+    found = dualflat.partitions(points, 4)
+    assert found.count() == dualflat.partitions(points, 4, "additive").count()
+    assert pickle.loads(pickle.dumps(found._census(4))).count() == found.count()
 
 
 def test_points_that_floats_cannot_tell_apart_have_no_witness():
@@ -150,6 +196,12 @@ def test_the_proved_and_the_undecided_make_up_the_additive_partitions():
     assert sorted(proved + undecided) == sorted(
         dualflat.partitions(points, 5, "additive").labels().tolist()
     )
+
+
+def test_weighted_sites_lie_in_their_own_classes_where_they_can():
+    found = dualflat.partitions(dualflat.Poisson()([1, 2, 3, 20, 21, 22]), 5, "additive")
+    sites = found.witness([0, 1, 2, 2, 3, 4]).sites
+    assert sites.params.ravel() == pytest.approx([1, 2, 11.5, 21, 22])
 
 
 def test_verification_refuses_wrong_labels_ties_and_generators_outside_the_domain():

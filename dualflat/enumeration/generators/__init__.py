@@ -1,7 +1,6 @@
 """Finding generators on the manifold that give a partition, and verifying them."""
 
-from dualflat.enumeration.generators.polish import Proposal, polished
 from dualflat.enumeration.generators.scene import Scene
-from dualflat.enumeration.generators.search import candidates, have_generators, proof_seconds
+from dualflat.enumeration.generators.search import have_generators, proof_seconds, scenes_of
 
-__all__ = ["Proposal", "Scene", "candidates", "have_generators", "polished", "proof_seconds"]
+__all__ = ["Scene", "have_generators", "proof_seconds", "scenes_of"]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dualflat.enumeration.generators.recentred import is_finite, middles, solve
 from dualflat.enumeration.generators.scene import Floats, Scene
 from dualflat.polyhedral.cones import Labels
 from dualflat.runtime.threads import blocks
@@ -29,6 +30,7 @@ class Descent:
     urge: float  # The weight of the moves against the barrier.
     pull: float  # The weight of the divergences from the centroids of the classes.
     size: float  # The spread of the first generators, relative to those centroids.
+    spread: float | None = None  # A mean squared distance of the points, to use for the true one.
 
     def __call__(self, scene: Scene, slopes: Floats, heights: Floats, labels: Labels) -> Floats:
         """Generators that give the labels, from functions that do. Failures are NaN."""
@@ -42,14 +44,15 @@ class Descent:
         n, k = len(scene.x), slopes.shape[1]
         own = (labels[:, None] == np.arange(k)[:, None]).astype(float)
         centroids = own @ scene.x / own.sum(axis=2, keepdims=True)
-        theta, heights = _start(scene, slopes, heights, centroids, self.size)
-        pull = self.pull * n * n / _energy(scene.x[None], scene.inverse_metric)[0]
-        result, rows = np.full(theta.shape, np.nan), np.arange(len(theta))
+        energy = n * self.spread if self.spread else scene.energy
+        size, pull = self.size * (energy / scene.energy) ** 0.5, self.pull * n * n / energy
+        theta, heights = map(middles, _start(scene, slopes, heights, centroids, size))
+        result, rows = np.full_like(theta, np.nan), np.arange(len(theta))
         for _ in range(self.steps):
             true, x, metrics = scene.jet(theta)
-            done = _leads(scene, theta, true, own, 1).min(axis=(1, 2)) > 0
+            done = (_leads(scene, theta, true, own, 1) > 0).all(axis=(1, 2))
             result[rows[done]] = theta[done]
-            if not (going := ~done & np.isfinite(true).all(axis=1)).any():
+            if not (going := ~done & is_finite(true).all(axis=1)).any():
                 break
             rows, theta, heights, own, centroids, true, x, metrics = (
                 part[going] for part in (rows, theta, heights, own, centroids, true, x, metrics)
@@ -58,21 +61,20 @@ class Descent:
             hessian, force = _barrier(scene, own, inverse)
             walls = _walls(scene, theta)
             force[..., :-1] += pull * (centroids - x) + walls.sum(axis=2)
+            moves, jacobian = _moves(theta, true - heights, x, metrics)
             stiffness = pull * metrics + np.einsum("bkwd,bkwe->bkde", walls, walls)
             for j in range(k):
                 hessian[:, j, :-1, j, :-1] += stiffness[:, j]
-            moves, jacobian = _moves(theta, true - heights, x, metrics)
             step = _solve(hessian, force, moves, jacobian, self.urge * n * k)
-            loss = (-_leads(scene, step[..., :-1], step[..., -1], own, 0) * inverse).max(
-                axis=(1, 2)
-            )
-            step *= (_TO_BOUNDARY / np.maximum(loss, _TO_BOUNDARY))[:, None, None]
+            loss = (-_leads(scene, step[..., :-1], step[..., -1], own, 0) * inverse).astype(float)
+            step *= _TO_BOUNDARY / loss.max(axis=(1, 2), keepdims=True, initial=_TO_BOUNDARY)
             step *= _room(scene, theta, 1.5 * step[..., :-1])[:, None, None]
-            theta, heights = theta + step[..., :-1], heights + step[..., -1]
+            theta, heights = middles(theta + step[..., :-1]), middles(heights + step[..., -1])
         return result
 
 
 def _energy(vectors: Floats, metric: Floats) -> Floats:
+    vectors = vectors.astype(float, copy=False)
     return np.einsum("bkd,bkd->b", vectors @ metric, vectors)
 
 
@@ -87,7 +89,7 @@ def _start(
     slopes, heights = slopes + across, heights + across @ scene.x[0]
     middle = centroids.mean(axis=1, keepdims=True)
     origin = scene.theta_at(middle)
-    origin = np.where(np.isfinite(origin), origin, scene.origin)
+    origin = np.where(is_finite(origin), origin, scene.origin)
     scale = size * np.sqrt(
         _energy(centroids - middle, scene.inverse_metric) / _energy(slopes, scene.metric)
     )
@@ -97,7 +99,7 @@ def _start(
 
 def _room(scene: Scene, theta: Floats, step: Floats) -> Floats:
     """The largest share of a step, among powers of ½, that stays in the domain."""
-    share, rows = np.ones(len(step)), np.flatnonzero(np.isfinite(step).all(axis=(1, 2)))
+    share, rows = np.ones(len(step)), np.flatnonzero(is_finite(step).all(axis=(1, 2)))
     for _ in range(_HALVINGS):
         trial = theta[rows] + share[rows, None, None] * step[rows]
         rows = rows[~scene.space.contains(trial, "theta").all(axis=1)]
@@ -137,9 +139,9 @@ def _moves(theta: Floats, weights: Floats, x: Floats, metrics: Floats) -> tuple[
     count, k, dim = theta.shape
     i, j = np.triu_indices(k, 1)
     apart, x_apart = theta[:, i] - theta[:, j], x[:, i] - x[:, j]
-    inverse = 1 / np.sqrt(np.einsum("bpd,bpd->bp", apart, x_apart))  # Of the Jeffreys divergence.
+    inverse = np.einsum("bpd,bpd->bp", apart, x_apart) ** -0.5  # Of the Jeffreys divergence.
     moves = (weights[:, i] - weights[:, j]) * inverse
-    jacobian = np.zeros((count, len(i), k, dim + 1))
+    jacobian = np.zeros((count, len(i), k, dim + 1), theta.dtype)
     for end, factor in ((i, inverse), (j, -inverse)):
         stretch = x_apart + np.einsum("bpde,bpe->bpd", metrics[:, end], apart)
         slope = x[:, end] - stretch * (moves * inverse / 2)[..., None]
@@ -154,11 +156,7 @@ def _solve(hessian: Floats, force: Floats, moves: Floats, jacobian: Floats, urge
     weighted = jacobian.transpose(0, 2, 1) * (urge / np.square(moves).sum(axis=1))[:, None, None]
     system = hessian.reshape(-1, size, size) + weighted @ jacobian
     system[:, -1, -1] *= 2  # Raising all the heights changes nothing, so hold one of them.
-    system[:, range(size), range(size)] *= 1 + 1e-13
+    if system.dtype == float:
+        system[:, range(size), range(size)] *= 1 + 1e-13
     right = force.reshape(-1, size, 1) - weighted @ moves[..., None]
-    try:
-        return np.linalg.solve(system, right).reshape(force.shape)
-    except np.linalg.LinAlgError:  # One singular system must not stop the others.
-        singular = ~np.isfinite(np.linalg.slogdet(system).logabsdet)
-        system[singular], right[singular] = np.eye(size), np.nan
-        return np.linalg.solve(system, right).reshape(force.shape)
+    return solve(system, right).reshape(force.shape)

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dualflat.enumeration.generators.recentred import BITS, Recentred, evaluate, middles, solve
 from dualflat.polyhedral.cones import Configuration, Labels
-from dualflat.runtime.rationals import rational
+from dualflat.runtime.rationals import precision, rational
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
+from dualflat.spaces.numeric.arithmetic import ROUNDING, to_balls
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-_ROUNDOFF = 2.0**-53
 _CELLS = 1 << 17  # Entries of an array (labellings, points) that stays in the cache.
 
 
@@ -26,43 +28,91 @@ class Scene:
     A generator θ is the function θ·x − h(θ), where its *height* h(θ) is ψ(θ) − θ·`centre`. A point
     goes to the largest function. Arrays of generators have shape (labellings, k, d).
 
+    With a type `number`, the space is `Recentred`: slower, but sharp wherever the points lie.
+
     Attributes
     ----------
     x : ndarray of shape (n, d)
         The points, in the order that was asked for.
-    theta : ndarray of shape (n, d)
-        Their θ. Points on the edge of the domain have that of a point nearby.
     origin, metric : ndarray of shapes (d,) and (d, d)
         θ and the Hessian of ψ at the centre.
-    blind : ndarray of shape (d − rank, d)
-        Slopes that are level on all the points.
+    offset : ndarray
+        The shift of the parameters.
     """
 
-    def __init__(self, points: Points, configuration: Configuration, order: Any) -> None:
-        self.space = points.space
-        self._offset = np.zeros(points.values.shape[1])
+    def __init__(
+        self, points: Points, configuration: Configuration, order: Any, number: type | None = None
+    ) -> None:
+        self.space: Any = points.space
+        self.offset = np.zeros(points.values.shape[1])
         if points.coords == "params":
-            self._offset[list(self.space.location)] = points.middle
+            self.offset[list(self.space.location)] = points.middle
         given: Any = points.rationals(points.coords, decimal=True)
-        shifted = given[configuration.rows[order]] - [rational(x) for x in self._offset]
-        values = shifted.astype(float)
-        eta, error, _ = self.space.trace(
-            values, points.coords, ("eta",), error=_ROUNDOFF * abs(values)
-        )[0]
-        self.centre = self._inner(eta.mean(axis=0), self.space.anchor.eta)
-        self.x = eta - self.centre
-        self._reach = np.abs(self.x).max(axis=0)
-        self._error = error.max(axis=0) + _ROUNDOFF * self._reach
-        self.theta = self.theta_at(self._inner(eta, self.centre) - self.centre)
-        self.origin = self.theta_at(np.zeros(self.space.dim))
-        self.metric = self.jet(self.origin)[2]
+        shifted = given[configuration.rows[order]] - [rational(x) for x in self.offset]
+        if number is None:
+            self._eta, error = self._round(shifted, points.coords)
+        else:
+            self._eta, error = self._recentre(shifted, points.coords, number)
+        self.x = self._eta - self.centre
+        self._reach = np.abs(self.x.astype(float)).max(axis=0)
+        self._error = error + 2 * ROUNDING * self._reach
+        self.origin = middles(self.theta_at(0 * self.centre))
+        self.metric = self.jet(self.origin)[2].astype(float)
         self.corners = np.argsort(order)[configuration.simplex]
-        scale, corners = np.sqrt(np.diag(self.metric)), self.x[self.corners]
-        self.inverse_metric = (
-            np.linalg.pinv(self.metric / scale / scale[:, None], rtol=0) / scale / scale[:, None]
-        )
-        self.blind = np.linalg.svd((corners - corners[0]) / scale).Vh[configuration.rank :] / scale
-        self._to_affine = affine_map(corners, scale)
+        self.scale = np.sqrt(np.diag(self.metric))
+
+    def _round(self, shifted: Any, coords: str) -> tuple[Floats, Any]:
+        values = shifted.astype(float)
+        eta, error, _ = self.space.trace(values, coords, ("eta",), error=ROUNDING * abs(values))[0]
+        self.centre = self._inner(eta.mean(axis=0), self.space.anchor.eta)
+        return eta, error.max(axis=0)
+
+    def _recentre(self, shifted: Any, coords: str, number: type) -> tuple[Floats, Any]:
+        with precision(BITS):
+            eta = evaluate(self.space, to_balls(shifted), coords, ("eta",))[0].value
+            mean = eta.sum(axis=0) / len(eta)
+            inside = (evaluate(self.space, mean, "eta", ("domain",))[0].value > 0).all()
+            centre = mean if inside else mean + (self.space.anchor.eta - mean) / 64
+            self.space = Recentred(self.space, middles(centre), number)
+            eta = self.space.inward(eta, "eta")
+        self.centre = np.zeros(self.space.dim)
+        return eta.astype(number), [max(2 * float(x.rad()) for x in axis) for axis in eta.T]
+
+    @cached_property
+    def theta(self) -> Floats:
+        """The θ of the points. Those on the edge of the domain have that of a point nearby."""
+        return middles(self.theta_at(self._inner(self._eta, self.centre) - self.centre))
+
+    @cached_property
+    def inverse_metric(self) -> Floats:
+        """The inverse of `metric`."""
+        scales = np.outer(self.scale, self.scale)
+        return np.linalg.pinv(self.metric / scales, rtol=0) / scales
+
+    @cached_property
+    def energy(self) -> float:
+        """The sum of the points' squared distances from the centre, in its Fisher metric."""
+        x = self.x.astype(float)
+        return float(np.vdot(x @ self.inverse_metric, x))
+
+    @cached_property
+    def blind(self) -> Floats:
+        """Slopes (d − rank, d) that are level on all the points."""
+        corners = self.x[self.corners]
+        edges = (corners - corners[0]).astype(float) / self.scale
+        rough = np.linalg.svd(edges).Vh[len(corners) - 1 :] / self.scale
+        return rough - rough @ corners.T @ self._to_affine[:, :-1]
+
+    @cached_property
+    def _to_affine(self) -> Floats:
+        return affine_map(self.x[self.corners], self.scale)
+
+    @property
+    def blur(self) -> float:
+        """The rounding in a height, as a fraction of a usual divergence among the points."""
+        psi = self.space.trace(self.origin, "theta", ("psi",), error=0)[0]
+        error = psi.error + ROUNDING * np.abs(self.origin) @ np.abs(self.centre)
+        return float(error * len(self.x) / self.energy)
 
     def theta_at(self, x: Floats) -> Floats:
         """The θ of points x, and NaN outside the domain."""
@@ -74,7 +124,9 @@ class Scene:
         psi, eta, margins = self.space.trace(
             theta, "theta", ("psi", "eta", "domain"), jacobian=order > 1
         )
-        heights = _masked((psi.value - theta @ self.centre)[..., None], margins.value)[..., 0]
+        heights = _masked(np.expand_dims(psi.value - theta @ self.centre, -1), margins.value)[
+            ..., 0
+        ]
         return heights, eta.value - self.centre, eta.tangent
 
     def functions(self, costs: Floats) -> tuple[Floats, Floats]:
@@ -84,22 +136,16 @@ class Scene:
         )
         return affine[..., :-1], -affine[..., -1]
 
-    def sites(self, theta: Floats) -> Points:
-        """Generators as points of the user's space: in its parameters, unless those lose them."""
-        params = self.space.convert(theta, "theta", "params")
-        if self._offset.any():
-            return Points(self.space, params + self._offset)
-        faithful = (
-            np.abs(self.space.convert(params, "params", "theta") - theta).max()
-            < 1e-12 * np.abs(theta).max()
-        )
-        return Points(self.space, params) if faithful else Points(self.space, theta.copy(), "theta")
+    def divergences(self) -> Floats:
+        """D(centre‖x) for each point."""
+        phi = self.space.trace(self._eta, "eta", ("phi",))[0].value
+        return phi - self.x @ self.origin + self.jet(self.origin, order=1)[0]
 
     def verify(self, theta: Floats, labels: Labels) -> Mask:
         """Which generators lie in the domain and give their labels, whatever the rounding."""
         psi, margins = self.space.trace(theta, "theta", ("psi", "domain"), error=0)
         psi_value = _masked(psi.value[..., None], margins.value - margins.error)[..., 0]
-        rounding = 2 * (self.space.dim + 4) * _ROUNDOFF
+        rounding = 2 * (self.space.dim + 4) * ROUNDING
         doubt = psi.error + rounding * (np.abs(psi_value) + np.abs(theta) @ np.abs(self.centre))
         rows = np.concatenate([theta, (theta @ self.centre - psi_value)[..., None]], axis=-1)
         pairs = list(combinations(range(theta.shape[1]), 2))
@@ -126,12 +172,16 @@ class Scene:
 def affine_map(corners: Floats, scale: Floats) -> Floats:
     """The matrix from values at some corners to the least steep (slope, value at 0) with them."""
     scale, unit = np.where(scale > 0, scale, 1), np.eye(len(corners))
-    inverse = np.linalg.pinv((corners[1:] - corners[0]) / scale, rtol=0)
-    slopes = (unit[:, 1:] - unit[:, :1]) @ inverse.T / scale
+    edges = (corners[1:] - corners[0]) / scale
+    if edges.dtype == object:
+        inverse = solve((edges @ edges.T)[None], edges[None])[0]
+    else:
+        inverse = np.linalg.pinv(edges, rtol=0).T
+    slopes = (unit[:, 1:] - unit[:, :1]) @ inverse / scale
     return np.column_stack([slopes, unit[0] - slopes @ corners[0]])
 
 
 def _masked(values: Floats, margins: Floats) -> Floats:
-    for margin in np.moveaxis(margins, -1, 0):
-        values[~(margin > 0)] = np.nan
+    for inside in np.moveaxis(margins > 0, -1, 0):
+        values[~inside] = np.nan
     return values

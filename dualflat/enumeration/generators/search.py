@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from dualflat.enumeration.generators.barrier import Descent
 from dualflat.enumeration.generators.scene import Floats, Mask, Scene
 from dualflat.enumeration.generators.triples import Construction
-from dualflat.polyhedral.cones import Labels
+from dualflat.polyhedral.cones import Configuration, Labels
+from dualflat.spaces import Points
 
 Attempt = Callable[[Scene, Floats, Floats, Labels], Floats]
 
@@ -31,6 +33,20 @@ _LAST_RESORTS: list[Attempt] = [
     Descent(steps=150, urge=urge, pull=pull, size=size)
     for urge, pull, size in itertools.product((1.5, 20), (0.1, 10), (0.1, 3))
 ]
+# Whether floats lie in a thin cone is partly chance, and they aim more finely from farther away.
+_CONSTRUCTIONS_IN_BALLS: list[Attempt] = [
+    Construction(radius=0.1, steps=40, last=False),
+    Construction(radius=1e-3, steps=15, last=True),
+]
+_DESCENTS_IN_BALLS: list[Attempt] = [
+    Descent(steps=150, urge=3, pull=1, size=1),
+    Descent(steps=60, urge=3, pull=1, size=1, spread=0.1),
+    Descent(steps=100, urge=30, pull=0.01, size=0.01),
+    Descent(steps=60, urge=3, pull=1e-3, size=1),
+    Descent(steps=30, urge=10, pull=0.1, size=1, spread=10),
+]
+# The blurs of a scene from which floats alone prove little, and from which they can miss some.
+HOPELESS, _HARMFUL = 1e-3, 1e-11
 
 
 def proof_seconds(k: int) -> float:
@@ -39,22 +55,32 @@ def proof_seconds(k: int) -> float:
 
 
 @np.errstate(all="ignore")
-def have_generators(scene: Scene, labels: Labels, costs: Floats) -> Mask:
+def scenes_of(points: Points, configuration: Configuration, order: Any) -> list[Scene]:
+    """The points in plain floats, and recentred if their divergences cancel in those."""
+    plain = Scene(points, configuration, order)
+    if (blur := plain.blur) < _HARMFUL:
+        return [plain]
+    return [plain] * (blur < HOPELESS) + [Scene(points, configuration, order, float)]
+
+
+@np.errstate(all="ignore")
+def have_generators(scenes: Sequence[Scene], labels: Labels, costs: Floats) -> Mask:
     """For which labellings unweighted generators were found and verified."""
-    slopes, heights = scene.functions(costs)
     found, rows = np.zeros(len(labels), bool), np.arange(len(labels))
-    for attempt in _CONSTRUCTIONS * (costs.shape[1] == 3) + _DESCENTS:
-        good = scene.verify(attempt(scene, slopes, heights, labels), labels)
+    ways = _CONSTRUCTIONS * (costs.shape[1] == 3) + _DESCENTS
+    for scene, attempt in itertools.product(scenes, ways):
+        good = scene.verify(attempt(scene, *scene.functions(costs), labels), labels)
         found[rows[good]] = True
-        rows, slopes, heights, labels = rows[~good], slopes[~good], heights[~good], labels[~good]
+        rows, costs, labels = rows[~good], costs[~good], labels[~good]
         if not len(rows):
             break
     return found
 
 
-def candidates(scene: Scene, labels: Labels, costs: Floats, patient: bool) -> Iterator[Floats]:
-    """Sets of generators (k, d) to try for one labelling: the quick ones, or else the others."""
-    slopes, heights = scene.functions(costs[None])
-    quick = _DESCENTS[:1] + _CONSTRUCTIONS * (len(costs) == 3)
-    for attempt in _DESCENTS[1:] + _LAST_RESORTS if patient else quick:
-        yield attempt(scene, slopes, heights, labels[None])[0]
+def attempts(k: int) -> tuple[list[Attempt], list[Attempt], list[Attempt]]:
+    """For the witness of one labelling: the quick ones, those for balls, and the patient ones."""
+    return (
+        _DESCENTS[:1] + _CONSTRUCTIONS * (k == 3),
+        _DESCENTS_IN_BALLS[:1] + _CONSTRUCTIONS_IN_BALLS * (k == 3) + _DESCENTS_IN_BALLS[1:],
+        _DESCENTS[1:] + _LAST_RESORTS,
+    )

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from dualflat.enumeration.generators.recentred import is_finite, middles
 from dualflat.enumeration.generators.scene import Floats, Scene
 from dualflat.polyhedral.cones import Labels
 
-_MIRROR_STEPS, _MIRROR_TOLERANCE = 40, 1e-5
+# The most steps to a mirror image, and the tolerance at which they end, in floats and in balls.
+_MIRRORING = {"f": (40, 1e-5), "O": (120, 1e-40)}
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Construction:
         stretched = scene.metric @ normals
         tie = _combination(stretched, _gram(normals, stretched), offsets)
         tie = scene.theta_at(tie.T).T if scene.space.dim > 1 else np.full_like(tie, np.nan)
-        tied, theta = np.isfinite(tie).all(axis=0), np.empty(slopes.shape)
+        tied, theta = is_finite(tie).all(axis=0), np.empty_like(slopes)
         rows = np.flatnonzero(tied)
         normals, offsets, tie = (part.take(rows, -1) for part in (normals, offsets, tie))
         theta[..., rows] = self._around(scene, normals, offsets, tie)
@@ -47,9 +49,10 @@ class Construction:
         hessian = np.ascontiguousarray(scene.jet(tie.T)[2].T)
         gram = _gram(normals, np.einsum("deb,ieb->idb", hessian, normals))
         first = _combination(normals, gram, -np.array([gram[0, 0], gram[1, 1]]) / 2)
-        scale = self.radius / np.sqrt(np.einsum("db,deb,eb->b", first, hessian, first))
+        scale = self.radius / np.einsum("db,deb,eb->b", first, hessian, first) ** 0.5
         theta = tie + scale * np.concatenate([first[None], first + normals])
         for _ in range(self.steps):
+            theta = middles(theta)
             heights = scene.jet(theta.transpose(0, 2, 1), order=1)[0]
             theta -= _combination(normals, gram, (heights[1:] - heights[0]) / scale - offsets)
         return theta
@@ -72,7 +75,7 @@ def _mirrored(scene: Scene, slopes: Floats, heights: Floats, labels: Labels, las
     members = len(scene.x) - 1 - members if last else members
     # The middle class is the one whose function is lowest at no point.
     values = np.einsum("jdb,dib->jib", slopes, scene.x.T.take(members, axis=1)) - heights[:, None]
-    lowest = values == values.min(axis=0)
+    lowest = (values := middles(values)) == values.min(axis=0)
     middle = (~lowest[1].any(axis=0)) + 2 * (lowest[1].any(axis=0) & ~lowest[2].any(axis=0))
     start, others = members[middle, each], (middle + np.array([[1], [2]])) % 3
     normals = slopes[others, :, each] - slopes[middle, :, each]
@@ -80,7 +83,7 @@ def _mirrored(scene: Scene, slopes: Floats, heights: Floats, labels: Labels, las
     images = _mirror_images(
         scene, np.tile(start, 2), normals.reshape(-1, scene.space.dim), offsets.ravel()
     )
-    theta = np.empty(slopes.shape)
+    theta = np.empty_like(slopes)
     theta[middle, :, each], theta[others, :, each] = (
         scene.theta[start],
         images.reshape(normals.shape),
@@ -99,9 +102,11 @@ def _mirror_images(scene: Scene, start: NDArray[np.intp], normal: Floats, offset
     theta = scene.theta.take(start, axis=0)
     deficit = offset - np.einsum("bd,bd->b", normal, x)
     step = 2 * deficit / np.einsum("bd,bde,be->b", normal, hessian, normal)
-    result, rows = np.full(len(step), np.nan), np.arange(len(step))
-    state = np.vstack([step, 0 * step, np.inf * step, base, offset, deficit, theta.T, normal.T])
-    for _ in range(_MIRROR_STEPS):
+    result, rows = np.full_like(step, np.nan), np.arange(len(step))
+    bracket = np.zeros_like(step), np.full_like(step, np.inf)
+    state = np.vstack([step, *bracket, base, offset, deficit, theta.T, normal.T])
+    steps, tolerance = _MIRRORING[state.dtype.kind]
+    for _ in range(steps):
         step, low, high, base, offset, deficit = state[:6]
         origin, direction = state[6:].reshape(2, scene.space.dim, -1)
         height, x, _ = scene.jet((origin + step * direction).T, order=1)
@@ -114,8 +119,8 @@ def _mirror_images(scene: Scene, start: NDArray[np.intp], normal: Floats, offset
         low[:], high[:] = np.where(short, step, low), np.where(short, high, step)
         usable = (low < guess) & (guess < high)
         step[:] = np.where(usable, guess, np.minimum((low + high) / 2, 4 * step))
-        going = np.flatnonzero(~(np.abs(excess) < _MIRROR_TOLERANCE * deficit))
-        state, rows = state.take(going, axis=1), rows.take(going)
+        going = np.flatnonzero(~(np.abs(excess) < tolerance * deficit))
+        state, rows = middles(state.take(going, axis=1)), rows.take(going)
         if not len(rows):
             break
     return theta + result[:, None] * normal

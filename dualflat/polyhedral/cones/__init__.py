@@ -3,7 +3,7 @@
 from dualflat.polyhedral.cones.configuration import Configuration
 from dualflat.polyhedral.cones.exact import ImpreciseError, settle, sign
 from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted, label_type
-from dualflat.polyhedral.cones.separation import separate
+from dualflat.polyhedral.cones.separation import central_costs, separate
 from dualflat.polyhedral.cones.tree import Tree
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Leaves",
     "Tree",
     "Wanted",
+    "central_costs",
     "label_type",
     "separate",
     "settle",

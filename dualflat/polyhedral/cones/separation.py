@@ -9,13 +9,16 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb, arb_mat
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.cones.configuration import Configuration
-from dualflat.polyhedral.cones.exact import null_vector, positive_solution, settle, signs
+from dualflat.polyhedral.cones.exact import Numbers, null_vector, positive_solution, settle, signs
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
+
+_CENTRING_STEPS = 600
 
 
 class Verdict(NamedTuple):
@@ -52,8 +55,7 @@ def separate(configuration: Configuration, points: Integers, labels: Integers) -
     k, corners = int(labels.max()) + 1, configuration.rank + 1
     if k == 1:
         return Verdict(np.zeros((1, corners)))
-    index, loser = np.nonzero(labels[:, None] != np.arange(k))
-    comparisons = np.column_stack([points[index], labels[index], loser])
+    comparisons = _comparisons(points, labels)
     rows = constraint_rows(configuration.coordinates, comparisons, k)
     system = np.ones((k * corners + 1, len(rows)))
     system[:-1] = rows.T
@@ -78,3 +80,34 @@ def separate(configuration: Configuration, points: Integers, labels: Integers) -
         return Verdict((solution / np.abs(solution).max()).astype(float).reshape(k, corners))
 
     return settle(decide)
+
+
+def central_costs(configuration: Configuration, labels: Integers) -> Numbers:
+    """Costs as balls, deep inside the cone of a separable labelling of all points, however thin.
+
+    Newton's method takes them towards the least of ``‖costs‖² / 2 − mean(log(leads))``.
+    """
+    k, comparisons = int(labels.max()) + 1, _comparisons(np.arange(len(labels)), labels)
+
+    def centre(bits: int) -> Numbers:
+        exact = constraint_rows(configuration.exact(bits), comparisons, k)
+        start: Any = positive_solution(exact)
+        rows, costs = arb_mat(exact.tolist()), arb_mat((start / abs(start).max())[:, None].tolist())
+        stiffness = arb_mat((len(exact) * np.eye(len(start))).tolist())
+        ones, balls = arb_mat([[1]] * len(exact)), np.frompyfunc(arb, 1, 1)(exact)
+        for _ in range(_CENTRING_STEPS):
+            scaled = arb_mat((balls / np.array((rows * costs).tolist())).tolist())
+            hessian = scaled.transpose() * scaled + stiffness
+            step = hessian.solve(scaled.transpose() * ones - stiffness * costs, algorithm="approx")
+            changes = np.array((scaled * step).entries(), float)
+            costs = (costs + step * (0.8 / max(-changes.min(), 0.8))).mid()
+            if np.abs(changes).max() < 0.1:
+                break
+        return np.array(costs.entries()).reshape(k, -1)
+
+    return settle(centre)
+
+
+def _comparisons(points: Integers, labels: Integers) -> Integers:
+    index, loser = np.nonzero(labels[:, None] != np.arange(labels.max() + 1))
+    return np.column_stack([points[index], labels[index], loser])
