@@ -23,6 +23,8 @@ def derive(points: Points, quantity: str) -> Any:
     space = points.space
     if quantity == points.coords:
         return space._read_params(points.values) if quantity == "params" else points.values
+    if space._iterates(points.coords) and quantity != "params":
+        return derive(points.to("params"), quantity)
     # Newton's root is the true one for coordinates a rounding away, which is all they can ask.
     careful = space._cancels and not space._iterates(points.coords)
     value, error, _ = space.trace(

@@ -34,8 +34,8 @@ _PLAIN: dict[Any, Any] = {
     Ramp: lambda x: x,
     Rise: lambda n, a, r: sympy.polygamma(n, a + r) - sympy.polygamma(n, a),
     LogBessel: lambda s: sympy.log(sympy.besseli(0, sympy.sqrt(s))),
-    BesselRatio: lambda n, s: (
-        sympy.besseli(n, sympy.sqrt(s)) / (sympy.sqrt(s) ** n * sympy.besseli(0, sympy.sqrt(s)))
+    BesselRatio: lambda s: (
+        sympy.besseli(1, sympy.sqrt(s)) / (sympy.sqrt(s) * sympy.besseli(0, sympy.sqrt(s)))
     ),
 }
 # SymPy would work out the factorial of a million trials, and turn x > 0 for a positive x to True.

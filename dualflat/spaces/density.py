@@ -56,8 +56,8 @@ class Groups:
     def centred(self, values: Array) -> tuple[Array, Array]:
         """The groups' means, and each row's difference from its own. Equal rows give exactly 0."""
         rough = self.mean(values)
-        mean = rough + self.mean(values - self._spread(rough))
-        return mean, values - self._spread(mean)
+        mean = rough + self.mean(values - self.spread(rough))
+        return mean, values - self.spread(mean)
 
     def members(self, values: Array, group: Any) -> tuple[Array, Array]:
         """The rows of one group that have weight, and their weights."""
@@ -65,7 +65,8 @@ class Groups:
         chosen = (self.index == group) & (weights > 0)
         return values[chosen], weights[chosen]
 
-    def _spread(self, rows: Array) -> Array:
+    def spread(self, rows: Array) -> Array:
+        """One row for each group, as rows that broadcast against the observations."""
         return rows if len(rows) == 1 else rows[self.index]
 
 

@@ -15,7 +15,7 @@ from dualflat.runtime.errors import one_of
 from dualflat.spaces import reading, tracing
 from dualflat.spaces.chart import COORDS, POTENTIAL_OF, POTENTIALS, SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
-from dualflat.spaces.numeric.newton import Convex
+from dualflat.spaces.numeric.line_search import Convex
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Points, common_space
 

@@ -12,9 +12,9 @@ import sympy
 
 from dualflat.spaces.chart import COORDS, SWAPPED, Chart, spans, spell_out
 from dualflat.spaces.implicit import implicit_formula
-from dualflat.spaces.numeric import newton
 from dualflat.spaces.numeric.arithmetic import RATIONALS, Arithmetic, Irrational
 from dualflat.spaces.numeric.functions import Total
+from dualflat.spaces.numeric.inverse import invert
 from dualflat.spaces.numeric.program import Program
 from dualflat.spaces.numeric.traced import Traced, stack
 from dualflat.spaces.space import Space
@@ -140,7 +140,7 @@ class Stated(Space):
             raise Irrational(coords)
         with np.errstate(all="ignore"):
             start = self._guess(coords, x.value.astype(float))
-            return newton.invert(self._convex(SWAPPED[coords]), x, start, arithmetic)
+            return invert(self._convex(SWAPPED[coords]), x, start, arithmetic)
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import sympy
-from sympy import Rational, exp, log, loggamma, polygamma
-from sympy.codegen.cfunctions import log1p
+from sympy import Rational, exp, log, loggamma
+from sympy.codegen.cfunctions import expm1, log1p
 
 from dualflat.runtime.errors import whole_number
 from dualflat.spaces.chart import Chart, scalars, vector
 from dualflat.spaces.family import Family
-from dualflat.spaces.numeric.functions import Total
+from dualflat.spaces.numeric.functions import Others, Ramp, Rise, Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 
@@ -47,10 +47,14 @@ class Dirichlet(Family):
         return [1] * self.m
 
     def _guess(self, coords: str, target: Array) -> Array:
-        # From digamma(a) ≈ log(a − 1/2); where that fails, from digamma(a) ≈ −1/a.
-        means = np.exp(target)
-        large = 0.5 + (self.m - 1) / 2 * means / (1 - means.sum(axis=0))
-        return np.where(means < 0.1, np.minimum(large, np.maximum(large - 0.5, -2 / target)), large)
+        # With E = exp digamma(Σα), each α is E exp η plus an excess between 0 and 1/2, and the
+        # excesses of all but the largest add up to about E times the margin.
+        margin, spare = self.convert(target.T, "eta", "domain").T, (self.m - 1) / 2
+        for _ in range(2):
+            digamma = target + np.log(spare / margin)
+            excess = np.where(digamma > -2.22, 0.5, -1 / (digamma + np.euler_gamma))
+            spare = np.sort(excess, axis=0)[:-1].sum(axis=0)
+        return np.where(digamma > -2.22, np.exp(digamma) + 0.5, excess)
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         from scipy.special import softmax
@@ -103,11 +107,22 @@ def _atlas(alpha: list[Any], theta: list[Any], eta: list[Any], observation: Char
     def psi(at: list[Any]) -> Any:
         return add(map(loggamma, at)) - loggamma(add(at))
 
-    mean_logs = [polygamma(0, a) - polygamma(0, add(alpha)) for a in alpha]
-    entropy = psi(alpha) - add((a - 1) * e for a, e in zip(alpha, mean_logs, strict=True))
+    def others(at: list[Any]) -> list[Any]:
+        return at[::-1] if len(at) == 2 else [Others(*at)]
+
+    def mean_logs(at: list[Any]) -> list[Any]:
+        return [-Rise(0, a, rest) for a, rest in zip(at, others(at), strict=True)]
+
+    entropy = psi(alpha) - add((a - 1) * e for a, e in zip(alpha, mean_logs(alpha), strict=True))
+    # 1 − Σ exp η, as a weighted mean of forms that each keep its digits if their own η is tiny.
+    means, plain = [exp(e) for e in eta], 1 - add(map(exp, eta))
+    forms = [-expm1(e) - rest for e, rest in zip(eta, others(means), strict=True)]
+    margin = add(map(sympy.Mul, means, forms)) + plain * Ramp(plain)
     return Atlas(
-        params=Chart(alpha, [a > 0 for a in alpha], theta=alpha, eta=mean_logs, entropy=entropy),
+        params=Chart(
+            alpha, [a > 0 for a in alpha], theta=alpha, eta=mean_logs(alpha), entropy=entropy
+        ),
         theta=Chart(theta, [t > 0 for t in theta], params=theta, psi=psi(theta)),
-        eta=Chart(eta, [add(map(exp, eta)) < 1]),
+        eta=Chart(eta, [add(means) < 1], margins=margin),
         x=observation,
     )

@@ -10,10 +10,15 @@ import sympy
 from sympy import log, pi, sqrt
 
 from dualflat.spaces.chart import Chart, scalars
+from dualflat.spaces.density import Groups
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric.functions import BesselRatio, LogBessel
+from dualflat.spaces.numeric.special import horner
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
+
+# Past this squared length of the mean, its rounding would show in the fitted concentration.
+_TIGHT = 0.999
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class VonMises(Family):
     def _state(self) -> Atlas:
         mu, kappa, t1, t2, e1, e2, x = scalars("mu kappa theta_1 theta_2 eta_1 eta_2 x")
         direction, square = [sympy.cos(mu), sympy.sin(mu)], t1**2 + t2**2
-        length, psi = kappa * BesselRatio(1, kappa**2), log(2 * pi) + LogBessel(kappa**2)
+        length, psi = kappa * BesselRatio(kappa**2), log(2 * pi) + LogBessel(kappa**2)
         return Atlas(
             params=Chart(
                 [mu, kappa],
@@ -49,9 +54,9 @@ class VonMises(Family):
             theta=Chart(
                 [t1, t2],
                 params=[sympy.atan2(t2, t1), sqrt(square)],
-                eta=[t * BesselRatio(1, square) for t in (t1, t2)],
+                eta=[t * BesselRatio(square) for t in (t1, t2)],
                 psi=log(2 * pi) + LogBessel(square),
-                phi=square * BesselRatio(1, square) - log(2 * pi) - LogBessel(square),
+                phi=square * BesselRatio(square) - log(2 * pi) - LogBessel(square),
             ),
             eta=Chart([e1, e2], [e1**2 + e2**2 < 1]),
             x=Chart([x], eta=[sympy.cos(x), sympy.sin(x)], carrier=0),
@@ -61,6 +66,14 @@ class VonMises(Family):
         square = np.square(target).sum(axis=0)
         return target * (2 - square) / (1 - square)
 
+    def _fit(self, x: Array, groups: Groups) -> Array:
+        mean = groups.mean(self.density._statistics(x))
+        params, tight = self.convert(mean, "eta", "params"), np.square(mean).sum(axis=1) > _TIGHT
+        if tight.any():
+            direction = np.arctan2(mean[:, 1:], mean[:, :1])
+            params[tight] = _concentrated(x, groups, direction)[tight]
+        return params
+
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.vonmises(params[..., 0], params[..., 1])
 
@@ -69,3 +82,15 @@ class VonMises(Family):
 
     def _from_scipy(self, given: dict[str, Any]) -> Points:
         return self(given["loc"], given["kappa"])
+
+
+def _concentrated(x: Array, groups: Groups, direction: Array) -> Array:
+    """The fits of close angles, from their deviations and the asymptotic series of 1 − I₁/I₀."""
+    turns = x - groups.spread(direction)
+    shift, angles = groups.centred(np.arctan2(np.sin(turns), np.cos(turns)))
+    sine, fall = groups.mean(np.sin(angles)), groups.mean(2 * np.sin(angles / 2) ** 2)
+    shortfall = (fall * (2 - fall) - sine**2) / (1 + np.hypot(1 - fall, sine))
+    kappa = 0.5 / shortfall
+    for _ in range(4):
+        kappa = horner((13 / 32, 25 / 128, 1 / 8, 1 / 8, 1 / 2), 1 / kappa) / shortfall
+    return np.hstack([direction + (shift + np.arctan2(sine, 1 - fall)), kappa])

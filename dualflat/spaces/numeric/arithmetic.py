@@ -51,7 +51,10 @@ def _ball_bessel(order: int, s: arb) -> arb:
 FUNCTIONS = {
     "Abs": Function(np.abs, abs, 0),
     "BesselRatio": Function(
-        special.bessel_ratio, lambda n, s: _ball_bessel(n, s) / _ball_bessel(0, s), 32
+        special.bessel_ratio, lambda s: _ball_bessel(1, s) / _ball_bessel(0, s), 32
+    ),
+    "BesselSlope": Function(
+        special.bessel_slope, lambda s, r: (_ball_bessel(2, s) / _ball_bessel(0, s) - r * r) / 2
     ),
     "Ei": Function(scipy_special("expi"), arb.ei, 64),
     "LambertW": Function(lambda x: scipy_special("lambertw")(x).real, arb.lambertw, 64),

@@ -74,13 +74,16 @@ class LogBessel(sympy.Function):
 
     def fdiff(self, argindex: int = 1) -> Any:
         """The derivative."""
-        return BesselRatio(1, self.args[0]) / 2
+        return BesselRatio(self.args[0]) / 2
 
 
 class BesselRatio(sympy.Function):
-    """Iₙ(√s) / (√sⁿ I₀(√s)), as a function of n and s."""
+    """I₁(√s) / (√s I₀(√s))."""
 
-    def fdiff(self, argindex: int = 2) -> Any:
-        """The derivative in s."""
-        n, s = self.args
-        return (BesselRatio(n + 1, s) - BesselRatio(1, s) * self) / 2
+    def fdiff(self, argindex: int = 1) -> Any:
+        """The derivative."""
+        return BesselSlope(self.args[0], self)
+
+
+class BesselSlope(sympy.Function):
+    """The derivative of `BesselRatio`, from its argument and its value."""

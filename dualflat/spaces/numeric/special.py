@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,9 +11,9 @@ import numpy as np
 # B₁₈ down to B₂, for the asymptotic series of the trigamma function from x + 7 on.
 _BERNOULLI = (43867 / 798, -3617 / 510, 7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
 _SHIFTS = np.arange(7.0)
-# Three Gauss nodes integrate a polygamma function to rounding over this share of its argument.
-_SHORT = 2.0**-8
-_NODES, _WEIGHTS = 0.5 + np.sqrt(0.15) * np.array([[-1], [0], [1]]), np.array([[5], [8], [5]]) / 18
+# Four Gauss nodes integrate a polygamma function to rounding over this share of its argument.
+_SHORT = 1 / 32
+_NODES, _WEIGHTS = np.array(np.polynomial.legendre.leggauss(4))[:, :, None] / 2
 
 
 def scipy_special(name: str) -> Any:
@@ -51,23 +50,25 @@ def times_log(x: Any, logarithm: Any) -> Any:
 
 def polygamma(order: int, x: Any) -> Any:
     """The polygamma function. Newton's iteration spends its time in order 1."""
-    if order != 1:
-        return _scipy("polygamma")(order, x) if order else _scipy("digamma")(x)
+    if not order:
+        return _scipy("digamma")(x)
+    x = np.where(x > 0, x, np.nan)  # SciPy would take time in proportion to −x.
+    if order > 1:
+        return _scipy("polygamma")(order, x)
     inverse = 1 / (x + len(_SHIFTS))
     square = inverse * inverse
     result = inverse + square * (0.5 + inverse * horner(_BERNOULLI, square))
     terms = np.square(np.add.outer(_SHIFTS, x))
-    result += np.reciprocal(terms, out=terms).sum(axis=0)
-    return np.where(x > 0, result, np.nan)
+    return result + np.reciprocal(terms, out=terms).sum(axis=0)
 
 
 def rise(order: int, a: Any, r: Any) -> Any:
     """polygamma(order, a + r) − polygamma(order, a): where that cancels, an integral."""
     end, start = polygamma(order, np.array([a + r, a]))
     result = end - start
-    if (short := r < _SHORT * a).any():
+    if (short := r < _SHORT ** (order + 1) * a).any():
         a, r = a[short], r[short]
-        result[short] = r * (_WEIGHTS * polygamma(order + 1, a + _NODES * r)).sum(axis=0)
+        result[short] = r * (_WEIGHTS * polygamma(order + 1, a + (0.5 + _NODES) * r)).sum(axis=0)
     return result
 
 
@@ -82,14 +83,15 @@ def log_bessel(s: Any) -> Any:
     return np.log(_scipy("i0e")(root)) + root
 
 
-def bessel_ratio(order: int, s: Any) -> Any:
-    """Evaluate Iₙ(√s) / (√sⁿ I₀(√s)): by recurrence, or by the power series near 0."""
-    root = np.sqrt(s)
-    scaled = _scipy("i0e")(root)
-    before, ratio = 1.0, _scipy("i1e")(root) / (scaled * root)
-    for n in range(1, order):
-        before, ratio = ratio, (before - 2 * n * ratio) / s
-    if (near := s < 1).any():
-        series = [1 / (math.factorial(k) * math.factorial(k + order)) for k in range(9, -1, -1)]
-        ratio[near] = horner(series, s[near] / 4) / (2**order * scaled[near] * np.exp(root[near]))
-    return ratio
+def bessel_ratio(s: Any) -> Any:
+    """Evaluate I₁(√s) / (√s I₀(√s))."""
+    root = np.sqrt(np.maximum(s, 1e-100))
+    return _scipy("i1e")(root) / (_scipy("i0e")(root) * root)
+
+
+def bessel_slope(s: Any, ratio: Any) -> Any:
+    """The derivative of `bessel_ratio`, given its value. Series serve where the formula cancels."""
+    near = horner((229 / 4128768, -473 / 1769472, 19 / 15360, -11 / 2048, 1 / 48, -1 / 16), s)
+    far = horner((65 / 32, 25 / 32, 3 / 8, 1 / 4, 1 / 2), 1 / np.sqrt(s)) / s
+    rise = np.where(s > 1e6, far, 1 - ratio - s * ratio * ratio)
+    return np.where(s < 1e-2, near, (rise - ratio) / (2 * s))

@@ -11,7 +11,7 @@ import sympy
 from dualflat.spaces.numeric.arithmetic import FUNCTIONS
 from dualflat.spaces.numeric.functions import Others, Picked, Shared, Total
 
-_HAVE_AN_ORDER = ("polygamma", "besseli", "BesselRatio", "Rise")
+_HAVE_AN_ORDER = ("polygamma", "besseli", "Rise")
 
 
 class Unsupported(ValueError):
