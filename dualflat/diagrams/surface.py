@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from flint import arb
 from sympy import Function
 
 from dualflat.diagrams.frame import Frame
@@ -29,6 +30,8 @@ VAGUE = 2.0**-26
 _CLEARANCE = 2.0**10
 # Without a closed form for θ, curves are followed to so many times the size of the sites.
 _HORIZON = 2.0**17
+# Beyond the lift's own, so that balls follow a line to within 10⁻¹⁰⁰ of the domain's edge.
+_SPARE_BITS = 320
 
 
 class Ties(NamedTuple):
@@ -63,15 +66,78 @@ class Surface:
     def margins(self, x: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
         eta = self.embed(x, 0.0)[0]
-        stated = not is_implicit(self.space) or self.space.domain("eta")
-        return self.space.convert(eta if stated else self.within_reach(eta), "eta", "domain")
+        return self.space.convert(
+            eta if self.is_stated else self.within_reach(eta), "eta", "domain"
+        )
 
     def clear(self, x: Floats, errors: Floats) -> Mask:
         """Which points lie so far inside the domain that their other coordinates can be trusted."""
+        return self.sides(x, errors)[0]
+
+    def sides(self, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
+        """Which points are `clear`, and which surely lie outside.
+
+        Those beyond the reach of an iteration count as outside.
+        """
+        known = np.logical_and.reduce([*np.isfinite(x.T)])
+        if not self.is_bounded:
+            return known, np.zeros(len(x), bool)
         x, errors = self.embed(x, errors)
-        x = self.within_reach(x)
-        margins, doubts, _ = self.space.trace(x, "eta", ("domain",), error=errors)[0]
-        return np.logical_and.reduce([*(margins > _CLEARANCE * doubts).T, *np.isfinite(x.T)])
+        margins, doubts, _ = self.space.trace(
+            self.within_reach(x), "eta", ("domain",), error=errors
+        )[0]
+        inside = np.logical_and.reduce([known, *(margins > _CLEARANCE * doubts).T])
+        return inside, known & np.logical_or.reduce([*(~(margins >= -4 * doubts)).T])
+
+    @cached_property
+    def is_bounded(self) -> bool:
+        """Whether the domain has an edge, or an iteration has a horizon."""
+        return is_implicit(self.space) or bool(self.space.domain("eta"))
+
+    @cached_property
+    def is_stated(self) -> bool:
+        """Whether formulas give the domain, so that finding its edge takes no iteration."""
+        return not is_implicit(self.space) or bool(self.space.domain("eta"))
+
+    @property
+    def has_balls(self) -> bool:
+        """Whether points that floats cannot convert can be converted as balls."""
+        return not is_implicit(self.space)
+
+    @cached_property
+    def bits(self) -> int:
+        """The precision of those balls."""
+        return self.lift.bits + _SPARE_BITS
+
+    def balls(self, cells: Indices) -> Any:
+        """(..., 3): the functions of an array of cells."""
+        distinct, places = np.unique(cells, return_inverse=True)
+        return np.asarray(self.lift.balls(distinct, self.bits))[places.reshape(cells.shape)]
+
+    def spot_balls(self, cells: Indices) -> Any:
+        """(..., 2): the x of the cells' sites, or 0 where it is infinite."""
+        members = self._members(cells)
+        queries = self.diagram.frame.queries(self.diagram.sites[members.ravel()])
+        spots = np.asarray(queries.balls(np.arange(members.size), self.bits))
+        spots = np.where(np.isfinite(spots.astype(float)), spots, arb(0))
+        with precision(self.bits):
+            return spots.reshape(*members.shape, 2).sum(axis=0) / len(members)
+
+    def owner(self, point: Points) -> int:
+        """The cell of a point whose x overflows floats, by a knockout among balls."""
+        cells = np.arange(len(self.lift))
+        rows = self.balls(cells)
+        x = self.diagram._queries(point.reshape(1)).balls(cells[:1], self.bits)[0]
+        with precision(self.bits):
+            while len(cells) > 1:
+                first, second = cells[:-1:2], cells[1::2]
+                behind = _sharp(rows[first] - rows[second]) @ np.append(x, -1) < 0
+                cells = np.append(np.where(behind, second, first), cells[2 * len(first) :])
+        return int(cells[0])
+
+    def margin_balls(self, x: Any) -> Any:
+        """`margins` at an array (k, 2) of balls."""
+        return self.diagram.frame.evaluate(x, "domain", self.bits)
 
     def origins(self, cells: Indices) -> Floats | None:
         """(k, parameters): an origin near each cell, or None if the family cannot be shifted."""
@@ -117,10 +183,9 @@ class Surface:
         return [x.T.reshape(x.shape[1], *cells.shape) for x in (values, errors, spots / len(parts))]
 
     def _exact(self, pairs: Indices, origins: Floats | None) -> Floats:
-        bits = self.lift.bits
+        bits = self.bits
         if origins is None:
-            distinct, places = np.unique(pairs, return_inverse=True)
-            tables = [np.asarray(self.lift.balls(distinct, bits))[places.ravel()]]
+            tables = [self.balls(pairs.ravel())]
         else:
             lifts = (
                 self._functions(self._local(sites, origins), sites.ravel())
@@ -129,8 +194,7 @@ class Surface:
             tables = [lift.balls(np.arange(pairs.size), bits) for lift in lifts]
         with precision(bits):
             first, second = np.split(sum(tables[1:], tables[0]), 2)
-            difference = first - second
-            return np.where((difference > 0) | (difference < 0), difference, 0).astype(float)
+            return _sharp(first - second).astype(float)
 
     def _members(self, cells: Indices) -> Indices:
         """(order, ...): the sites of each cell."""
@@ -196,11 +260,21 @@ class SliceSurface(Surface):
     def origins(self, cells: Indices) -> None:
         """A plane has one frame."""
 
+    @property
+    def has_balls(self) -> bool:
+        """A plane's points need no converting."""
+        return False
+
     def _judge(self, values: Floats, errors: Floats, spots: Floats, following: Indices) -> Any:
         return np.abs(values[:2]).sum(axis=0), (errors > 2.0**-40 * np.abs(values)).any(axis=0)
 
     def _spots(self, frame: Frame) -> Floats:
         return self.project(super()._spots(frame))
+
+
+def _sharp(balls: Any) -> Any:
+    """The same, with exact zeros for those that may be zero."""
+    return np.where((balls > 0) | (balls < 0), balls, 0)
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""Hold curved polygons, which come from floats, against exact point location."""
+"""Hold polygons, which come from floats, against exact point location."""
 
 from __future__ import annotations
 
@@ -9,10 +9,56 @@ import shapely
 
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
+from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.errors import InputError
+from dualflat.spaces.chart import COORDS
 
 _SHARES = np.random.default_rng(0).random((256, 2))
-_AROUND = 4 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]])
+_AROUND = np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]])
+_SAMPLE = 64
+_BLUR = 8  # Units in the last place, by which rounding may move an edge.
+
+
+def shown_sites(among: Mask, lens: Lens, window: Window) -> tuple[Indices, Floats]:
+    """Those of some cells that have a site inside the window and the domain, and the sites."""
+    if not lens.has_sites:
+        return np.zeros(0, np.intp), np.zeros((0, 2))
+    sites = np.flatnonzero(among)
+    y = lens.sites.take(sites, axis=0)
+    shown = window.holds(y) if window.is_box else shapely.contains_xy(window.shape, y)
+    return sites[shown], y[shown]
+
+
+def astray(cells: Any, among: Mask, lens: Lens, window: Window) -> Indices:
+    """The sites in the window that lie in their own cells, but not in the polygons of those."""
+    sites, y = shown_sites(among, lens, window)
+    missed, diagram = sites[~shapely.intersects_xy(cells[sites], y)], lens.diagram
+    if len(missed):
+        missed = missed[diagram.sites[missed].interior]
+        missed = missed[diagram.locate(diagram.sites[missed]) == missed]
+    if shapely.is_empty(cells[missed]).any():  # A hidden site can still win a tie at its place.
+        missed = np.setdiff1d(missed, diagram.hidden)
+    return missed
+
+
+def require_resolution(sites: Indices, lens: Lens) -> None:
+    """Refuse at once if some of these sites have no float of their own cells beside them."""
+    sites = sites[:: len(sites) // _SAMPLE + 1]
+    lost = sites[~_own_floats(sites, lens, 1).any(axis=0)]
+    if len(lost) > max(1, len(sites) / 8):
+        raise _refusal(lost, lens)
+
+
+def require_sites(cells: Any, astray: Indices, lens: Lens, window: Window) -> None:
+    """Refuse polygons that miss these sites by more than rounding.
+
+    Weights can put a site on its cell's very boundary, so with them the tolerance counts.
+    """
+    y = lens.sites[astray]
+    blur = _BLUR * np.spacing(np.abs(y)) if lens.diagram.is_plain else window.slack
+    near = shapely.intersects(cells[astray], shapely.box(*(y - blur).T, *(y + blur).T))
+    if not near.all():
+        raise _refusal(astray[~near], lens)
 
 
 def require_owners(cells: Any, lens: Lens, window: Window) -> None:
@@ -25,11 +71,41 @@ def require_owners(cells: Any, lens: Lens, window: Window) -> None:
     owners = lens.owners(y)
     missed = ~shapely.intersects_xy(cells[owners], y)
     for point, owner in zip(y[missed], owners[missed], strict=True):
-        around = point + _AROUND * window.slack
+        around = point + 4 * _AROUND * window.slack
         if lens.contains(around).all() and (lens.owners(around) == owner).all():
-            cause = (
-                f"float64 cannot follow the curved boundary of cell {owner} near "
-                f"{tuple(point.tolist())}. The sites, weights or window span too many orders of "
-                "magnitude for polygons in these coordinates; locate is still exact"
-            )
-            raise InputError("window", cause)
+            raise _unfollowed(owner, point)
+
+
+def _unfollowed(cell: int, point: Floats) -> InputError:
+    cause = (
+        f"float64 cannot follow the boundary of cell {cell} near {tuple(point.tolist())}. The "
+        "sites, weights or window span too many orders of magnitude for polygons in these "
+        "coordinates; locate is still exact"
+    )
+    return InputError("window", cause)
+
+
+@np.errstate(all="ignore")
+def _own_floats(sites: Indices, lens: Lens, reach: int) -> Mask:
+    """(8, k): which of the floats so many places round each site lie in its cell."""
+    y = lens.sites[sites]
+    y = (y + reach * _AROUND[:, None] * np.spacing(np.abs(y))).reshape(-1, 2)
+    own = lens.contains(y)
+    own[own] = lens.owners(y[own]) == np.tile(sites, len(_AROUND))[own]
+    return own.reshape(len(_AROUND), -1)
+
+
+def _refusal(lost: Indices, lens: Lens) -> InputError:
+    """The error for cells that are lost, with coordinates in which they are many floats wide."""
+    diagram, lost = lens.diagram, lost[:_SAMPLE]
+    cause = (
+        f'float64 cannot tell the cell of site {lost[0]} from those around it in "{lens.coords}"'
+    )
+    for coords in sorted(COORDS, key=lambda name: (name != diagram.sites.coords, name)):
+        other = Lens(diagram, coords)
+        alike = np.allclose(other.sites, lens.sites, rtol=1e-12, atol=0)
+        if not alike and _own_floats(lost, other, _BLUR).all():
+            return InputError("coords", f'{cause}: use coords="{coords}"')
+    if _own_floats(lost, lens, 2**10 * _BLUR).all():
+        return _unfollowed(lost[0], lens.sites[lost[0]])
+    return InputError("coords", f"{cause} or any others: merge sites that differ only by rounding")

@@ -7,18 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.sampling import Chords, sample, trim
+from dualflat.diagrams.planar.sampling import Chords, Focus, sample, untangle
 from dualflat.diagrams.planar.window import Window
-from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
-LOOSE = -1
-_NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
-_SHORT = 1e-2  # Windows.
+LOOSE = -1  # As a vertex.
+NOBODY = -1  # As a cell.
 _NOISE = 1e-3  # Windows.
-_SHALLOW = 64  # Floors.
-_RISE = 2.0**14  # More than rounding can explain.
 _COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
 _BACKS = 2.0 ** np.array([6, 10, 14, 18])
 _RUNGS = 2.0 ** -np.array([0, 2, 5, 10, 20, 40, 80, 160])
@@ -53,7 +50,6 @@ class Chains(NamedTuple):
     """Chain i goes from ``points[ends[i, 0]]`` through ``counts[i]`` points to ``ends[i, 1]``.
 
     Those inner points begin at ``points[firsts[i]]``. `sides` are the left and right cells, in y.
-    `exits` are the places where edges reach the domain's edge.
     """
 
     points: Floats
@@ -61,114 +57,87 @@ class Chains(NamedTuple):
     ends: Indices
     firsts: Indices
     counts: Indices
-    exits: Floats
+
+    def pick(self, which: Any) -> Chains:
+        """Some of the chains."""
+        rows = np.flatnonzero(which) if which.dtype == bool else which
+        return Chains(self.points, *(part.take(rows, axis=0) for part in self[1:]))
+
+    def paths(self) -> tuple[Indices, Indices, Indices]:
+        """Every point of every chain: its index, its chain, and its place in that."""
+        owners, places = spread(self.counts + 2)
+        indices, lasts = self.firsts.take(owners) + places - 1, np.cumsum(self.counts + 2) - 1
+        indices[lasts - self.counts - 1], indices[lasts] = self.ends.T
+        return indices, owners, places
 
 
-def merge_close(
-    ends: Indices, vertices: Floats, errors: Floats, window: Window
-) -> tuple[Indices, Floats]:
-    """Contract the edges (e, 2) that are shorter than their errors, and loosen ends without a y.
-
-    Rounding leaves such an edge with no direction, so it could twist its cells.
-    """
-    names = np.where(np.isnan(vertices[:, 0]), LOOSE, np.arange(len(vertices)))
-    tiny = np.arange(len(ends))
-    for axis in range(2):
-        along = np.ascontiguousarray(vertices[:, axis])
-        reach = np.minimum(errors[:, axis], window.slack[axis] / 64)
-        first, second = ends[tiny].T if axis else ends.T
-        tiny = tiny[np.abs(along[first] - along[second]) <= reach[first] + reach[second]]
-    if len(tiny):
-        from scipy.sparse.csgraph import connected_components
-
-        first, second = ends[tiny].T
-        labels = connected_components(
-            incidence(first, second, (len(names), len(names))), directed=False
-        )[1]
-        names = names[np.unique(labels, return_index=True)[1]][labels]
-    return names[ends], vertices
+def chains(edges: Edges, lens: Lens, window: Window) -> Chains:
+    """Chains for the edges in sight. Those that are single segments come first."""
+    plain, sampled = _kinds(edges, window)
+    sides, ends = (array.compress(plain, axis=0) for array in edges[:2])
+    none = np.zeros(len(ends), np.intp)
+    found = Chains(edges.vertices, sides[:, :: -1 if lens.mirrored else 1], ends, none, none)
+    return _add_sampled(found, edges, np.flatnonzero(sampled), lens, window)
 
 
-def chains(edges: Edges, lens: Lens, window: Window, least: Indices) -> Chains:
-    """Chains for the edges in sight. Those of cell i have at least ``least[i]`` segments."""
-    if (stranded := window.stranded(edges.vertices)).any():
-        edges = edges._replace(
-            ends=np.where(np.append(stranded, False)[edges.ends], LOOSE, edges.ends)
-        )
-    vertices, (tails, heads) = edges.vertices, edges.ends.T
-    with np.errstate(all="ignore"):
-        distance = np.maximum(*np.abs((vertices - window.centre) / window.size).T)
-    near, beyond = np.append(distance < _NEAR, False), np.append(window.sides(vertices), 0)
-    present = (tails != heads) | (tails == LOOSE)
-    present &= ~edges.straight | (beyond[tails] & beyond[heads] == 0)
-    plain = edges.straight & near[tails] & near[heads]
-
-    none = np.zeros(np.count_nonzero(kept := present & plain), np.intp)
-    sides, ends = (array.compress(kept, axis=0) for array in edges[:2])
-    found = Chains(vertices, sides, ends, none, none, np.zeros((0, 2)))
-    if len(rest := np.flatnonzero(present & ~plain)):
-        found = _add_sampled(found, edges, rest, lens, window, least)
-    return found._replace(sides=found.sides[:, ::-1]) if lens.mirrored else found
+def refined(
+    found: Chains, edges: Edges, cells: Mask, share: float, lens: Lens, window: Window
+) -> Chains:
+    """The same, with the curves of some cells drawn again to a `share` of their own size."""
+    plain, sampled = _kinds(edges, window)
+    chosen = np.flatnonzero(cells[edges.sides].any(axis=1) & sampled)
+    focus = Focus(lens.sites[lens.diagram.subsets[edges.sides[chosen], 0]], share)
+    kept = ~cells[found.sides].any(axis=1) | (np.arange(len(found.sides)) < plain.sum())
+    return _add_sampled(found.pick(kept), edges, chosen, lens, window, focus)
 
 
-class _Afloat:
-    """Curves that stop just short of the domain's flat sides, where they would all run together."""
-
-    def __init__(self, curves: Any, count: int, window: Window) -> None:
-        self._curves, self._window, self.bits = curves, window, curves.bits
-        self.are_covered, self._exempt = curves.are_covered, np.zeros(count, bool)
-
-    def __call__(self, arcs: Indices, u: Floats) -> Floats:
-        y = self._curves(arcs, u)
-        y[self._window.stranded(y) & ~self._exempt[arcs]] = np.nan
-        return y
-
-    def launch(self, chords: Chords) -> Chords:
-        """The chords without their stranded points.
-
-        Between such a point and its end, a curve may leave the shore again. If floats give out
-        before it is afloat, it is exempt, so that its tangent can still be drawn.
-        """
-        if not len(self._window.shores):
-            return chords
-        unsure = (self._depths(chords) < 1) & np.isnan(chords.y[:, ::-1, 0])
-        if len(rows := np.flatnonzero(unsure.any(axis=1))):
-            trimmed = trim(self._curves, chords.pick(rows))
-            chords.u[rows], chords.y[rows] = trimmed.u, trimmed.y
-            start, end = (self._depths(trimmed)[side] for side in (unsure[rows], ~unsure[rows]))
-            rising = (start > 0) & (end > _RISE * start)
-            self._exempt[trimmed.arcs[rising & (end < _SHALLOW)]] = True
-        chords.y[(self._depths(chords) < 1) & ~self._exempt[chords.arcs, None]] = np.nan
-        return chords
-
-    def _depths(self, chords: Chords) -> Floats:
-        return self._window.depths(chords.y.reshape(-1, 2)).reshape(-1, 2)
+def _kinds(edges: Edges, window: Window) -> tuple[Mask, Mask]:
+    """The edges that are a segment between their vertices, and those that need sampling."""
+    (tails, heads), near = edges.ends.T, window.is_near(edges.vertices, edges.ends)
+    present, plain = (tails != heads) | (tails == LOOSE), edges.straight & near[:, 0] & near[:, 1]
+    return present & plain, present & ~plain
 
 
 def _add_sampled(
-    found: Chains, edges: Edges, chosen: Indices, lens: Lens, window: Window, least: Indices
+    found: Chains,
+    edges: Edges,
+    chosen: Indices,
+    lens: Lens,
+    window: Window,
+    focus: Focus | None = None,
 ) -> Chains:
-    curves, sides, ends = edges.curves(chosen), edges.sides[chosen], edges.ends[chosen]
+    if not len(chosen):
+        return found
+    curves, ends = edges.curves(chosen), edges.ends[chosen]
+    sides = edges.sides[chosen, :: -1 if lens.mirrored else 1]
     arcs, u = curves.nodes()
-    y, curves = curves(arcs, u), _Afloat(curves, len(chosen), window)
     limits = np.searchsorted(arcs, np.arange(len(chosen))[:, None] + [0, 1]) - [0, 1]
+    y, fresh = np.empty((len(u), 2)), np.ones(len(u), bool)
+    fresh[limits[ends != LOOSE]] = False
+    y[fresh], y[~fresh] = curves(arcs[fresh], u[fresh]), np.nan
     y[limits[ends != LOOSE]] = edges.vertices[ends[ends != LOOSE]]
     straight = edges.straight[chosen]
-    least = np.where(straight, 1, least[sides].max(axis=1))
-    chords = sample(curves, curves.launch(Chords.through(arcs, u, y)), window, least)
+    chords = sample(curves, Chords.through(arcs, u, y), window, focus)
+    if focus is not None:
+        chords = untangle(curves, chords, window)
+    chords, landings = _afloat(chords, window)
 
     # Each end of a chord is a vertex, a joint with the next chord, or loose.
-    natural = chords.u == u[limits][chords.arcs]
+    landed = ~np.isnan(landings[..., 0])
+    natural = (chords.u == u[limits][chords.arcs]) & ~landed
     names = np.where(natural, ends[chords.arcs], LOOSE)
     joints = np.zeros(names.shape, bool)
-    joints[1:, 0] = joints[:-1, 1] = (chords.arcs[1:] == chords.arcs[:-1]) & (
-        chords.u[1:, 0] == chords.u[:-1, 1]
+    joints[1:, 0] = joints[:-1, 1] = (
+        (chords.arcs[1:] == chords.arcs[:-1])
+        & (chords.u[1:, 0] == chords.u[:-1, 1])
+        & ~(landed[1:, 0] | landed[:-1, 1])
     )
     rows, side = np.nonzero(~joints & (names == LOOSE))
     exits = chords.y[rows, side]
-    tips = _tips(curves, chords.pick(rows), side, straight, lens, window)
-    # An edge whose vertex is too far away to be placed does end there.
-    tips = np.where((natural[rows, side] & ~window.holds(exits))[:, None], exits, tips)
+    tips = np.where(landed[rows, side, None], landings[rows, side], exits)
+    going = ~landed[rows, side] & ~window.departs(chords.y[rows, 1 - side], exits)
+    if going.any():
+        tips[going] = _tips(curves, chords.pick(rows[going]), side[going], straight, lens, window)
     whiskers = np.stack(
         [np.where(side[:, None], exits, tips), np.where(side[:, None], tips, exits)], 1
     )
@@ -178,15 +147,34 @@ def _add_sampled(
     arcs = np.r_[chords.arcs, chords.arcs[rows]][order]
     names = np.concatenate([names, np.full((len(rows), 2), LOOSE)])[order]
     joined = np.r_[joints[:, 0], side == 1][order]
-    # Drawn from tip to tip, a short straight edge would be rounded out of its place.
-    steps = np.minimum(np.abs(chords.y[:, 1] - chords.y[:, 0]), window.size)
-    lengths = (steps / window.size).sum(axis=1)
-    straight = straight & (np.bincount(chords.arcs, lengths, len(chosen)) > _SHORT)
-    found = found._replace(exits=exits[window.holds(exits)])
     if window.periods.any():
         segments, joined, source = _unrolled(segments, joined, window)
         arcs, names = arcs[source], np.full((len(source), 2), LOOSE)
-    return _extend(found, segments, joined, names, sides[arcs], straight[arcs], window)
+    found = _extend(found, segments, joined, names, sides[arcs], window)
+    if window.periods.any():  # Copies meet where their coordinates do.
+        places = found.points.view(complex)[found.ends.ravel(), 0]
+        _, firsts, same = np.unique(places, return_index=True, return_inverse=True)
+        found = found._replace(ends=found.ends.ravel()[firsts][same].reshape(-1, 2))
+    return found
+
+
+@np.errstate(all="ignore")
+def _afloat(chords: Chords, window: Window) -> tuple[Chords, Floats]:
+    """The chords down to the shores' floors, below which they would all run together.
+
+    Each end that is cut there gets a point (k, 2, 2) straight across the shore, and the others NaN.
+    """
+    landings = np.full(chords.y.shape, np.nan)
+    for shore in window.shores:
+        above = shore.heights(chords.y) - shore.floor
+        if not (kept := (above[:, 0] > 0) | (above[:, 1] > 0)).all():
+            chords, landings, above = chords.pick(kept), landings[kept], above[kept]
+        rows, side = np.nonzero(above <= 0)
+        low, high = chords.y[rows, side], chords.y[rows, 1 - side]
+        shares = above[rows, side] / (above[rows, side] - above[rows, 1 - side])
+        chords.y[rows, side] = points = low + shares[:, None] * (high - low)
+        landings[rows, side] = points + 4 * shore.drop
+    return chords, landings
 
 
 def _unrolled(segments: Floats, joined: Mask, window: Window) -> tuple[Floats, Mask, Indices]:
@@ -206,7 +194,6 @@ def _extend(
     joined: Mask,
     names: Indices,
     sides: Indices,
-    straight: Mask,
     window: Window,
 ) -> Chains:
     """Add the runs of `segments` (k, 2, 2) in sight; `joined` ones follow on from the last."""
@@ -222,14 +209,14 @@ def _extend(
         sides[seen][starts],
         np.where(ends == LOOSE, places, ends),
         places[:, 0] + 1,
-        np.where(straight[seen][starts], 0, stops - starts),
+        stops - starts,
     )
-    return Chains._make([*map(np.concatenate, zip(found[:5], added, strict=True)), found.exits])
+    return Chains._make(map(np.concatenate, zip(found, added, strict=True)))
 
 
 @np.errstate(all="ignore")
 def _tips(
-    curves: _Afloat, chords: Chords, side: Indices, straight: Mask, lens: Lens, window: Window
+    curves: Any, chords: Chords, side: Indices, straight: Mask, lens: Lens, window: Window
 ) -> Floats:
     """Where to draw each loose end on to, so that it certainly leaves the window or the domain.
 
@@ -256,15 +243,11 @@ def _tips(
     tangents = (secants / np.where(long, lengths, np.nan)[..., None])[rows, best]
     covered = curves.are_covered(chords.arcs, u + 2.0 ** (2 - curves.bits) * (2 * side - 1))
     tips = ends + tangents * np.where(covered, window.tolerance, reach + 1)[:, None] * window.size
-    if len(curved := np.flatnonzero(~straight)):
-        steps = _COMPASS * window.slack
-        trials = ends[curved, None, None] + steps[:, None] * _RUNGS[:, None]
-        outside = ~lens.contains(trials.reshape(-1, 2)).reshape(trials.shape[:3])
-        counts = outside.sum(axis=2)
-        # In a huge window, a curve can give out near a shore as it is leaving it.
-        leaving = window.depths(ends[curved]) > 2 * np.fmin(
-            *(window.depths(behind[curved, back]) for back in (-2, -1))
-        )
-        beside = counts.any(axis=1) & ~leaving
-        tips[curved[beside]] = (ends[curved] + 4 * steps[counts.argmax(axis=1)])[beside]
+    steps = _COMPASS * window.slack
+    trials = ends[:, None, None] + steps[:, None] * _RUNGS[:, None]
+    counts = (~lens.contains(trials.reshape(-1, 2)).reshape(trials.shape[:3])).sum(axis=2)
+    # In a huge window, a curve can give out near a shore as it is leaving it.
+    leaving = window.depths(ends) > 2 * np.fmin(*(window.depths(behind[:, i]) for i in (-2, -1)))
+    beside = counts.any(axis=1) & ~leaving
+    tips[beside] = (ends + 4 * steps[counts.argmax(axis=1)])[beside]
     return np.where(np.isfinite(tips).all(axis=1, keepdims=True), tips, ends)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from dualflat.diagrams.slices import Slice
 
 _EXTREME = 1e100
+_is_clear = np.frompyfunc(lambda ball: ball > 0 and ball.rel_accuracy_bits() > 60, 1, 1)
 _TRIALS = np.array([[0, 0], [1, 0], [0, 1], [0.375, -1.625], [-2.25, 3.5]])
+
+
+class Sight(NamedTuple):
+    """Points in y, or NaN for those not clearly inside the domain; some are clearly `outside`."""
+
+    y: Floats
+    errors: Floats
+    outside: Mask
 
 
 class Lens:
@@ -29,23 +38,54 @@ class Lens:
         Whether the map is affine.
     mirrored : bool
         Whether it exchanges left and right.
+    has_sites : bool
+        Whether each cell has one site, which is a point of the picture.
     periods : (2,) array
         For each axis of y, its period, or 0 if it is no angle.
     """
 
     def __init__(self, diagram: Diagram, coords: str) -> None:
         self.diagram, self.coords, self.surface = diagram, coords, Surface(diagram)
+        self.has_sites = diagram.order == 1
         self.space, self._own = diagram.sites.space, diagram.frame.own(coords)
-        self._axes = list(self.space.free) if coords == "params" else [0, 1]
-        self.straight, self.mirrored, self.periods = _character(diagram.frame.space, self._own)
+        self._axes: Any = list(self.space.free) if coords == "params" else slice(2)
+        self.straight, self._slopes, self.periods = _character(diagram.frame.space, self._own)
+        (a, b), (c, d) = self._slopes
+        self.mirrored = a * d < b * c
 
     def picture(self, x: Floats, errors: Floats, origins: Floats | None) -> Floats:
         """The y of points (k, 2), and NaN for those that are not clearly inside the domain."""
-        return self._inside(x, errors, origins, None).value
+        return self._inside(Traced(x), self.surface.clear(x, errors), origins).value
 
-    def picture_with_errors(self, x: Floats, errors: Floats, origins: Floats | None) -> Any:
-        """The same, and the errors that those of x grow to."""
-        return self._inside(x, errors, origins, errors)[:2]
+    def look(self, x: Floats, errors: Floats, origins: Floats | None, drift: Any = 0.0) -> Sight:
+        """The same with errors, which also count a `drift` that cannot make a point unclear."""
+        inside, outside = self.surface.sides(x, errors)
+        return Sight(*self._inside(Traced(x, errors + drift), inside, origins)[:2], outside)
+
+    @np.errstate(all="ignore")
+    def picture_of_balls(self, x: Any) -> Floats:
+        """`picture` for balls, which can tell points far closer to the domain's edge."""
+        surface = self.surface
+        if not surface.has_balls:
+            x = x.astype(float)
+            return self.picture(x, ROUNDING * np.abs(x), None)
+        margins, y = surface.margin_balls(x), np.full(x.shape, np.nan)
+        if (inside := _is_clear(margins).astype(bool).all(axis=1)).any():
+            balls = self.diagram.frame.user_balls(x[inside], self.coords, surface.bits)
+            y[inside] = balls[:, self._axes].astype(float)
+        return _finite(y)
+
+    def slopes(self, origins: Floats | None) -> Floats:
+        """(2, 2), or (k, 2, 2) for k origins: the derivatives of y by x, if the map is affine."""
+        space, offset = (
+            self.surface.space,
+            self.diagram.frame.offset if origins is None else origins,
+        )
+        if offset is None:
+            return self._slopes
+        params, _, inner = space.trace(space.anchor.eta, "eta", ("params",), jacobian=True)[0]
+        outer = space.trace(params + offset, "params", (self._own,), jacobian=True)[0].tangent
+        return outer[..., self._axes, :] @ inner
 
     def position(self, y: Floats) -> Floats:
         """The x of points (k, 2), by floats."""
@@ -60,9 +100,9 @@ class Lens:
         return np.logical_and.reduce([*(self.margins(y) > 0).T, np.isfinite(y[:, 0])])
 
     def in_range(self, y: Floats) -> Mask:
-        """Which points (k, 2) have an x that neither overflows nor underflows."""
+        """Which points (k, 2) have an x that does not overflow."""
         x = np.abs(self.position(y))
-        return np.asarray(((x > 1 / _EXTREME) & (x < _EXTREME)).all(axis=1))
+        return np.asarray((x < _EXTREME).all(axis=1))
 
     @functools.cached_property
     def flat_sides(self) -> Floats:
@@ -76,7 +116,11 @@ class Lens:
 
     def owners(self, y: Floats) -> Indices:
         """The cells of points (k, 2) inside the domain."""
-        return self.diagram.locate(Points(self.space, self._complete(y), self.coords))
+        points = Points(self.space, self._complete(y), self.coords)
+        usable, owners = self.in_range(y), np.empty(len(y), np.intp)
+        owners[usable] = self.diagram.locate(points[usable])
+        owners[~usable] = [self.surface.owner(point) for point in points[~usable]]
+        return owners
 
     @functools.cached_property
     def sites(self) -> Floats:
@@ -91,12 +135,9 @@ class Lens:
     def _complete(self, y: Floats) -> Floats:
         return self.space.complete(y) if self.coords == "params" else y
 
-    def _inside(self, x: Floats, errors: Floats, origins: Floats | None, tracked: Any) -> Traced:
-        if not (inside := self.surface.clear(x, errors)).all():
-            x = np.where(inside[:, None], x, np.nan)
-        y = self._convert(Traced(x, tracked), origins)
-        y.value[~(np.isfinite(y.value[:, 0]) & np.isfinite(y.value[:, 1]))] = np.nan
-        return y
+    def _inside(self, x: Traced, inside: Mask, origins: Floats | None) -> Traced:
+        y = self._convert(Traced(np.where(inside[:, None], x.value, np.nan), x.error), origins)
+        return Traced(_finite(y.value), y.error)
 
     def _convert(self, x: Traced, origins: Floats | None) -> Traced:
         space, coords = self.surface.space, "eta"
@@ -115,11 +156,16 @@ class SliceLens(Lens):
 
     def __init__(self, section: Slice) -> None:
         self.section, self.surface, self.diagram = section, SliceSurface(section), section.diagram
+        self.has_sites = False
         self.straight, self.mirrored, self.periods = True, False, np.zeros(2)
 
     def position(self, y: Floats) -> Floats:
         """The x of points (k, 2), which is y."""
         return y
+
+    def slopes(self, origins: Floats | None) -> Floats:
+        """The derivatives of y by x."""
+        return np.eye(2)
 
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
@@ -141,12 +187,17 @@ class SliceLens(Lens):
         return np.zeros(2)
 
     def _convert(self, x: Traced, origins: Floats | None) -> Traced:
-        return Traced(x.value.copy(), x.error)
+        return x
+
+
+def _finite(y: Floats) -> Floats:
+    y[~(np.isfinite(y[:, 0]) & np.isfinite(y[:, 1]))] = np.nan
+    return y
 
 
 @functools.lru_cache(maxsize=256)
-def _character(space: Space, coords: str) -> tuple[bool, bool, Any]:
-    """Whether `coords` are affine in η, whether they mirror it, and their periods."""
+def _character(space: Space, coords: str) -> tuple[bool, Floats, Floats]:
+    """Whether `coords` are affine in η, their derivatives at a point, and their periods."""
     axes = list(space.free) if coords == "params" else [0, 1]
     theta = space.anchor.theta
     steps = np.array([[0, 0], [0.013, 0.007], [-0.005, 0.011]]) * (np.abs(theta) + (theta == 0))
@@ -155,4 +206,4 @@ def _character(space: Space, coords: str) -> tuple[bool, bool, Any]:
     straight = np.allclose(slopes, slopes[0], rtol=1e-12, atol=0)
     formulas = [space.formula(coords, "theta")[axis] for axis in axes]
     periods = np.array([2 * np.pi * (type(formula).__name__ == "atan2") for formula in formulas])
-    return straight, bool(np.linalg.det(slopes[1]) < 0), periods
+    return straight, slopes[1], periods

@@ -1,44 +1,81 @@
-"""The vertices and edges of a diagram whose cells are straight in x."""
+"""The edges of a diagram whose cells are straight in x, as segments or as curves in y."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from dualflat.diagrams.brackets import lowest, spread
-from dualflat.diagrams.planar.chains import Edges, merge_close
+from dualflat.diagrams.brackets import spread
+from dualflat.diagrams.planar.bisectors import REACH, BallBisectors, FloatBisectors
+from dualflat.diagrams.planar.chains import LOOSE, Edges
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
-from dualflat.diagrams.surface import Ties
-from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
-from dualflat.runtime.threads import blocks, parallel_map
 
-_BLOCK = 1 << 15
-# A line runs through foot + sinh(u) · step, so a few parameters u cover every scale.
-_HALF = np.array([0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10, 14, 20, 30, 50, 100])
-_NODES = np.r_[-_HALF[::-1], 0, _HALF]
-_REACH = 230.0
+_HALF = np.r_[0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10:35:3, 38, 44, 52, 64, 90, 140]
+_LADDER = np.r_[-_HALF[::-1], 0, _HALF]
 _MANY = 1000
 _SHORT = 1 / 32  # Windows.
+_LONGEST = 2.0**30  # Steps. A longer segment is rounded visibly where it passes its sites.
 
 
-def straight_edges(envelope: Envelope, lens: Lens, window: Window) -> Edges:
-    """The edges of an envelope in the plane."""
-    if envelope.rank < 2:
-        sides = np.zeros((0, 2), np.intp) if envelope.rank == 0 else envelope.simplices
-        sides = sides[(sides != INFINITE).all(axis=1)].astype(np.intp)
-        corners, triples = np.zeros_like(sides), np.full((1, 3), INFINITE)
-    else:
-        (sides, corners), triples = envelope.edges, envelope.simplices[envelope.examples]
-    vertices, errors = _vertices(triples, lens)
-    ends, vertices = merge_close(corners, vertices, errors, window)
+def straight_edges(
+    sides: Indices, thirds: Indices, ends: Indices, vertices: Floats, lens: Lens, window: Window
+) -> Edges:
+    """The edges between `sides` (e, 2), which `thirds` cut off at the vertices `ends`."""
+    if lens.straight:
+        rows = np.flatnonzero(~window.is_near(vertices, ends).all(axis=1))
+        ends, vertices = _closed(rows, sides, thirds, ends, vertices, lens, window)
 
     def curves(chosen: Indices) -> Lines:
-        return Lines(
-            lens, sides[chosen], _third_cells(envelope, chosen, sides, corners), window.tolerance
-        )
+        tips = np.append(vertices, [[np.nan, np.nan]], axis=0)[ends[chosen]]
+        return Lines(lens, window, sides[chosen], thirds[chosen], tips)
 
     return Edges(sides, ends, vertices, np.full(len(sides), lens.straight), curves)
+
+
+@np.errstate(all="ignore")
+def _closed(
+    rows: Indices,
+    sides: Indices,
+    thirds: Indices,
+    ends: Indices,
+    vertices: Floats,
+    lens: Lens,
+    window: Window,
+) -> tuple[Indices, Floats]:
+    """Give some edges that are straight in y new ends just past the window, if floats can.
+
+    A loose end lies outside the domain, so the line beyond it does too.
+    """
+    if not len(rows):
+        return ends, vertices
+    lines, every = FloatBisectors(lens, sides[rows], thirds[rows]), np.arange(len(rows))
+    foot, slopes = lines.look(every, np.zeros(len(rows))), lens.slopes(lines.origins)
+    steps = (slopes @ lines.steps[..., None])[..., 0]
+    tips, named = np.append(vertices, [[0, 0]], axis=0)[ends[rows]], ends[rows] != LOOSE
+    weights = steps / window.size / window.size
+    spans = ((tips - foot.y[:, None]) * weights[:, None]).sum(axis=2)
+    spans = np.where(named, spans / (steps * weights).sum(axis=1)[:, None], [-np.inf, np.inf])
+    walls = (window.centre + [[[-1]], [[1]]] * window.size - foot.y) / steps
+    box = np.array([walls.min(axis=0).max(axis=1), walls.max(axis=0).min(axis=1)]).T
+    t = spans.clip(box[:, :1], box[:, 1:])
+    absent = ~(t[:, 0] < t[:, 1])
+    absent |= ~named.any(axis=1) & ((lines.spans[:, 0] > 0) | (lines.spans[:, 1] < 0))
+
+    t[absent] = 0
+    moves = steps[:, None] * t[..., None]
+    y, drift = (
+        foot.y[:, None] + moves,
+        lines.drift(every.repeat(2), lines.x(every.repeat(2), t.ravel())),
+    )
+    errors = drift.reshape(-1, 2, 2) @ np.abs(slopes).swapaxes(-1, -2) + ROUNDING * np.abs(moves)
+    good = window.resolves(y, errors + foot.errors[:, None]).all(axis=1)
+    good &= np.abs(t).min(axis=1) < _LONGEST
+    fresh = len(vertices) + np.arange(2 * len(rows)).reshape(-1, 2)
+    closed = np.where(absent[:, None], fresh[:, :1], np.where(t == spans, ends[rows], fresh))
+    closed[foot.outside], ends = fresh[foot.outside, :1], ends.copy()
+    ends[rows[good | foot.outside]] = closed[good | foot.outside]
+    return ends, np.concatenate([vertices, y.reshape(-1, 2)])
 
 
 @np.errstate(all="ignore")
@@ -64,137 +101,105 @@ def straightened(edges: Edges, lens: Lens, window: Window) -> Edges:
     return edges._replace(straight=straight)
 
 
-def _third_cells(envelope: Envelope, chosen: Indices, sides: Indices, corners: Indices) -> Indices:
-    """(k, 2): a cell that cuts each end of the chosen edges off, or INFINITE."""
-    if envelope.rank < 2:
-        return np.full((len(chosen), 2), INFINITE)
-    triples = envelope.simplices[envelope.examples[corners[chosen]]]
-    foreign = (triples[..., None] != sides[chosen, None, None]).all(axis=-1)
-    thirds = np.take_along_axis(triples, foreign.argmax(axis=-1)[..., None], axis=-1)[..., 0]
-    return np.where((triples == INFINITE).any(axis=-1), INFINITE, thirds)
-
-
-def _vertices(triples: Indices, lens: Lens) -> tuple[Floats, Floats]:
-    """The y of the point where each three cells meet, and its errors; NaN if it is not inside."""
-    surface = lens.surface
-    y, errors = np.full((2, len(triples), 2), np.nan)
-
-    def rough(block: slice) -> tuple[Indices, Indices]:
-        cells = np.ascontiguousarray(triples[block].T)
-        finite = cells.min(axis=0) != INFINITE
-        ties = surface.ties(cells, None, refine=False)
-        y[block], errors[block] = lens.picture_with_errors(*_meeting(ties, finite), None)
-        vague = np.flatnonzero(ties.vague.any(axis=0) & finite)
-        return block.start + vague, cells[ties.sizes[:, vague].argmin(axis=0), vague]
-
-    found = parallel_map(rough, blocks(len(triples), _BLOCK))
-    vague, nearby = map(np.concatenate, zip(*found, strict=True))
-    for block in blocks(len(vague), _BLOCK):
-        rows, origins = vague[block], surface.origins(nearby[block])
-        ties = surface.ties(triples[rows].T, origins)
-        y[rows], errors[rows] = lens.picture_with_errors(*_meeting(ties, True), origins)
-    return y, errors
-
-
-@np.errstate(all="ignore")
-def _meeting(ties: Ties, finite: Mask | bool) -> tuple[Floats, Floats]:
-    """Cramer's rule on the two bisectors at the widest angle: those of the closer pairs."""
-    count = ties.sizes.shape[1]
-    first, second, third = ties.sizes
-    longest = np.where(first > np.maximum(second, third), 0, 2 - (second > third))
-    places = ((longest + np.array([[1], [2]])) % 3) * count + np.arange(count)
-    (a, b, c), (da, db, dc) = (part.reshape(3, -1).take(places, axis=1) for part in ties[:2])
-    determinant = np.where(finite, a[0] * b[1] - a[1] * b[0], np.nan)
-    x = np.array([c[0] * b[1] - c[1] * b[0], a[0] * c[1] - a[1] * c[0]]) / determinant
-    shifts = da * np.abs(x[0]) + db * np.abs(x[1]) + dc
-    errors = [(np.abs(slopes[::-1]) * shifts).sum(axis=0) for slopes in (b, a)]
-    x[:, ~(np.abs(determinant) > 4 * (da * np.abs(b[::-1]) + db * np.abs(a[::-1])).sum(axis=0))] = (
-        np.nan
-    )
-    return x.T, (errors / np.abs(determinant)).T
-
-
 class Lines:
-    """Bisectors with their first cell on the left, between the places where third cells begin."""
+    """Edges as curves in y: by floats where those follow them to the end, and else in balls.
+
+    `tips` (k, 2, 2) are the vertices at their ends, or NaN.
+    """
 
     @np.errstate(all="ignore")
-    def __init__(self, lens: Lens, sides: Indices, thirds: Indices, tolerance: float) -> None:
-        self._lens, surface = lens, lens.surface
-        self.bits = int(
-            np.clip(6 - 2 * np.log2(tolerance), 24, 44)
-        )  # Other coordinates go as a root of x there.
-        self._origins = origins = surface.origins(sides[:, 0])
-        left, right = sides.T
-        start, end = np.where(thirds == INFINITE, sides[:, :1], thirds).T
-        # Round this cycle come the bisector itself, and then a bisector through each end with
-        # either of its cells; one of these is the better conditioned.
-        ties = surface.ties(np.array([left, right, start, left, end, right]), origins)
-        self._feet, self._steps = _parametrise(ties.values[:, 0], ties.spots[:, :2])
-        rates = np.abs((ties.values[:2] * self._steps.T[:, None]).sum(axis=0))
-        leads = ((ties.values[:2] * self._feet.T[:, None]).sum(axis=0) - ties.values[2]) / rates
-        low = np.where(ties.sizes[1] < ties.sizes[2], -leads[1], leads[2])
-        high = np.where(ties.sizes[3] < ties.sizes[4], leads[3], -leads[4])
-        spans = np.where(thirds == INFINITE, [-np.inf, np.inf], np.column_stack([low, high]))
-        self._spans = np.nan_to_num(np.arcsinh(spans)).clip(-_REACH, _REACH)
-        self._spans[:, 1] = np.maximum(*self._spans.T)
+    def __init__(
+        self, lens: Lens, window: Window, sides: Indices, thirds: Indices, tips: Floats
+    ) -> None:
+        self._window, self._rough = window, FloatBisectors(lens, sides, thirds)
+        self._fine_row = np.full(len(sides), -1)
+        loose = np.isnan(tips[..., 0])
+        if lens.surface.is_stated:
+            self.bits = 8
+            if lens.surface.is_bounded:
+                self._rough.find_exits(np.flatnonzero(loose[:, 0] | loose[:, 1]))
+        else:  # The edge is found by bisection, and other coordinates go as a root of x there.
+            self.bits = int(np.clip(6 - 2 * np.log2(window.tolerance), 24, 44))
+        arcs, u = _rungs(self._rough.limits())
+        seen = self._rough.look(arcs, self._rough.t(arcs, np.nan_to_num(u)))
+        y = np.where(window.resolves(seen.y, seen.errors)[:, None], seen.y, np.nan)
+        followed, needed = self._judge(arcs, u, y, tips)
+        followed |= np.bincount(arcs, ~seen.outside) == 0
+        arcs, u = arcs[needed], u[needed]
+        if lens.surface.has_balls and len(failed := np.flatnonzero(~followed)):
+            self._fine = BallBisectors(lens, sides[failed], thirds[failed])
+            self._fine_row[failed] = np.arange(len(failed))
+            rows, at = _rungs(self._fine.limits())
+            needed = self._judge(rows, at, self._fine.picture(rows, at), tips[failed])[1]
+            kept = followed[arcs]
+            arcs, u = np.r_[arcs[kept], failed[rows[needed]]], np.r_[u[kept], at[needed]]
+            order = np.argsort(arcs, kind="stable")
+            arcs, u = arcs[order], u[order]
+        self._nodes = arcs, u
 
     def __call__(self, arcs: Indices, u: Floats) -> Floats:
         """(k, 2): the y of each line at each parameter, or NaN."""
-        origins = None if self._origins is None else self._origins[arcs]
-        return self._lens.picture(*self._x(arcs, u), origins)
+        y, rows = self._rough.picture(arcs, u), self._fine_row.take(arcs)
+        if (fine := rows >= 0).any():
+            y[fine] = self._fine.picture(rows[fine], u[fine])
+        return y
 
     def are_covered(self, arcs: Indices, u: Floats) -> Mask:
         """Never: the hull says exactly where a line ends."""
         return np.zeros(len(arcs), bool)
 
     def nodes(self) -> tuple[Indices, Floats]:
-        """Parameters along each line from end to end, with one inside the domain if any is."""
-        low, high = self._spans.T
-        first = np.asarray(np.searchsorted(_NODES, low, side="right"))
-        counts = np.maximum(np.searchsorted(_NODES, high) - first, 0)
-        inner, place = spread(counts)
-        every = np.arange(len(low))
-        arcs = np.r_[every, inner, every]
-        u = np.r_[low, _NODES[first[inner] + place], high]
-        lost, deepest = self._deepest()
-        arcs, u = np.r_[arcs, lost], np.r_[u, deepest.clip(low[lost], high[lost])]
-        order = np.lexsort((u, arcs))
-        return arcs[order], u[order]
+        """Parameters along each line, from end to end of the part that matters."""
+        return self._nodes
 
-    @np.errstate(all="ignore")
-    def _x(self, arcs: Indices, u: Floats) -> tuple[Floats, Floats]:
-        feet, moves = self._feet[arcs], self._steps[arcs] * np.sinh(u)[:, None]
-        return feet + moves, ROUNDING * (np.abs(feet) + np.abs(moves))
+    def _judge(self, arcs: Indices, u: Floats, y: Floats, tips: Floats) -> tuple[Mask, Mask]:
+        """Which lines the points y follow from end to end, and which of the points are needed."""
+        window, places, good = self._window, np.arange(len(arcs)), ~np.isnan(y[:, 0] + u)
+        starts = np.searchsorted(arcs, np.arange(len(tips)))
+        limits = np.array([starts, np.append(starts[1:], len(arcs)) - 1])
+        first = np.minimum.reduceat(np.where(good, places, len(arcs)), starts)
+        last = np.maximum.reduceat(np.where(good, places, -1), starts)
+        followed = np.add.reduceat(good, starts, dtype=int) == last - first + 1
+        needed = np.ones(len(arcs), bool)
+        for way, limit, tip, end in zip(
+            (-1, 1), limits, tips.swapaxes(0, 1), (first, last), strict=True
+        ):
+            loose = np.isnan(tip[:, 0])
+            followed &= loose | good[limit] & window.resolves(tip, np.abs(y[limit] - tip) / 4)
+            rows = np.flatnonzero(loose & followed)
+            trail = end[rows] - way * np.arange(3)[:, None]
+            trail = y[trail.clip(first[rows], last[rows])]
+            open_ended = np.abs(u[limit[rows]]) == REACH
+            done = window.departs(trail[1], trail[0]) | open_ended & self._converges(trail)
+            followed[rows] = done | open_ended & (end == limit)[rows]
+            # Past the first step away from the window, or on a shore, no point is needed.
+            over = np.zeros(len(tips), bool)
+            over[rows[done]] = True
+            later = np.roll(y, -way, axis=0)
+            idle = window.departs(y, later) | window.stranded(y) & window.stranded(later)
+            busy = good & ~idle & (way * places < way * end[arcs])
+            edge = way * np.maximum.reduceat(np.where(busy, way * places, -len(arcs)), starts)
+            edge = np.where(way > 0, np.maximum(edge, first - 1), np.minimum(edge, last + 1))
+            needed &= ~over[arcs] | (way * places <= np.minimum(way * edge + 2, way * end)[arcs])
+        # A line with no u has no point in the domain, unless floats are wrong about that.
+        absent = np.isnan(u[starts]) & np.isnan(tips[..., 0]).all(axis=1)
+        needed[starts[np.add.reduceat(needed, starts, dtype=int) == 0]] = True
+        return followed | absent & ~np.isnan(y[starts, 0]), needed
 
-    def _deepest(self) -> tuple[Indices, Floats]:
-        """The lines whose foot is outside the domain, and where they come well into it."""
-        surface = self._lens.surface
-        lost = np.flatnonzero(~(surface.margins(self._feet) > 0).all(axis=1))
-
-        def heights(rows: Indices, t: Floats) -> tuple[Floats, Floats]:
-            depths = surface.margins(self._x(lost[rows], np.arcsinh(t))[0]).min(axis=1)
-            return -depths, depths
-
-        return lost, np.arcsinh(lowest(heights, np.full(len(lost), -np.inf)))
+    def _converges(self, trail: Floats) -> Mask:
+        """Whether steps that shrink like those to the first of three points (3, k, 2) soon end."""
+        late, early = np.abs(np.diff(trail, axis=0) / self._window.slack).max(axis=2)
+        return (late * late <= 4 * (early - late)) & (trail[1] != trail[2]).any(axis=1)
 
 
-def _parametrise(lines: Floats, spots: Floats) -> tuple[Floats, Floats]:
-    """A foot (k, 2) on each line (3, k), and a step along it about as long as its sites are apart.
-
-    The foot is where the line through the sites crosses. With no weights that is inside the domain.
-    """
-    normals, height = lines[:2], lines[2]
-    spots = np.where(np.isfinite(spots), spots, 0.0)
-    base, across = spots[:, 0], spots[:, 1] - spots[:, 0]
-    across = np.where((normals * across).sum(axis=0) != 0, across, normals)
-    feet = base + across * (height - (normals * base).sum(axis=0)) / (normals * across).sum(axis=0)
-    # Solving for one coordinate again puts the foot on the line to its last bit.
-    axis, every = np.abs(normals * feet).argmax(axis=0), np.arange(len(height))
-    solved = (height - (normals * feet)[1 - axis, every]) / normals[axis, every]
-    feet[axis, every] = np.where(np.isfinite(solved), solved, feet[axis, every])
-    scale = np.abs(
-        np.sort(spots[:, 1] - spots[:, 0], axis=1)[:, [len(height) // 4, -len(height) // 4]]
-    )
-    scale = scale.sum(axis=1, keepdims=True) if scale.any(axis=1).all() else np.ones((2, 1))
-    steps = np.array([normals[1], -normals[0]])
-    return feet.T, (steps * np.hypot(*(across / scale)) / np.hypot(*(steps / scale))).T
+def _rungs(limits: Floats) -> tuple[Indices, Floats]:
+    """Each line's limits (k, 2) with the ladder's rungs between; NaN if it misses the domain."""
+    low, high = limits.T
+    absent = (low == REACH) | (high == -REACH)
+    first = np.searchsorted(_LADDER, low, side="right")
+    counts = np.maximum(np.searchsorted(_LADDER, high) - first, 0) + 2
+    arcs, place = spread(counts)
+    u, lasts = _LADDER.take(first[arcs] + place - 1, mode="clip"), counts.cumsum() - 1
+    u[lasts - counts + 1], u[lasts] = low, np.maximum(low, high)
+    u[absent[arcs]] = np.nan
+    return arcs, u

@@ -1,7 +1,8 @@
-"""The cells that the window cuts, or that rounding and sampling have twisted.
+"""The cells that rounding or sampling has twisted.
 
 GEOS cuts their chains and the region's outline wherever they cross, and finds the faces between
-them. Whatever the chains do, those faces tile the region. Each goes to the cell its chains name.
+them. Whatever the chains do, those faces tile the region. A face that is wider than the tolerance
+goes to the cell of a point deep inside it; any other to its site, or to the cell its chains name.
 """
 
 from __future__ import annotations
@@ -11,14 +12,11 @@ from typing import Any
 import numpy as np
 import shapely
 
-from dualflat.diagrams.brackets import spread
-from dualflat.diagrams.planar.chains import Chains
+from dualflat.diagrams.planar.audit import shown_sites
+from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
-
-NOBODY = -1
-_MOST_CHECKED = 16
 
 
 def fill_in(
@@ -29,55 +27,62 @@ def fill_in(
     scale = 2.0 ** -np.frexp(window.size)[1]
     region = shapely.transform(region, lambda y: y * scale)
     shapely.prepare(region)
+    left, right = chains.sides.T
+    settled[chains.sides[(right != NOBODY) & (settled[left] != settled[right])]] = False
     while True:
-        points, lines, sides = _linework(chains, settled, scale, region)
+        points, lines, sides = _linework(chains, settled, scale)
         faces = _faces(shapely.multilinestrings(shapely.linestrings(points, indices=lines)))
         spots = shapely.get_coordinates(shapely.point_on_surface(faces))
         inside = shapely.contains_xy(region, spots)
         faces, spots = faces[inside], spots[inside]
         first = np.flatnonzero(lines[1:] == lines[:-1])
-        owners, disputed, whole = _vote(faces, points, first, sides[lines[first]])
-        asked = owners == NOBODY
-        doubted = _doubted(faces, spots / scale, ~asked & ~settled[owners], disputed, lens)
-        depths = shapely.distance(shapely.boundary(faces[doubted]), shapely.points(spots[doubted]))
-        asked[doubted], spots = depths > 2 * (window.slack * scale).max(), spots / scale
+        sides = np.where(sides[:, 1:] == NOBODY, NOBODY, sides)
+        owners, whole = _vote(faces, points, first, sides[lines[first]])
+        free = np.flatnonzero((owners == NOBODY) | ~settled[owners])
+        faces, spots = faces[free], spots[free]
+        owners = _checked(owners[free], faces, spots, ~settled, scale, lens, window)
 
-        beside = sides[lines[first[~whole]]].ravel()
-        if len(unnamed := np.flatnonzero(asked)):
-            unnamed = unnamed[lens.contains(spots[unnamed])]
-            owners[unnamed] = lens.owners(spots[unnamed])
-        suspects = np.r_[beside[beside != NOBODY], owners[unnamed]]
-        if not (settled[suspects] & ~shapely.is_empty(cells[suspects])).any():
+        # A settled cell is disturbed if its boundary is cut, or if it is given a face.
+        suspects = np.append(sides[lines[first[~whole]]], owners)
+        if not settled[suspects := suspects[suspects != NOBODY]].any():
             break
         settled[suspects] = False
-    kept = (owners != NOBODY) & ~settled[owners]
-    cells[~settled] = shapely.Polygon()
+    cells[~settled], kept = shapely.Polygon(), owners != NOBODY
     _gather(cells, shapely.transform(faces[kept], lambda y: y / scale), owners[kept])
 
 
-def _doubted(faces: Any, spots: Floats, named: Mask, disputed: Indices, lens: Lens) -> Indices:
-    """The faces whose names to check: curves closer than the tolerance can swap places."""
-    if lens.straight:
-        return disputed[:0]
-    doubted = np.union1d(disputed, np.argsort(-shapely.area(faces) * named)[:_MOST_CHECKED])
-    return doubted[named[doubted] & lens.in_range(spots[doubted])]
+def _checked(
+    owners: Indices,
+    faces: Any,
+    spots: Floats,
+    unsettled: Mask,
+    scale: Floats,
+    lens: Lens,
+    window: Window,
+) -> Indices:
+    """Better names than the chains give, since curves closer than the tolerance can swap places."""
+    sites, y = shown_sites(unsettled, lens, window)
+    rows, holders = shapely.STRtree(faces).query(shapely.points(y * scale), "within")
+    own = lens.diagram.locate(lens.diagram.sites[sites[rows]]) == sites[rows]
+    owners[holders[own]] = sites[rows[own]]
+
+    depth = (window.slack * scale).max()
+    wide = np.flatnonzero(shapely.area(faces) > 3 * depth**2)
+    cores = shapely.point_on_surface(shapely.buffer(faces[wide], -depth, quad_segs=1))
+    cores, wide = (part[shapely.contains(faces[wide], cores)] for part in (cores, wide))
+    spots[wide] = shapely.get_coordinates(cores)
+    asked = np.union1d(wide, np.flatnonzero(owners == NOBODY))
+    asked = asked[lens.contains(spots[asked] / scale)]
+    owners[asked] = lens.owners(spots[asked] / scale)
+    return owners
 
 
-def _linework(
-    chains: Chains, settled: Mask, scale: Floats, region: Any
-) -> tuple[Floats, Indices, Indices]:
+def _linework(chains: Chains, settled: Mask, scale: Floats) -> tuple[Floats, Indices, Indices]:
     """The points of the unsettled chains and the outline, their lines, and the lines' sides."""
-    chosen = np.flatnonzero(~(settled[chains.sides[:, 0]] & settled[chains.sides[:, 1]]))
-    lines, place = spread(chains.counts[chosen] + 2)
-    indices = chains.firsts[chosen][lines] + place - 1
-    indices[place == 0], indices[np.roll(place == 0, -1)] = chains.ends[chosen].T
-    rings = shapely.get_rings(shapely.get_parts(region))
-    outline, ring = shapely.get_coordinates(rings, return_index=True)
-    return (
-        np.concatenate([chains.points[indices] * scale, outline]),
-        np.r_[lines, len(chosen) + ring],
-        np.concatenate([chains.sides[chosen], np.full((len(rings), 2), NOBODY)]),
-    )
+    left, right = chains.sides.T
+    chains = chains.pick((right == NOBODY) | ~(settled[left] & settled[right]))
+    indices, lines, _ = chains.paths()
+    return chains.points[indices] * scale, lines, chains.sides
 
 
 def _faces(linework: Any) -> Any:
@@ -89,8 +94,8 @@ def _faces(linework: Any) -> Any:
     return shapely.orient_polygons(shapely.get_parts(shapely.polygonize([noded])))
 
 
-def _vote(faces: Any, points: Any, first: Indices, sides: Indices) -> tuple[Indices, Indices, Mask]:
-    """The cell that most of each face's boundary names, disputed faces, and uncut segments.
+def _vote(faces: Any, points: Any, first: Indices, sides: Indices) -> tuple[Indices, Mask]:
+    """The cell that most of each face's boundary names, and which segments are uncut.
 
     The segments run from ``points[first]`` to the next point, and have the cells `sides`.
     """
@@ -116,8 +121,7 @@ def _vote(faces: Any, points: Any, first: Indices, sides: Indices) -> tuple[Indi
     votes = sides[source, against.astype(int)]
     cast = votes != NOBODY
     voters, votes = face_of[ring_of[start[cast]]], votes[cast]
-    owners = _winners(voters, votes, np.hypot(*steps[cast].T), len(faces))
-    return owners, np.unique(voters[votes != owners[voters]]), whole
+    return _winners(voters, votes, np.hypot(*steps[cast].T), len(faces)), whole
 
 
 def _winners(faces: Indices, cells: Indices, weights: Floats, count: int) -> Indices:

@@ -2,49 +2,104 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import shapely
 
 from dualflat.diagrams.brackets import last_good
+from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.sampling import Chords, sample
 from dualflat.diagrams.planar.window import Window
-from dualflat.polyhedral.hull.lift import Floats, Indices
+from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 _SQUARE = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 _GRID = np.stack(np.meshgrid(*[np.linspace(0, 1, 9)] * 2), axis=-1).reshape(-1, 2)
 
 
-class Region:
-    """A window clipped to the domain: exactly at flat sides, to its tolerance at curved ones."""
+class Outline:
+    """A region's rings, with the region on their left.
 
-    def __init__(self, lens: Lens, window: Window) -> None:
-        self._window, self._curved = window, False
-        grid = window.low + _GRID * window.size
-        if (held := lens.contains(grid)).all():
-            self._domain = None
-        elif len(sides := lens.flat_sides):
-            self._domain = _polygon(_cut(window.low + _SQUARE[:4] * window.size, sides, window))
-        else:
-            outline = _outline(lens, window, grid[held])
-            self._domain, hull = _polygon(outline), shapely.multipoints(outline).convex_hull
-            self._curved = hull.area <= self._domain.area + 4 * window.slack @ window.size[::-1]
+    Attributes
+    ----------
+    shape : Shapely polygon or multipolygon
+    chains : Chains
+        One closed chain for each ring.
+    inward : (points, 2) array
+        A direction into the region from each point of those.
+    is_convex : bool
+        True only if it is.
+    """
 
-    def polygon(self, points: Floats) -> Any:
-        """The region. A curved, convex edge also goes round these (k, 2) points of the domain.
+    def __init__(self, shape: Any, is_convex: bool) -> None:
+        self.shape, self.is_convex = shapely.orient_polygons(shape), is_convex
+        shapely.prepare(self.shape)
+        rings = shapely.get_rings(shapely.get_parts(shapely.remove_repeated_points(self.shape)))
+        points, sizes = shapely.get_coordinates(rings), shapely.get_num_points(rings)
+        lasts = sizes.cumsum() - 1
+        starts = lasts - sizes + 1
+        ends = np.array([starts, lasts]).T
+        self.chains = Chains(points, np.full(ends.shape, NOBODY), ends, starts + 1, sizes - 2)
+        self._low, self._high = np.reshape(shape.bounds, (2, 2))
+        self._is_box = len(points) == 5 and not np.diff(points, axis=0).prod(axis=1).any()
+        steps = np.diff(points, axis=0, append=points[:1])
+        steps[lasts] = steps[starts]
+        steps /= np.abs(steps / (self._high - self._low)).sum(axis=1, keepdims=True)
+        before = np.arange(len(points)) - 1
+        before[starts] = lasts - 1
+        self.inward = (steps + steps[before])[:, ::-1] * [-1, 1]
 
-        Otherwise its chords would cut off the cells that lie within the tolerance of that edge.
-        """
-        domain = self._domain
-        if domain is None:
-            return self._window.shape
-        if self._curved:
-            corners = np.vstack([shapely.get_coordinates(domain), points])
-            domain = shapely.linestrings(corners).convex_hull
-        parts = shapely.get_parts(shapely.intersection(self._window.shape, domain))
-        return shapely.multipolygons(parts[shapely.area(parts) > 0]) or shapely.Polygon()
+    def holds(self, y: Floats) -> Mask:
+        """Which points (k, 2) lie strictly inside."""
+        (x0, y0), (x1, y1), (first, second) = self._low, self._high, y.T
+        held = (x0 < first) & (first < x1) & (y0 < second) & (second < y1)
+        if not self._is_box:
+            held[held] = shapely.contains_xy(self.shape, first[held], second[held])
+        return held
+
+
+def visible(lens: Lens, window: Window, needed: Callable[[], Floats]) -> Any:
+    """A window clipped to the domain: exactly at flat sides, to its tolerance at curved ones.
+
+    A curved edge goes round the ``needed()`` points (k, 2) of the domain. Otherwise its chords
+    would cut off the cells that lie within the tolerance of it.
+    """
+    grid = window.low + _GRID * window.size
+    if (held := lens.contains(grid)).all():
+        return window.shape
+    if len(sides := lens.flat_sides):
+        corners = np.array([window.low, window.high])[_SQUARE[:4].astype(int), [0, 1]]
+        domain = _polygon(_cut(corners, sides, window))
+        if window.is_box:
+            return domain
+    else:
+        domain = _polygon(_rim(lens, window, grid[held]))
+        if not domain.is_empty:
+            domain = _around(domain, needed(), lens)
+    parts = shapely.get_parts(shapely.intersection(window.shape, domain))
+    return shapely.multipolygons(parts[shapely.area(parts) > 0]) or shapely.Polygon()
+
+
+def _around(domain: Any, points: Floats, lens: Lens) -> Any:
+    """A polygon in the convex domain, pushed out to its edge past the points that it misses."""
+    shapely.prepare(domain)
+    points = points[~shapely.contains_xy(domain, points)]
+    points = points[lens.contains(points)] if len(points) else points
+    if not len(points):
+        return domain
+    corners = shapely.get_coordinates(domain)
+    rays = points - shapely.get_coordinates(domain.centroid)
+    powers, _ = last_good(
+        lambda rows, at: lens.contains(points[rows] + 2 ** at[:, None] * rays[rows]),
+        np.full(len(points), -256.0),
+        np.zeros(len(points)),
+        12,
+    )
+    return shapely.linestrings(
+        np.vstack([corners, points + 2 ** powers[:, None] * rays])
+    ).convex_hull
 
 
 def _polygon(corners: Floats) -> Any:
@@ -76,7 +131,7 @@ def _crossing(start: Floats, end: Floats, side: Floats, window: Window) -> Float
     return point
 
 
-def _outline(lens: Lens, window: Window, inside: Floats) -> Floats:
+def _rim(lens: Lens, window: Window, inside: Floats) -> Floats:
     """Points round the domain, as far as it lies in or near the window."""
     if not len(inside):
         candidates = np.vstack([lens.sites, lens.anchor])
@@ -87,7 +142,7 @@ def _outline(lens: Lens, window: Window, inside: Floats) -> Floats:
             return inside
     rim, u = _Rim(lens, window, inside.mean(axis=0)), np.linspace(0, 4, 33)
     arcs = np.zeros(len(u), np.intp)
-    return sample(rim, Chords.through(arcs, u, rim(arcs, u)), window, np.ones(1, np.intp)).y[:, 0]
+    return sample(rim, Chords.through(arcs, u, rim(arcs, u)), window).y[:, 0]
 
 
 class _Rim:

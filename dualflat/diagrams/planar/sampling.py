@@ -5,13 +5,15 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import shapely
 
 from dualflat.diagrams.brackets import last_good, spread
 from dualflat.diagrams.planar.window import Window
-from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
 _MOST_ROUNDS = 40
 _MOST_PARTS = 48
+_MOST_HALVINGS = 12
 _CROWDING = 1 / 64
 _SPARE = 512  # So many parts cost less to probe than another round does.
 _TRUST = 0.6  # Two probes may miss a chord's farthest point, so they get only this much tolerance.
@@ -53,17 +55,37 @@ class Chords(NamedTuple):
         return Chords(arcs[first], u[ends], y[ends])
 
 
-def sample(curves: Curves, chords: Chords, window: Window, least: Indices) -> Chords:
+class Focus(NamedTuple):
+    """A demand for curves that stray by no more than a `share` of their distance from their sites.
+
+    Both are measured across the chord, so it holds alike for cells of any size or slant.
+    """
+
+    sites: Floats  # (curves, 2, 2)
+    share: float
+
+    @np.errstate(all="ignore")
+    def parts(self, arcs: Indices, y: Floats) -> Indices:
+        """In how many parts to cut each chord, given four points (k, 4, 2) of its curve."""
+        across = (y[:, 3:] - y[:, :1])[..., ::-1] * [1, -1]
+        offsets = np.concatenate([y[:, 1:3], self.sites[arcs]], axis=1) - y[:, :1]
+        gaps = np.abs((offsets * across).sum(axis=2)).T
+        noise = 8 * ROUNDING * (np.abs(y).max(axis=1) * np.abs(across[:, 0])).sum(axis=1)
+        room = self.share * np.fmax(np.fmin(*gaps[2:]), np.fmax(*gaps[2:]) / 16) + noise
+        excess = np.nan_to_num(np.maximum(*gaps[:2]) / room)
+        return np.ceil(np.sqrt(excess)).clip(1, 8).astype(np.intp)
+
+
+def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None = None) -> Chords:
     """Split chords until they follow their curves inside the window; the result is in order.
 
-    Those of curve i are cut in at least ``least[i]`` parts. Where a curve has no points there are
-    no chords, and out of sight they stay coarse.
+    Where a curve has no points there are no chords, and out of sight they stay coarse.
     """
-    chords = trim(curves, chords)
-    parts, done = least[chords.arcs], [chords.pick(slice(0))]
+    chords = _trim(curves, chords)
+    parts, done = np.ones(len(chords.arcs), np.intp), [chords.pick(slice(0))]
     even, their_parts = [*done], [parts[:0]]
     # Rounding noise can look like a curve that never gets flat.
-    allowance = 64 * least + 32 / np.sqrt(window.tolerance)
+    allowance = np.full(chords.arcs.max(initial=0) + 1, 256 + 32 / np.sqrt(window.tolerance))
     for remaining in range(_MOST_ROUNDS, -1, -1):
         if not len(chords.arcs):
             break
@@ -71,7 +93,10 @@ def sample(curves: Curves, chords: Chords, window: Window, least: Indices) -> Ch
         missing = np.isnan(y[:, :, 0].T)
         broken, whole = np.logical_or.reduce(missing), ~(missing[0] | missing[3])
         parts, regular = _parts_needed(y, window)
-        allowance -= np.bincount(arcs, minlength=len(least))
+        if focus is not None:
+            wanted = focus.parts(arcs, y) * (parts > 0)
+            parts, regular = np.maximum(parts, wanted), regular & (wanted <= parts)
+        allowance -= np.bincount(arcs, minlength=len(allowance))
         spent = (allowance[arcs] < 0) | (u[:, 1] <= u[:, 0]) | (not remaining)
         chords, split = Chords(arcs, u[:, ::3], y[:, ::3]), ~spent & ~broken & (parts > 1)
         done.append(chords.pick(whole & (spent | ~broken) & ~split))
@@ -80,12 +105,27 @@ def sample(curves: Curves, chords: Chords, window: Window, least: Indices) -> Ch
         chords, parts = chords.pick(split & ~regular), parts[split & ~regular]
         parts = parts.clip(max=max(4, _SPARE // max(len(parts), 1)))
         if (broken := broken & ~spent).any():
-            thirds = trim(curves, _thirds(arcs[broken], u[broken], y[broken]))
+            thirds = _trim(curves, _thirds(arcs[broken], u[broken], y[broken]))
             chords, parts = Chords.join([chords, thirds]), np.r_[parts, np.ones_like(thirds.arcs)]
     chords, parts = Chords.join([*done, *even]), np.concatenate(their_parts)
     parts = np.r_[np.ones(len(chords.arcs) - len(parts), np.intp), parts]
     order = np.lexsort((chords.u[:, 0] + chords.u[:, 1], chords.arcs))
     return _split(curves, chords.pick(order), parts[order])
+
+
+def untangle(curves: Curves, chords: Chords, window: Window) -> Chords:
+    """Halve the longer of each two chords that cross, as long as that is getting anywhere."""
+    most = len(chords.arcs) // 8 + 8
+    for _ in range(_MOST_HALVINGS):
+        lines = shapely.linestrings(chords.y)
+        pairs = shapely.STRtree(lines).query(lines, "crosses")
+        if not 0 < pairs.shape[1] <= most:
+            break
+        lengths = np.abs((chords.y[:, 1] - chords.y[:, 0]) / window.size).sum(axis=1)
+        parts = np.ones(len(lines), np.intp)
+        parts[pairs[0, lengths[pairs[0]] >= lengths[pairs[1]]]] = 2
+        chords = _split(curves, chords, parts)
+    return chords
 
 
 def _split(curves: Curves, chords: Chords, parts: Indices) -> Chords:
@@ -121,7 +161,7 @@ def _thirds(arcs: Indices, u: Floats, y: Floats) -> Chords:
     return Chords(arcs.repeat(3), u[:, ends].reshape(-1, 2), y[:, ends].reshape(-1, 2, 2))
 
 
-def trim(curves: Curves, chords: Chords) -> Chords:
+def _trim(curves: Curves, chords: Chords) -> Chords:
     """Drop the chords with no point, and shorten those with one to where their curve stops."""
     missing = np.isnan(chords.y[:, :, 0])
     kept = ~(missing[:, 0] & missing[:, 1])
@@ -144,7 +184,8 @@ def trim(curves: Curves, chords: Chords) -> Chords:
 def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
     """In how many parts to cut each chord, given four points (k, 4, 2) of its curve.
 
-    Also which curves are so much like a parabola that those parts need no check.
+    One that is out of sight needs 0. Also which curves are so much like a parabola that their parts
+    need no check.
     """
     points = np.ascontiguousarray(y.T) - window.centre[:, None, None]
     if window.periods.any():
@@ -167,8 +208,8 @@ def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
     turns = stray / length / (8 * np.sqrt(window.tolerance))
     parts = np.where(regular, np.maximum(parts, np.ceil(turns)), parts)
     for shore in window.shores:  # Cells along a shore are as thin as they are near it.
-        heights = shore[0] * y[:, 1:3, 0].T + shore[1] * y[:, 1:3, 1].T + shore[2]
-        across = shore[:2] * window.slack
+        heights = np.maximum(shore.heights(y[:, 1:3]).T, shore.floor)
+        across = shore.side[:2] * window.slack
         shares = np.maximum(*(np.abs(across[0] * first + across[1] * second) / heights))
         crowded = shares > _CROWDING
         parts = np.where(
@@ -180,7 +221,7 @@ def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
     blind = (widest > 0.7) & (length > _TRUST) | ~(length < _FAR / window.tolerance)
     parts = np.where(blind, np.fmin(np.fmax(parts, 4), 8), parts)
     regular &= ~blind & (parts <= _MOST_PARTS)
-    parts = np.where(_out_of_sight(points, window), 1, np.fmin(parts, _MOST_PARTS))
+    parts = np.where(_out_of_sight(points, window), 0, np.fmin(parts, _MOST_PARTS))
     return parts.astype(np.intp), regular
 
 

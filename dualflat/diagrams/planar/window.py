@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.polyhedral.hull.lift import Floats, Mask
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.errors import InputError, real_array
 
 _PADDING = 0.1
 _FINEST, _COARSEST = 1e-10, 0.1
 _WIDEST = 1e100
 _MOST_TURNS = 100
+_NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
+
+
+class Shore(NamedTuple):
+    """A flat side of the domain. Curves may as well end at the height `floor` above it."""
+
+    side: Floats
+    floor: float
+    drop: Floats  # A step along an axis, from the floor to the shore.
+
+    @np.errstate(all="ignore")
+    def heights(self, y: Floats) -> Floats:
+        """How far inside it some points (..., 2) are."""
+        return self.side[0] * y[..., 0] + self.side[1] * y[..., 1] + self.side[2]
 
 
 class Window:
@@ -28,7 +42,7 @@ class Window:
         The tolerance along each axis, but no less than floats can resolve there.
     periods : (2,) array
         The period of each axis, or 0 if it is no angle.
-    shores : (k, 3) array
+    shores : list of Shore
         The flat sides of the domain, if curves can crowd along them.
     """
 
@@ -46,8 +60,31 @@ class Window:
             raise InputError("window", f"must lie within ±{_WIDEST:g}")
         if (self.turns(self.size) > _MOST_TURNS).any():
             raise InputError("window", f"may go round an angle at most {_MOST_TURNS} times")
-        self.shores = np.zeros((0, 3)) if lens.straight else lens.flat_sides
-        self._floors = [_floor(shore, lens.sites, self.slack) for shore in self.shores]
+        sides = [] if lens.straight else lens.flat_sides
+        self.shores = [_shore(side, lens.sites, self.slack) for side in sides]
+
+    @np.errstate(all="ignore")
+    def resolves(self, y: Floats, errors: Floats) -> Mask:
+        """Whether the errors of points (..., 2) are harmless. Far away, larger ones are."""
+        good = [
+            errors[..., axis]
+            <= (self.slack[axis] + self.tolerance * np.abs(y[..., axis] - self.centre[axis])) / 16
+            + 16 * ROUNDING * abs(self.centre[axis])
+            for axis in range(2)
+        ]
+        return good[0] & good[1]
+
+    def is_near(self, vertices: Floats, names: Indices) -> Mask:
+        """Which of the named vertices are placed, and within some windows of this one."""
+        y = np.append(vertices, [[np.nan, np.nan]], axis=0).take(names, axis=0)
+        near = np.abs(y - self.centre) < _NEAR * self.size
+        return near[..., 0] & near[..., 1]
+
+    def departs(self, starts: Floats, ends: Floats) -> Mask:
+        """Which steps (k, 2) end beyond a side of the bounding box, and lead away from it."""
+        away = (ends < np.minimum(starts, self.low)) | (ends > np.maximum(starts, self.high))
+        away &= self.periods == 0
+        return away[:, 0] | away[:, 1]
 
     def stranded(self, y: Floats) -> Mask:
         """Which points (k, 2) are so near a shore that curves may as well end there."""
@@ -57,8 +94,8 @@ class Window:
     def depths(self, y: Floats) -> Floats:
         """How many times its floor each point (k, 2) is above the nearest shore."""
         depths = np.full(len(y), np.inf)
-        for shore, floor in zip(self.shores, self._floors, strict=True):
-            depths = np.minimum(depths, _heights(shore, y) / floor)
+        for shore in self.shores:
+            depths = np.minimum(depths, shore.heights(y) / shore.floor)
         return depths
 
     def turns(self, steps: Floats) -> Floats:
@@ -90,16 +127,13 @@ def around(points: Floats) -> tuple[float, float, float, float]:
     return x0, y0, x1, y1
 
 
-def _floor(shore: Floats, sites: Floats, slack: Floats) -> float:
-    """A height above a shore that is well within the tolerance and below every site."""
-    heights = _heights(shore, sites)
+def _shore(side: Floats, sites: Floats, slack: Floats) -> Shore:
+    """A side with a floor that is well within the tolerance, and below every site."""
+    heights, rises = Shore(side, 0, side).heights(sites), np.abs(side[:2]) * slack
     lowest = heights[heights > 0].min(initial=np.inf)
-    return max(min((np.abs(shore[:2]) * slack).max() / 4, lowest / 64), 2.0**-47 * abs(shore[2]))
-
-
-@np.errstate(all="ignore")
-def _heights(shore: Floats, y: Floats) -> Floats:
-    return shore[0] * y[:, 0] + shore[1] * y[:, 1] + shore[2]
+    floor = max(min(rises.max() / 4, lowest / 64), 2.0**-47 * abs(side[2]))
+    axis = rises.argmax()
+    return Shore(side, floor, np.eye(2)[axis] * -floor / side[axis])
 
 
 def _box(window: Any) -> Any:
