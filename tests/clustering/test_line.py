@@ -40,6 +40,7 @@ def test_coarse_to_fine_finds_the_textbook_optimum(seed, family, k, spread):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(line, "_BUCKETS", 2)
         patch.setattr(line, "_DENSE", 16)
+        patch.setattr(line, "_TABLE", 400)
         result = dualflat.optimal_clustering(space(x), k, weights=w)
     assert result.optimal
     assert result.cost == pytest.approx(textbook_optimum(x, w, k, phi), rel=1e-9)
@@ -49,6 +50,12 @@ def test_equal_steps_give_equal_intervals():
     result = dualflat.optimal_clustering(dualflat.Euclidean(1)(np.arange(70_000)[::-1]), 7)
     assert result.labels.tolist() == (np.arange(70_000)[::-1] // 10_000).tolist()
     assert result.cost == pytest.approx(70_000 * (10_000**2 - 1) / 24, rel=1e-12)
+
+
+def test_hundreds_of_clusters_are_proved_although_their_costs_cancel():
+    result = dualflat.optimal_clustering(dualflat.Euclidean(1)(np.arange(1000)), 250)
+    assert result.optimal
+    assert result.labels.tolist() == (np.arange(1000) // 4).tolist()
 
 
 def test_two_distant_groups_are_solved_as_if_apart():

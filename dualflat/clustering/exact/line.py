@@ -6,6 +6,7 @@ through each bucket. Only buckets that can still hold a boundary are divided, do
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -18,11 +19,15 @@ from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
 
 Costs = Callable[[Labels, Labels], Array]
+# From the totals at the stops of one layer, to the least at those of the next and where from.
+Step = Callable[[Array], tuple[Array, Labels]]
 
 # The buckets for each cluster at first, and the parts that a bucket is divided into.
-_BUCKETS, _PARTS = 16, 6
-# Entries that are quicker to compute than to avoid.
-_DENSE = 2048
+_BUCKETS, _PARTS = 8, 4
+# Entries that are quicker to compute than to avoid: in a table that serves twice, and in a search.
+_TABLE, _DENSE = 1 << 15, 2048
+# Rounding, as a fraction of the cost, that leaves floats nothing to rule out.
+_USELESS = 1e-4
 
 
 class LineSearch:
@@ -39,7 +44,7 @@ class LineSearch:
             self.places = np.argsort(order)
         self.line: FloatLine | BallLine = FloatLine(self.points, self.weights)
         self.reach = np.array([[0, 0], *[[0, n]] * (k - 1), [n, n]])
-        count = n if n <= 2 * _PARTS * _BUCKETS * k else _BUCKETS * k
+        count = n if n <= 3 * _BUCKETS * k else _BUCKETS * k
         self.edges = np.union1d(np.arange(count + 1) * n // count, [1, n - 1])
         self._offer(np.arange(k + 1) * n // k, np.inf)
 
@@ -57,50 +62,56 @@ class LineSearch:
             self.search.best = best._replace(centroids=centroids)
 
     def _offer(self, bounds: Labels, cost: float) -> None:
-        labels = np.concatenate([np.full(size, j) for j, size in enumerate(np.diff(bounds))])
+        labels = np.repeat(np.arange(self.search.k), np.diff(bounds))
         self.search.offer(labels if self.places is None else labels[self.places], cost)
 
     def _refine(self) -> bool:
         """One pass of the program. Tell whether another is needed."""
         segments, wide = Segments(self.line, self.edges), np.diff(self.edges) > 1
-        layers = self._layers()
-        before, path = self._cheapest(segments.costs, layers)
+        stops = np.flatnonzero(np.insert(wide, np.arange(len(self.edges)), True))
+        ranges = stops.searchsorted(2 * self.edges.searchsorted(self.reach)).tolist()
+        layers = [stops[low : high + 1] for low, high in ranges]
+        # At first all the inner layers are the same.
+        between = functools.cache(
+            lambda a, b, c, d: _steps(segments, stops[a : b + 1], stops[c : d + 1])
+        )
+        forward, backward = zip(*(between(*a, *b) for a, b in pairwise(ranges)), strict=True)
+        before, places = self._cheapest(forward)
+        path = np.array([layer[place] for layer, place in zip(layers, places, strict=True)])
         real = path // 2 * 2
         cost = float(segments.costs(real[:-1], real[1:]).sum())
-        if isinstance(self.line, FloatLine) and 2 * self.line.noise > HARMLESS * cost:
-            self.line = BallLine(self.points, self.weights)
-            return True
-        if np.diff(real).all():
-            self._offer(self.edges[path // 2], cost)
-        margin = 2 * self.line.noise + 4 * len(layers) * ROUNDING * (cost + segments.slacks.sum())
+        noise = self.line.noise
+        margin = 2 * noise + 4 * len(layers) * ROUNDING * (cost + segments.slacks.sum())
+        blurred = isinstance(self.line, FloatLine) and not 2 * noise <= HARMLESS * cost
+        if (most := cost + margin if blurred else cost) < self.search.best.cost and np.diff(
+            real
+        ).all():
+            self._offer(self.edges[path // 2], most)
         self.search.prove(before[-1][0] - margin)
-        if not wide.any():
-            return False
 
-        mirrored = [-layer[::-1] for layer in layers[::-1]]
-        after = self._cheapest(lambda a, b: segments.costs(-b, -a), mirrored)[0][::-1]
-        totals = (ahead + behind[::-1] for ahead, behind in zip(before, after, strict=True))
-        live = self._narrow([x[t <= cost + margin] for x, t in zip(layers, totals, strict=True)])
-        if (buckets := live[wide[live]]).size:
+        buckets = np.zeros(0, np.intp)
+        if margin < _USELESS * cost if blurred else wide.any():
+            totals = map(np.add, before, self._cheapest(backward[::-1])[0][::-1])
+            live = self._narrow(
+                [x[t <= cost + margin] for x, t in zip(layers, totals, strict=True)]
+            )
+            buckets = live[wide[live]]
+        # Floats rule out what they can, and leave the rest to balls.
+        if blurred and not (segments.slacks[buckets] > noise).any():
+            self.line = BallLine(self.points, self.weights)
+        elif buckets.size:
             self._divide(buckets, segments.slacks[buckets])
-        return buckets.size > 0
-
-    def _layers(self) -> list[Labels]:
-        """The stops within reach of each boundary."""
-        wide = np.flatnonzero(np.diff(self.edges) > 1)
-        stops = np.union1d(2 * np.arange(len(self.edges)), 2 * wide + 1)
-        ranges = stops.searchsorted(2 * self.edges.searchsorted(self.reach))
-        return [stops[low : high + 1] for low, high in ranges]
+        return blurred or buckets.size > 0
 
     def _narrow(self, open_stops: list[Labels]) -> Labels:
         """Confine each inner boundary to the buckets beside its open stops, and list them all."""
-        beside = [np.union1d((stops - 1) // 2, stops // 2) for stops in open_stops[1:-1]]
-        beside = [buckets.clip(0, len(self.edges) - 2) for buckets in beside]
-        ends = self.edges[[[buckets[0], buckets[-1] + 1] for buckets in beside]]
+        last, inner = len(self.edges) - 2, open_stops[1:-1]
+        outermost = np.array([[stops[0] - 1, stops[-1]] for stops in inner])
+        ends = self.edges[(outermost // 2).clip(0, last) + np.arange(2)]
         self.reach[1:-1] = ends.clip(self.reach[1:-1, :1], self.reach[1:-1, 1:])
         self.reach[:, 0] = np.maximum.accumulate(self.reach[:, 0])
         self.reach[::-1, 1] = np.minimum.accumulate(self.reach[::-1, 1])
-        return np.unique(np.concatenate(beside))
+        return np.unique(((np.concatenate(inner) - [[0], [1]]) // 2).clip(0, last))
 
     def _divide(self, buckets: Labels, slacks: Array) -> None:
         """Divide buckets, but for those that are only open because far coarser ones are."""
@@ -108,22 +119,45 @@ class LineSearch:
         cuts = np.arange(1, _PARTS)[:, None] * np.diff(self.edges)[buckets] // _PARTS
         self.edges = np.union1d(self.edges, self.edges[buckets] + cuts)
 
-    def _cheapest(self, costs: Costs, layers: list[Labels]) -> tuple[list[Array], Labels]:
+    def _cheapest(self, steps: tuple[Step, ...]) -> tuple[list[Array], list[int]]:
         """The least cost of reaching each stop with one stop a layer, and a path to the last."""
         totals, choices = [np.zeros(1)], []
-        for starts, ends in pairwise(layers):
+        for step in steps:
             self.search.tick()
-            least, choice = row_minima(
-                lambda i, j, a=starts, b=ends: totals[-1][j] + costs(a[j], b[i]),  # type: ignore[misc]
-                len(ends),
-                len(starts),
-            )
+            least, choice = step(totals[-1])
             totals.append(least)
             choices.append(choice)
         places = [0]
         for choice in reversed(choices):
             places.append(choice[places[-1]])
-        return totals, np.array([layer[i] for layer, i in zip(layers, places[::-1], strict=True)])
+        return totals, places[::-1]
+
+
+def _steps(segments: Segments, starts: Labels, ends: Labels) -> tuple[Step, Step]:
+    """The steps from one layer to the next, and back."""
+    if len(starts) * len(ends) <= _TABLE:
+        table = segments.costs(starts[None], ends[:, None])
+        return functools.partial(_through, table), functools.partial(_through, table.T)
+
+    def forward(totals: Array) -> tuple[Array, Labels]:
+        return row_minima(
+            lambda i, j: totals[j] + segments.costs(starts[j], ends[i]), len(ends), len(starts)
+        )
+
+    def backward(totals: Array) -> tuple[Array, Labels]:
+        # Counted from the end, the rows that reach nothing come first, as they do going forward.
+        least, choice = row_minima(
+            lambda i, j: totals[~j] + segments.costs(starts[~i], ends[~j]), len(starts), len(ends)
+        )
+        return least[::-1], len(ends) - 1 - choice[::-1]
+
+    return forward, backward
+
+
+def _through(table: Array, totals: Array) -> tuple[Array, Labels]:
+    sums = table + totals
+    choice = sums.argmin(axis=1)
+    return sums[np.arange(len(choice)), choice], choice
 
 
 def row_minima(entries: Costs, height: int, width: int) -> tuple[Array, Labels]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from dualflat.clustering.sample import Labels
 from dualflat.runtime.rationals import precision
-from dualflat.spaces import Points
-from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, to_balls
+from dualflat.spaces import Points, Space
+from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, Arithmetic, to_balls
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
 
@@ -45,7 +45,7 @@ class FloatLine:
     def phi(self, eta: Any) -> Any:
         """φ at means of the points."""
         within = np.minimum(np.maximum(eta, self._range[0]), self._range[1])
-        return self.space._evaluate(("phi",), "eta", Traced(within[None]), FLOATS)[0].value[0]
+        return _phi(self.space, within, FLOATS)
 
 
 class BallLine:
@@ -67,7 +67,12 @@ class BallLine:
 
     def phi(self, eta: Any) -> Any:
         """φ at means of the points."""
-        return self.space._evaluate(("phi",), "eta", Traced(eta[None]), BALLS)[0].value[0]
+        return _phi(self.space, eta, BALLS)
+
+
+def _phi(space: Space, eta: Any, arithmetic: Arithmetic) -> Any:
+    (phi,) = space._evaluate(("phi",), "eta", Traced(eta.reshape(1, -1)), arithmetic)
+    return phi.value.reshape(eta.shape)
 
 
 class Segments:
@@ -98,7 +103,7 @@ class Segments:
         with self._line.working(), np.errstate(all="ignore"):
             parts = self._sums.take(ends, axis=1) - self._sums.take(starts, axis=1)
             mass, moment, potential = parts[:3] + parts[3:]
-            costs = (potential - mass * self._line.phi(moment / mass)).astype(float)
+            costs = (potential - mass * self._line.phi(moment / mass)).astype(float, copy=False)
         # What has no value is empty, or is one point on the edge of the domain.
         costs[~np.isfinite(costs)] = 0
         costs[starts > ends] = np.inf
