@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import job
+from benchmarks.harness import job, peer
 from benchmarks.jobs.spaces import normals
 
 FOLDER = Path(tempfile.mkdtemp())
@@ -34,9 +34,16 @@ def command(line, **options):
     return python("-m", "dualflat", *line.split(), **options)
 
 
-def on_table(line, n, **options):
+def on_table(line, n, script=None, **options):
+    """A command on n normals, and perhaps a `script` that does its work on the same table."""
     np.savetxt(FOLDER / "in.csv", normals(n), "%.6f", ",", header="mu,sigma", comments="")
-    return {"dualflat": command(line.replace(" ", " in.csv -s normal ", 1), **options)}
+    ours = {"dualflat": command(line.replace(" ", " in.csv -s normal ", 1), **options)}
+    read = "import numpy as np; m, s = np.loadtxt('in.csv', delimiter=',', skiprows=1).T; "
+    return ours | ({"a NumPy script": python("-c", read + script)} if script else {})
+
+
+def record(path, samples):
+    peer("soundfile").write(path, samples, 16_000)
 
 
 @job("import dualflat", ("",), target=0.5)
@@ -62,19 +69,32 @@ def _(_):
     return {"dualflat": command("spaces")}
 
 
-@job("dualflat bound", ("4..8", "10..20:5"))
+@job("dualflat spaces NAME", ("gamma", "dirichlet:10", "dirichlet:100"))
+def _(name):
+    return {"dualflat": command(f"spaces {name}")}
+
+
+@job("dualflat bound", ("4..8", "10..20:5", "100..200:50"))
 def _(sizes):
     return {"dualflat": command(f"bound -s normal -k 3 -n {sizes} --time-limit 1")}
 
 
 @job("dualflat fit", (20, 100_000, 1_000_000))
 def _(n):
-    return on_table("fit --observations mu", n)
+    return on_table("fit --observations mu", n, "print(m.mean(), m.std())")
 
 
 @job("dualflat voronoi, to PNG", (20, 1000, 10_000))
 def _(n):
     return on_table("voronoi -o out.png", n)
+
+
+@job("dualflat explore, to its first picture", (7, 50, 500))
+def _(n):
+    on_table("explore", n)
+    once = "import dualflat.plot as p; p.Explorer.run = lambda self: self.figure.canvas.draw(); "
+    start = "from dualflat.cli import main; main('explore in.csv -s normal'.split())"
+    return {"dualflat": python("-c", once + start)}
 
 
 @job("dualflat count, k = 3", (10, 48, 100))
@@ -94,14 +114,22 @@ def _(n):
 
 @job("dualflat divergence", (20, 200, 2000))
 def _(n):
-    return on_table("divergence -o out.csv", n)
+    kl = "np.log(s / s[:, None]) + (s[:, None]**2 + (m[:, None] - m)**2) / (2 * s**2) - 0.5"
+    return on_table("divergence -o out.csv", n, f"np.savetxt('out.csv', {kl}, delimiter=',')")
 
 
 @job("dualflat structure, seconds of sound", (1, 10, 100))
 def _(seconds):
-    import soundfile
-
-    soundfile.write(
-        FOLDER / "in.wav", np.random.default_rng(0).normal(size=16_000 * seconds) / 9, 16_000
-    )
+    record(FOLDER / "in.wav", np.random.default_rng(0).normal(size=16_000 * seconds) / 9)
     return {"dualflat": command("structure in.wav -o out.csv")}
+
+
+@job("dualflat experiment, recordings", (24, 120, 1200))
+def _(n):
+    folder, random = Path(tempfile.mkdtemp(dir=FOLDER)), np.random.default_rng(0)
+    time = np.arange(8000) / 16_000
+    for index in range(n):
+        take, word, speaker = np.unravel_index(index, (n, 3, 4))
+        chirp = np.sin(2000 * (1 + word) * (1 + speaker / 9) * time**2) / 2
+        record(folder / f"{word}_{speaker}_{take}.wav", chirp + random.normal(0, 0.01, len(time)))
+    return {"dualflat": command(f"experiment {folder.name} --repeats 1")}

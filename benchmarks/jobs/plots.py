@@ -1,5 +1,6 @@
 """Pictures: from a finished result to pixels, and the explorer's redraws."""
 
+import io
 import os
 
 import numpy as np
@@ -164,7 +165,23 @@ def matrix(n):
     }
 
 
-@job("plot the bound", [8])
-def bound(n):
-    table = dualflat.check_bound(dualflat.Euclidean(1), 2, range(2, n + 1))
+@job("plot the bound", [4, 10, 100])
+def bound(sizes):
+    table = dualflat.check_bound(dualflat.Euclidean(1), 2, range(2, sizes + 2))
     return {"dualflat": rendered(lambda ax: dualflat.plot.bound(table, ax))}
+
+
+@job("plot accuracy curves", [3, 8, 80])
+def accuracy(speakers):
+    from dualflat.structures import Experiment
+
+    curves = np.sort(np.random.default_rng(0).random((4, speakers)))
+    parts = (tuple("abcd"), (), np.empty((4, 0)), np.arange(speakers) + 1, curves, [])
+    made_up = Experiment("Random figures", "", True, *parts)
+    return {"dualflat": rendered(lambda ax: dualflat.plot.accuracy(made_up, ax))}
+
+
+@job("save a labelled diagram as PDF", [10, 48, 480])
+def save(n):
+    diagram = dualflat.voronoi(random_sites(dualflat.Normal(), n))
+    return {"dualflat": lambda: diagram.plot("offscreen", labels=True).save(io.BytesIO(), "pdf")}

@@ -8,6 +8,7 @@ import importlib
 import math
 import pkgutil
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,15 +65,15 @@ class Choice:
 
     def sized(self, columns: int, width: Any) -> Space | None:
         """The space for which ``width(space)`` is `columns`, if there is one."""
-        sizes = [columns, columns // 2, (math.isqrt(9 + 8 * columns) - 3) // 2, columns + 1]
         example: Any = self.space
-        for size in sorted({min(x, _MOST_SIZE) for x in sizes}) if self.size else [None]:
-            try:
-                space = dataclasses.replace(example, **{self.size: size}) if self.size else example
-            except ValueError:  # The family has no member of this size.
-                continue
-            if width(space) == columns:
-                return space
+        if self.size is None:
+            return example if width(example) == columns else None
+        # A size takes a triangle of columns, two columns, one, or one but for the last.
+        for size in ((math.isqrt(9 + 8 * columns) - 3) // 2, columns // 2, columns, columns + 1):
+            _check_size(size)
+            with suppress(ValueError):  # The family has no member of this size.
+                if width(space := dataclasses.replace(example, **{self.size: size})) == columns:
+                    return space
         return None
 
 
@@ -88,6 +89,11 @@ def choose(space: str | None, potential: str | None, of: str, domain: str | None
         raise ValueError("--domain goes with --potential")
     factors = [_family(part) for part in str(space).split("*")]
     return factors[0] if len(factors) == 1 else Choice(Product(*(f.space for f in factors)))
+
+
+def _check_size(size: float) -> None:
+    if size > _MOST_SIZE:
+        raise ValueError(f"a family of size {size:,} is past the limit of {_MOST_SIZE:,}")
 
 
 def _family(text: str) -> Choice:
@@ -106,8 +112,7 @@ def _family(text: str) -> Choice:
     given = dict(zip((field.name for field in fields), values, strict=False))
     if len(values) > len(fields) or any(_is_required(f) and f.name not in given for f in fields):
         raise wrong
-    if any(given.get(size, 0) > _MOST_SIZE for size in _SIZES):
-        raise ValueError(f"{text!r} is past the limit of {_MOST_SIZE:,} dimensions")
+    _check_size(max(given.get(size, 0) for size in _SIZES))
     size = next((f for f in fields if f.name in _SIZES and f.name not in given), None)
     if size and size.default is dataclasses.MISSING:
         given[size.name] = 3 if size.name == "m" else 2

@@ -27,6 +27,7 @@ from dualflat.plot.slices import draw_slice
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import TITLES, View, corners, panel_size
 from dualflat.runtime.errors import InputError
+from dualflat.spaces import Points
 from dualflat.spaces.points import Array
 
 _MOST_DISCS = 500
@@ -116,7 +117,7 @@ def _draw(
     colors: Any,
     style: Any,
 ) -> Drawing:
-    window = view.window(diagram.sites) if window is None else window
+    window = view.window(_landmarks(diagram)) if window is None else window
     count, homes = cell_count(diagram), []
     if count > MANY_CELLS and view.space.dim == 2 and colors is None and not style:
         numbers = color_numbers(diagram.neighbors, count)
@@ -135,6 +136,14 @@ def _draw(
         labels=add_labels(ax, marks, texts, homes),
         outside=add_outside(ax, diagram.sites, view),
     )
+
+
+def _landmarks(diagram: Diagram) -> Points:
+    """What a default window shows. On a line, additive weights can move cells off all the sites."""
+    shifted = diagram.additive is not None and diagram.multiplicative is None
+    if shifted and diagram.sites.space.dim == 1:
+        return Points.concatenate([diagram.sites, diagram.vertices])
+    return diagram.sites
 
 
 def _add_sites(ax: Axes, diagram: Diagram, marks: Array, colors: Array) -> dict[str, Any]:

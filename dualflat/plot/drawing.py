@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any, Literal
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
+from matplotlib.font_manager import FontProperties, findfont
 
 from dualflat.plot.text import PLAIN, plain
 from dualflat.runtime.errors import InputError, one_of
 
 FORMATS = ("png", "svg", "pdf")
+_SETTINGS = threading.Lock()  # Matplotlib has one set for all threads.
 
 Target = Axes | FigureBase | Sequence[Axes] | Literal["offscreen"] | None
 
@@ -64,26 +68,33 @@ class Drawing(SimpleNamespace):
         """Write the figure, cropped and at 200 dots an inch, to a path or a binary stream.
 
         `format` is "png", "svg" or "pdf": by default a path's suffix, and "png" for a stream.
-        `options` go to ``Figure.savefig``.
+        A PDF embeds TrueType fonts, as publishers ask. `options` go to ``Figure.savefig``.
         """
         if format is None:
             format = Path(target).suffix[1:] if isinstance(target, str | os.PathLike) else "png"
         one_of(format.lower(), FORMATS, "format")
         options.setdefault("dpi", 200)
         options.setdefault("bbox_inches", "tight")
-        self.figure.savefig(target, format=format.lower(), **options)
+        with _SETTINGS, matplotlib.rc_context({"pdf.fonttype": 42} if _is_truetype() else {}):
+            self.figure.savefig(target, format=format.lower(), **options)
 
 
-def figure_for(target: Target, size: tuple[float, float]) -> FigureBase:
+def _is_truetype() -> bool:
+    """Whether the text's fonts are. Matplotlib would embed others under the wrong type."""
+    fonts = (FontProperties(family=family) for family in matplotlib.rcParams["font.family"])
+    return all(findfont(font).lower().endswith(".ttf") for font in fonts)
+
+
+def figure_for(target: Target, size: tuple[float, float], dpi: float | None = None) -> FigureBase:
     """The figure that was passed, or a new one of `size` inches."""
     if isinstance(target, FigureBase):
         return target
     if target is None:
         from matplotlib import pyplot
 
-        return pyplot.figure(figsize=size, layout="constrained")
+        return pyplot.figure(figsize=size, dpi=dpi, layout="constrained")
     if isinstance(target, str) and target == "offscreen":
-        return Figure(figsize=size, layout="constrained")
+        return Figure(figsize=size, dpi=dpi, layout="constrained")
     raise InputError("ax", f"must be Axes, a Figure, 'offscreen' or None, but is {target!r}")
 
 

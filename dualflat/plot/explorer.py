@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import re
 import time
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.backend_bases import MouseButton
 from matplotlib.widgets import Button, RadioButtons, Slider
@@ -24,6 +26,7 @@ _HELP = (
 )
 _KINDS = {"dual:  least D(site‖x)": "dual", "primal:  least D(x‖site)": "primal"}
 _FRAME, _PAUSE = 0.045, 0.3  # Seconds.
+_NOTEBOOK_DPI = 75  # A cell is narrower than a window.
 _DOUBLINGS = 2  # The multiplicative slider is logarithmic, and reaches from 1/4 to 4.
 
 
@@ -54,7 +57,11 @@ def explore(
     <Dual Voronoi diagram of 7 sites in Normal()>
     """
     scene = Scene(sites, kind, additive, multiplicative)
-    return Explorer(scene, figure_for(ax, (12.0, 6.0)))
+    in_notebook = ax is None and re.search("ipympl|widget", matplotlib.get_backend())
+    figure = figure_for(ax, (12.0, 6.0), _NOTEBOOK_DPI if in_notebook else None)
+    if in_notebook:
+        figure.canvas.header_visible = False  # type: ignore[attr-defined]
+    return Explorer(scene, figure)
 
 
 class Explorer:
@@ -88,6 +95,9 @@ class Explorer:
         for name, handler in handlers.items():
             # Matplotlib holds a method weakly. A partial keeps the explorer alive with its figure.
             figure.canvas.mpl_connect(f"{name}_event", functools.partial(handler))
+
+    def __repr__(self) -> str:
+        return f"<Explorer of {len(self.diagram.sites)} sites in {self._scene.space!r}>"
 
     @property
     def diagram(self) -> Any:

@@ -50,7 +50,9 @@ class Leaders(LineCollection):
         frame = scale.transform(ax.bbox.get_points())
         marks = to_points.transform([label.xy for label in self._labels])
         fonts = np.array([label.get_fontsize() for label in self._labels])
-        if (state := (marks.tobytes(), frame.tobytes(), fonts.tobytes())) == self._placed_for:
+        # Cropping a saved figure shifts it, which changes no place.
+        state = (np.vstack([marks, frame]) - frame[0]).round(3).tobytes(), fonts.tobytes()
+        if state == self._placed_for:
             return
         self._placed_for = state
 
@@ -67,7 +69,9 @@ class Leaders(LineCollection):
         ):
             label.set(position=tuple(offset), visible=not crowded)
         ends = np.stack([marks, places.tips], axis=1)[places.far & ~places.crowded]
-        self.set_segments([to_points.inverted().transform(pair) for pair in ends])
+        self.set_segments(
+            list(to_points.inverted().transform(ends.reshape(-1, 2)).reshape(-1, 2, 2))
+        )
 
     def _faults(self, rows: Any, tries: Array, sizes: Array, to_points: Any) -> Any:
         """For each try, 1 if it puts an end of the label outside its cell, and 2 if on a line."""

@@ -108,7 +108,9 @@ def _panel(ax: Any, values: Any, names: list[str] | None, style: dict[str, Any])
     rows, columns = values.shape
     image = ax.imshow(values, **{"aspect": "equal" if rows == columns else "auto"} | style)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+        axis.set_major_locator(
+            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+        )
     if names:
         step = math.ceil(rows / _MOST_NAMED)
         look = {"fontsize": "medium" if rows <= 20 else "x-small"} | PLAIN

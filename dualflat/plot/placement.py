@@ -79,8 +79,9 @@ def _tips(marks: Array) -> Array:
 def _clashes(
     label: int, chosen: NDArray[np.intp], marks: Array, centres: Array, tips: Array, halves: Array
 ) -> Array:
-    """What each try of one label costs, given the labels that have a place."""
-    others = np.flatnonzero(chosen >= 0)
+    """What each try of one label costs, given the labels within reach that have a place."""
+    reaches = _GAPS[chosen][:, None] + _GAPS[-1] + 2 * (halves + halves[label])
+    others = np.flatnonzero((chosen >= 0) & (np.abs(marks - marks[label]) < reaches).all(axis=1))
     boxes, ends = centres[others, chosen[others]], tips[others, chosen[others]]
     tries, half, mark, reach = centres[label], halves[label], marks[label], tips[label][:, None]
     costs = _UNREADABLE * _within(tries, boxes, half + halves[others]).any(axis=1)

@@ -46,7 +46,7 @@ class View:
         if space.dim > 2:
             raise ValueError(
                 f"{space!r} has {space.dim} dimensions, and a picture has one or two. "
-                "A diagram's planar slices can be drawn: see Diagram.slice"
+                "In Python, Diagram.slice gives planar slices, which can be drawn"
             )
         if coords != "params" or not triangle.suits(space):
             return cls(space, coords)
@@ -127,15 +127,14 @@ class View:
         for axis, column in zip((ax.xaxis, ax.yaxis), self.columns, strict=False):
             if not axis.get_label_text():
                 axis.set_label_text(names[column])
-            if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
-                formatter.set_powerlimits((-3, 5))
-                formatter.set_useMathText(True)
         if self.space.dim == 1:
             ax.set(yticks=[], ylim=BAND)
             if window is not None:
                 ax.set_xlim(*corners(window, 1).ravel())
         elif window is not None:
             show_window(ax, window, self.isotropic)
+        for axis in (ax.xaxis, ax.yaxis)[: self.space.dim]:
+            _use_powers_of_ten(axis)
 
     def _unit(self, points: Points) -> Array:
         """The step in each coordinate whose Fisher length is 1, at the first point."""
@@ -145,6 +144,15 @@ class View:
             unit = (theta.tangent * eta.tangent).sum(axis=0)[self.columns] ** -0.5
         size = np.abs(values[self.columns])
         return np.maximum(np.where(np.isfinite(unit) & (unit > 0), unit, 1), 1e-12 * size)
+
+
+def _use_powers_of_ten(axis: Any) -> None:
+    """Write long ticks with a factor. Only then are they typeset, which is slow."""
+    if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+        formatter.set_powerlimits((-3, 5))
+        formatter.set_locs(axis.get_majorticklocs())
+        if formatter.get_offset():
+            formatter.set_useMathText(True)
 
 
 def axes_with_view(

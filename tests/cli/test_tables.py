@@ -179,6 +179,11 @@ def test_one_column_of_decimal_commas_is_not_taken_for_two(terminal):
     assert "--decimal" in terminal.error("voronoi in.csv -s poisson", "counts\n1,5\n2,5\n")
 
 
+def test_columns_cannot_make_a_family_past_the_limit(terminal, monkeypatch):
+    monkeypatch.setattr("dualflat.cli.catalogue._MOST_SIZE", 3)
+    assert "past the limit" in terminal.error("voronoi in.csv -s euclidean", "1,2,3,4\n")
+
+
 def test_a_file_past_the_limit_is_refused(terminal, monkeypatch):
     monkeypatch.setattr(cells, "MOST_BYTES", 20)
     assert "limit" in terminal.error(READ, CLEAN)

@@ -117,6 +117,18 @@ def test_a_line_is_a_band_of_intervals(multiplicative):
     assert share_painted(drawing, xy, (costs * (multiplicative or 1)).argmin(axis=1)) > 0.97
 
 
+def test_a_line_shows_cells_that_weights_have_moved_off_their_sites():
+    diagram = dualflat.voronoi(dualflat.Euclidean(1)([0, 1]), additive=[0, 9.5])
+    assert diagram.plot("offscreen").ax.get_xlim()[1] > 10
+
+
+def test_ticks_are_typeset_only_if_they_need_a_power_of_ten():
+    ax = dualflat.voronoi(dualflat.Normal()([1e9, 3e9], [1, 2])).plot("offscreen").ax
+    ax.figure.draw_without_rendering()
+    assert "10^{9}" in ax.xaxis.get_offset_text().get_text()
+    assert not any("$" in tick.get_text() for tick in ax.get_yticklabels())
+
+
 def test_sites_far_from_the_origin_are_drawn_as_those_near_it():
     shift = np.array([1.7e9, 0])
     drawing = dualflat.voronoi(dualflat.Normal().points(PARAMS + shift)).plot("offscreen")
@@ -196,6 +208,13 @@ def test_offscreen_figures_need_no_pyplot():
 def test_the_suffix_chooses_the_format(tmp_path, name, start):
     DIAGRAM.plot("offscreen").save(tmp_path / name)
     assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_a_pdf_has_truetype_fonts_and_leaves_the_setting_alone():
+    stream, before = io.BytesIO(), matplotlib.rcParams["pdf.fonttype"]
+    DIAGRAM.plot("offscreen").save(stream, "pdf")
+    assert b"/FontFile2" in stream.getvalue() and b"/Type3" not in stream.getvalue()
+    assert matplotlib.rcParams["pdf.fonttype"] == before
 
 
 def test_users_text_stays_text():

@@ -18,8 +18,8 @@ MOST_EXPONENT = 1000
 MOST_SECONDS = 5
 _MOST_BITS = 4096
 
-_TYPOGRAPHY = str.maketrans("−–·⋅×÷⁰¹²³⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉", "--***/0123456789-0123456789")
-_TYPOGRAPHY |= str.maketrans({"^": "**", "≤": "<=", "≥": ">=", "\n": " "})
+_SIGNS = dict(zip("−–·⋅×÷⁰¹²³⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉", "--***/0123456789-0123456789", strict=True))
+_TYPOGRAPHY = str.maketrans(_SIGNS | {"^": "**", "≤": "<=", "≥": ">=", "\n": " "})
 # Python would round these to zero.
 _TINY = re.compile(r"[\d.]+[eE]-0*(3[1-9]\d|[4-9]\d\d|[1-9]\d{3})")
 

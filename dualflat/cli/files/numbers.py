@@ -36,7 +36,7 @@ def parse(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    return any(parse(cell, decimal) is not None for decimal in _PATTERNS)
+    return bool(_PATTERNS["."].fullmatch(cell) or readings(cell))
 
 
 def resembles_number(cell: str) -> bool:

@@ -9,7 +9,6 @@ import itertools
 import json
 import math
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -104,10 +103,9 @@ class Rows:
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
             self.write(text)
             text.seek(0)
-            if not all(block.isascii() for block in iter(lambda: text.read(1 << 20), "")):
-                stream.write(codecs.BOM_UTF8)
-            text.buffer.seek(0)
-            shutil.copyfileobj(text.buffer, stream)
+            plain = all(map(str.isascii, text))
+            text.seek(0)
+            stream.writelines(codecs.iterencode(text, "utf-8" if plain else "utf-8-sig"))
 
     def write(self, stream: IO[str]) -> None:
         """Write rows in which no cell can be taken for a spreadsheet formula."""
