@@ -134,10 +134,11 @@ class Clustering:
 
     def __str__(self) -> str:
         verdict = "proved optimal" if self.optimal else f"not proved optimal ({self.stopped})"
+        bound = f", lower bound {self.lower_bound:.10g}, gap {self.gap:.2g}"
         return (
             f"{len(self.labels):,} points in {self.k} cluster{'s' * (self.k > 1)}, "
             f"by {self.method}: {verdict}\n"
-            f"cost {self.cost:.10g}, lower bound {self.lower_bound:.10g}, gap {self.gap:.2g}"
+            f"cost {self.cost:.10g}{bound if self.lower_bound else ''}"
         )
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from dualflat.spaces.tracing import BLOCK
 
 # Multiplications up to which BLAS keeps a product on the calling thread.
 _PRODUCT = 1 << 18
-# Scores in one task. The tasks, and so the rounding, do not depend on threads.
-_TASK = 1 << 19
+# Scores in one task: shorter ones lose more in handing over the GIL than a second thread gains.
+# The tasks, and so the rounding, do not depend on threads.
+_TASK = 1 << 20
 # Covers what underflows in single precision.
 _TINY = np.float32(1e-30)
 
@@ -36,12 +38,12 @@ class Screening:
         singles = self.tiles[:, :-1]
         singles[:-1], singles[-1, :, : len(rest)] = whole.reshape(-1, self.tile, d).mT, rest.T
         self.lengths = np.sqrt(np.einsum("tdi,tdi->ti", singles, singles).ravel() + _TINY)
-        self.parts = blocks(n, self.tile * (min(_TASK // k, n // 2) // self.tile + 1))
+        self.parts = blocks(n, self.tile * (_TASK // (k * self.tile) + 1))
         # Columns whose sums cannot cancel. To take another for one only costs time.
         self.positive = np.append((eta[:: 1 + n // 100] >= 0).all(axis=0), True)
         self._labels = np.empty((0, n), np.intp)
         # A step can be shorter than the start of a thread. These end when the object does.
-        self._pool = ThreadPoolExecutor(thread_count())
+        self._map: Any = ThreadPoolExecutor(thread_count()).map if len(self.parts) > 1 else map
 
     def sums(self, functions: Array) -> Array:
         """Each cluster's sums of (wη, w), for affine functions (starts, k, d + 1) of η."""
@@ -51,7 +53,7 @@ class Screening:
         for own, labels, sums, peaks in zip(
             functions, self._labels, self._sums, self._peaks, strict=True
         ):
-            sums += sum(self._pool.map(partial(self._relabel, own, labels, fresh), self.parts))
+            sums += sum(self._map(partial(self._relabel, own, labels, fresh), self.parts))
             # A sum that has shrunk has lost digits, and an exact zero must stay one.
             np.maximum(peaks, sums, out=peaks)
             for j in np.flatnonzero((16 * sums < peaks)[:, self.positive].any(axis=1)):
