@@ -81,7 +81,7 @@ class Drawing(SimpleNamespace):
 
 def _is_truetype() -> bool:
     """Whether the text's fonts are. Matplotlib would embed others under the wrong type."""
-    fonts = (FontProperties(family=family) for family in matplotlib.rcParams["font.family"])
+    fonts = (FontProperties(family=[family]) for family in matplotlib.rcParams["font.family"])
     return all(findfont(font).lower().endswith(".ttf") for font in fonts)
 
 
