@@ -86,7 +86,7 @@ def refined(
     """The same, with the curves of some cells drawn again to a `share` of their own size."""
     plain, sampled = _kinds(edges, window)
     chosen = np.flatnonzero(cells[edges.sides].any(axis=1) & sampled)
-    focus = Focus(lens.sites[lens.diagram.subsets[edges.sides[chosen], 0]], share)
+    focus = Focus(lens.homes(edges.sides[chosen]), share)
     kept = ~cells[found.sides].any(axis=1) | (np.arange(len(found.sides)) < plain.sum())
     return _add_sampled(found.pick(kept), edges, chosen, lens, window, focus)
 

@@ -8,14 +8,17 @@ import numpy as np
 import shapely
 
 from dualflat.diagrams.planar.audit import shown_sites
-from dualflat.diagrams.planar.chains import NOBODY, Edges, chains, refined
+from dualflat.diagrams.planar.chains import LOOSE, NOBODY, Chains, Edges, chains, refined
 from dualflat.diagrams.planar.clipping import clip
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.overlay import fill_in
 from dualflat.diagrams.planar.region import Outline, visible
 from dualflat.diagrams.planar.rings import Rings, join, polygons
+from dualflat.diagrams.planar.vertices import merge
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Mask
+
+_REACHES = 4.0 ** np.arange(1, 14)  # Units in the last place.
 
 
 class Drawing:
@@ -24,8 +27,7 @@ class Drawing:
     def __init__(self, edges: Edges, wanted: Mask, lens: Lens, window: Window) -> None:
         self.edges, self.wanted, self._lens, self._window = edges, wanted, lens, window
         self._outline = Outline(visible(lens, window, self._landmarks), window.is_box)
-        self._chains = chains(edges, lens, window)
-        self._pieces, self._inside = clip(self._chains, self._outline, window, len(wanted))
+        self._cut(chains(edges, lens, window))
 
     @property
     def is_named(self) -> bool:
@@ -45,12 +47,35 @@ class Drawing:
 
     def refine(self, cells: Any, poor: Mask, share: float) -> None:
         """Sample some cells to a `share` of their own size, and write them and their neighbours."""
-        self._chains = refined(self._chains, self.edges, poor, share, self._lens, self._window)
-        self._pieces, self._inside = clip(self._chains, self._outline, self._window, len(poor))
+        self._cut(refined(self._chains, self.edges, poor, share, self._lens, self._window))
         changed = np.append(poor, False)
         changed[self.edges.sides[poor[self.edges.sides].any(axis=1)]] = True
         changed[self._pieces.sides[self._pieces.sides[:, 1] == NOBODY, 0]] = True
         self.write(cells, changed[:-1])
+
+    def contract(self, cells: Any) -> None:
+        """Contract ever longer edges of the straight cells that rounding has twisted.
+
+        Where many thin cells nearly meet, a vertex can be rounded across a long edge. No edge goes
+        that is visible, or that is not short beside the way between its sites.
+        """
+        lens, window, (sides, ends, vertices) = self._lens, self._window, self.edges[:3]
+        apart = np.abs(np.diff(lens.homes(sides), axis=1)[:, 0] / window.size).max(axis=1)
+        most = np.fmin(apart[:, None] * window.size, window.slack) / 16
+        for reach in _REACHES:
+            rows = np.flatnonzero(shapely.is_missing(cells)[sides].any(axis=1))
+            rows = rows[(ends[rows, 0] != ends[rows, 1]) & (ends[rows] != LOOSE).all(axis=1)]
+            start, end = vertices[ends[rows].T]
+            grain = (
+                np.spacing((np.abs(start) / window.size).max(axis=1, keepdims=True)) * window.size
+            )
+            rows = rows[(np.abs(end - start) <= np.minimum(reach * grain, most[rows])).all(axis=1)]
+            if len(rows):
+                degrees = np.bincount(ends[ends != LOOSE], minlength=len(vertices))
+                ends = np.append(merge(ends[rows].T, -degrees[:, None]), LOOSE)[ends]
+                self.edges = self.edges._replace(ends=ends)
+                self._cut(chains(self.edges, lens, window))
+                self.write(cells, self.wanted)
 
     def mended(self, cells: Any) -> Any:
         """With polygons in place of None, and along the outline where that has no cell."""
@@ -64,8 +89,11 @@ class Drawing:
         fill_in(cells, settled, self._pieces, self._outline.shape, self._lens, self._window)
         return cells
 
+    def _cut(self, found: Chains) -> None:
+        self._chains = found
+        self._pieces, self._inside = clip(found, self._outline, self._window, len(self.wanted))
+
     def _landmarks(self) -> Floats:
         """The vertices and sites that the outline must go round."""
-        y = self.edges.vertices.take(self.edges.ends[self.edges.ends >= 0], axis=0)
-        y = y.compress(self._window.holds(y), axis=0)
+        y = self.edges.vertices.compress(self._window.holds(self.edges.vertices), axis=0)
         return np.vstack([y, shown_sites(self.wanted, self._lens, self._window)[1]])

@@ -15,10 +15,9 @@ from dualflat.diagrams.planar.chains import LOOSE, Edges
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.lines import straight_edges
 from dualflat.diagrams.planar.rings import Rings, walk
-from dualflat.diagrams.planar.vertices import place
+from dualflat.diagrams.planar.vertices import merge, place
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull import INFINITE, Envelope
-from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.threads import blocks, parallel_map
 
@@ -40,17 +39,12 @@ class Fans:
         self.vertices, errors = place(triples, lens, window)
         self._names = self._merged(envelope.corner_of, errors)
 
-    def enclosed(self) -> Mask:
-        """(cells,): those whose vertices all lie inside the window's box and the domain."""
-        reaching = np.zeros(len(self._lens.surface.lift) + 1, bool)
-        reaching[self._triangles[~self._window.holds(self.vertices).take(self._names)]] = True
-        return ~reaching[:-1]
-
-    def map_rings(self, function: Callable[[Rings], T], wanted: Mask) -> Iterator[T]:
-        """Apply a function to the rings through the vertices of some cells, a block at a time."""
-        seeds = np.full(len(wanted) + 1, -1)
+    def map_rings(self, function: Callable[[Rings], T]) -> Iterator[T]:
+        """Apply a function to blocks of rings: those that stay in the window's box and domain."""
+        seeds = np.full(len(self._lens.surface.lift) + 1, -1)
         seeds[self._cells] = np.arange(len(self._cells))
-        firsts = np.sort(seeds[:-1][wanted & (seeds[:-1] >= 0)])  # Neighbours stay in the cache.
+        seeds[self._triangles[~self._window.holds(self.vertices).take(self._names)]] = -1
+        firsts = np.sort(seeds[seeds >= 0])  # Neighbours stay in the cache.
 
         def apply(block: slice) -> T:
             corners, offsets = walk(self._following, firsts[block])
@@ -70,9 +64,11 @@ class Fans:
         kept = (right != INFINITE) & ((left < right) | ~wanted.take(right)) & (ends[0] != ends[1])
         sides, ends = (np.compress(kept, pair, axis=1).T for pair in ([left, right], ends))
         before = self._triangles.take(far[kept], axis=0) @ np.ones(3, int) - (left + right)[kept]
-        ends = np.where(np.isnan(self.vertices[ends, 0]), LOOSE, ends)
+        used = np.zeros(len(self.vertices), bool)
+        used[ends] = ~np.isnan(self.vertices[ends, 0])
+        ends = np.where(used[ends], used.cumsum()[ends] - 1, LOOSE)
         thirds = np.column_stack([behind[kept], before])
-        return straight_edges(sides, thirds, ends, self.vertices, self._lens, self._window)
+        return straight_edges(sides, thirds, ends, self.vertices[used], self._lens, self._window)
 
     def _following(self, corners: Indices) -> Indices:
         cells, ahead = self._cells.take(corners), 3 * self._ahead.take(corners).astype(np.intp)
@@ -93,18 +89,7 @@ class Fans:
         ends = ends.compress(ends[0] < ends[1], axis=1)
         (first, second), reach = self.vertices[ends], np.minimum(errors[ends], most).sum(axis=0)
         ends = ends.compress((np.abs(first - second) <= reach).all(axis=1), axis=1)
-        if not ends.size:
-            return names
-        from scipy.sparse.csgraph import connected_components
-
-        links = incidence(ends[0], ends[1], (len(errors), len(errors)))
-        groups = connected_components(links, directed=False)[1]
-        members = np.unique(ends)
-        members = members[np.argsort(-(errors[members] / most).sum(axis=1), kind="stable")]
-        surest = np.empty(len(errors), np.intp)
-        surest[groups] = np.arange(len(errors))
-        surest[groups[members]] = members
-        return surest[groups[names]]
+        return merge(ends, errors / most)[names] if ends.size else names
 
 
 def strip_edges(envelope: Envelope, lens: Lens, window: Window) -> Edges:

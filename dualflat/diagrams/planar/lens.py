@@ -127,6 +127,10 @@ class Lens:
         """(n, 2): the sites, which can be infinite."""
         return self.diagram.sites.get(self.coords)[:, self._axes]
 
+    def homes(self, cells: Indices) -> Floats:
+        """(..., 2): a site of each of an array of cells."""
+        return self.sites[self.diagram.subsets[cells, 0]]
+
     @property
     def anchor(self) -> Floats:
         """One point of the domain."""

@@ -124,10 +124,9 @@ class _Tiling:
         cells, shape = np.full(len(self._every), shapely.Polygon()), self._window.shape
         if self._fans is None or not self._lens.straight or len(cells) < _MANY:
             return cells, self._every
-        rest = ~self._fans.enclosed()
-        for owners, shapes in self._fans.map_rings(polygons, ~rest):
-            cells[owners] = shapes
-        rest |= shapely.is_missing(cells) | shapely.is_empty(cells)
+        rest = self._every.copy()
+        for owners, shapes in self._fans.map_rings(polygons):
+            cells[owners], rest[owners] = shapes, shapely.is_missing(shapes)
         if not self._window.is_box:
             outside = ~shapely.intersects(shape, cells)
             rest |= ~outside & ~shapely.contains_properly(shape, cells)
@@ -136,7 +135,9 @@ class _Tiling:
 
     def _mend(self, cells: Any, drawing: Drawing, astray: Indices) -> Any:
         """A cell thinner than the tolerance can twist, or miss its site, until drawn finer."""
-        for share in [None] if drawing.edges.straight.all() else _SHARES:
+        if straight := drawing.edges.straight.all():
+            drawing.contract(cells)
+        for share in [None] if straight else _SHARES:
             poor = shapely.is_missing(cells)
             poor[astray] = True
             if share and poor.any():

@@ -10,11 +10,13 @@ from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import Ties
 from dualflat.polyhedral.hull import INFINITE
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.polyhedral.hull.faces import incidence
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_map
 
-_BLOCK = 1 << 14
+_BLOCK = 1 << 15
+_FEW = 16  # So many vertices take no longer in balls than in frames of their own.
 
 
 def place(triples: Indices, lens: Lens, window: Window) -> tuple[Floats, Floats]:
@@ -22,29 +24,43 @@ def place(triples: Indices, lens: Lens, window: Window) -> tuple[Floats, Floats]
     surface = lens.surface
     y, errors = np.empty((2, len(triples), 2))
 
-    def by_floats(rows: Any, ties: Ties, origins: Floats | None) -> Mask:
-        """Place some vertices, and say which are then settled."""
-        seen = lens.look(*_meeting(ties), origins)
-        y[rows], errors[rows] = seen.y, seen.errors
-        return seen.outside | window.resolves(seen.y, seen.errors)
-
-    def in_one_frame(block: slice) -> tuple[Indices, Indices]:
-        cells = np.ascontiguousarray(triples[block].T)
-        ties, finite = surface.ties(cells, None, refine=False), cells.min(axis=0) != INFINITE
-        settled = by_floats(block, ties, None) & ~ties.vague.any(axis=0)
-        y[block][~finite] = np.nan
+    def by_floats(rows: Any, origins: Floats | None) -> tuple[Indices, Indices]:
+        """Place some vertices. Give the places of those in doubt, and a cell close to each."""
+        cells = np.ascontiguousarray(triples[rows].T)
+        ties, finite = surface.ties(cells, origins, refine=False), cells.min(axis=0) != INFINITE
+        x, doubts = _meeting(ties)
+        x[np.flatnonzero(~finite)] = np.nan
+        y[rows], errors[rows], outside = seen = lens.look(x, doubts, origins)
+        settled = (outside | window.resolves(seen.y, seen.errors)) & ~ties.vague.any(axis=0)
         rest = np.flatnonzero(finite & ~settled)
-        return block.start + rest, cells[ties.sizes[:, rest].argmin(axis=0), rest]
+        return rest, cells[ties.sizes[:, rest].argmin(axis=0), rest]
 
-    found = parallel_map(in_one_frame, blocks(len(triples), _BLOCK))
-    rest, nearby = map(np.concatenate, zip(*found, strict=True))
-    for block in blocks(len(rest), _BLOCK):
-        rows, origins = rest[block], surface.origins(nearby[block])
-        rows = rows[~by_floats(rows, surface.ties(triples[rows].T, origins), origins)]
-        if len(rows):
-            y[rows] = lens.picture_of_balls(_meeting_in_balls(triples[rows], lens))
-            errors[rows] = ROUNDING * np.abs(y[rows])
+    def settle(block: slice) -> Indices:
+        rest, nearby = by_floats(block, None)
+        rest += block.start
+        if len(rest) > _FEW and (origins := surface.origins(nearby)) is not None:
+            rest = rest[by_floats(rest, origins)[0]]
+        return rest
+
+    rest = np.concatenate([*parallel_map(settle, blocks(len(triples), _BLOCK))])
+    for block in blocks(len(rest), _BLOCK // 8):
+        rows = rest[block]
+        y[rows] = lens.picture_of_balls(_meeting_in_balls(triples[rows], lens))
+        errors[rows] = ROUNDING * np.abs(y[rows])
     return y, errors
+
+
+def merge(pairs: Indices, doubts: Floats) -> Indices:
+    """New names for vertices, of which the `pairs` (2, k) become one: that with the least doubts."""
+    from scipy.sparse.csgraph import connected_components
+
+    members, places = np.unique(pairs, return_inverse=True)
+    links = incidence(*places.reshape(2, -1), (len(members), len(members)))
+    groups = connected_components(links, directed=False)[1]
+    order = np.lexsort((doubts[members].sum(axis=1), groups))
+    names = np.arange(len(doubts))
+    names[members] = members[order[np.searchsorted(groups[order], groups)]]
+    return names
 
 
 @np.errstate(all="ignore")
