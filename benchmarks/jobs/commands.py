@@ -124,7 +124,7 @@ def _(seconds):
     return {"dualflat": command("structure in.wav -o out.csv")}
 
 
-@job("dualflat experiment, recordings", (24, 120, 1200))
+@job("dualflat experiment, recordings", (24, 60, 600))
 def _(n):
     folder, random = Path(tempfile.mkdtemp(dir=FOLDER)), np.random.default_rng(0)
     time = np.arange(8000) / 16_000

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.collections import PolyCollection
 
-from dualflat.plot.drawing import Drawing, Target, axes_for, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import FILLS, INK
 from dualflat.plot.view import box_corners, corners, show_window
@@ -56,6 +56,9 @@ def arrangement(
     >>> sorted(text.get_text() for text in dualflat.plot.arrangement(triangle, "offscreen").labels)
     ['+++', '++−', '+−+', '+−−', '−++', '−+−', '−−−']
     """
+    from dualflat.polyhedral.arrangement import Arrangement
+
+    require(arrangement, Arrangement, "arrangement")
     if arrangement.dim != 2 or len(arrangement.normals) > _MOST_LINES:
         raise ValueError(f"only up to {_MOST_LINES} lines in the plane are drawn: {arrangement!r}")
     lines = _unit_lines(arrangement)

@@ -12,7 +12,7 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
-from dualflat.plot.drawing import Drawing, Target, axes_for, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.palette import INK, MARKERS, inks
 from dualflat.plot.text import PLAIN, plain
 
@@ -50,6 +50,9 @@ def bound(
     >>> dualflat.plot.bound(table, "offscreen").lines["labellings"].get_ydata()
     array([ 4.,  8., 16.])
     """
+    from dualflat.enumeration.bound import BoundTable
+
+    require(table, BoundTable, "table")
     (axes,) = axes_for(ax, (7.6, 4.6))
     # The Voronoi count often equals the next, so its mark is small and the next one is hollow.
     looks: list[dict[str, Any]] = [

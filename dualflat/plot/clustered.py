@@ -11,7 +11,7 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import PathCollection
 
 from dualflat.plot.cells import add_cells, cell_paths
-from dualflat.plot.drawing import Drawing, Target, axes_for, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.marks import add_dots
 from dualflat.plot.outside import add_outside
@@ -67,6 +67,9 @@ def clusters(
     >>> [len(part.get_offsets()) for part in dualflat.plot.clusters(result, "offscreen").points]
     [2, 2]
     """
+    from dualflat.clustering import Clustering
+
+    require(clustering, Clustering, "clustering")
     points, centroids = clustering.points, clustering.centroids
     texts, numbers, cells = plain_labels(labels, len(points)), np.arange(len(centroids)), None
     if points.space.dim > 2:

@@ -13,7 +13,7 @@ from dualflat import geometry
 from dualflat.diagrams import Diagram, voronoi
 from dualflat.geometry.kinds import single
 from dualflat.plot.cells import TOLERANCE, cell_paths, shared_sides
-from dualflat.plot.drawing import Drawing, Target, titled
+from dualflat.plot.drawing import Drawing, Target, require, titled
 from dualflat.plot.marks import add_dots, set_scene
 from dualflat.plot.palette import KIND_INKS
 from dualflat.plot.view import View, axes_with_view
@@ -159,6 +159,7 @@ def delaunay(
     >>> len(drawing.lines.get_segments()), len(drawing.beyond.get_segments())
     (2, 1)
     """
+    require(diagram, Diagram, "diagram")
     sites = diagram.sites
     View.of(sites.space, coords)
     simplices, inside = diagram.delaunay.simplices, diagram.delaunay.inside

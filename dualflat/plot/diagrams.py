@@ -18,7 +18,7 @@ from dualflat.plot.cells import (
     cell_paths,
     merged_paths,
 )
-from dualflat.plot.drawing import Drawing, Target, axes_for, joined
+from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require
 from dualflat.plot.labels import add_labels
 from dualflat.plot.marks import add_dots, dot_area
 from dualflat.plot.outside import add_outside
@@ -83,8 +83,7 @@ def diagram(
     """
     if isinstance(diagram, Slice):
         return joined([draw_slice(diagram, ax, window, labels, colors, **style)], title)
-    if not isinstance(diagram, Diagram):
-        raise InputError("diagram", f"must be a Diagram, but is a {type(diagram).__name__}")
+    require(diagram, Diagram, "diagram")
     names = [coords] if isinstance(coords, str) else list(coords)
     if not names:
         raise InputError("coords", "names no coordinate system")

@@ -85,6 +85,12 @@ def _is_truetype() -> bool:
     return all(findfont(font).lower().endswith(".ttf") for font in fonts)
 
 
+def require(value: object, kind: type, argument: str) -> None:
+    """Check what is to be drawn. Sites are easily passed in place of their diagram."""
+    if not isinstance(value, kind):
+        raise InputError(argument, f"must be of type {kind.__name__}, not {type(value).__name__}")
+
+
 def figure_for(target: Target, size: tuple[float, float], dpi: float | None = None) -> FigureBase:
     """The figure that was passed, or a new one of `size` inches."""
     if isinstance(target, FigureBase):

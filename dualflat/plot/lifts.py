@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection
 from dualflat.diagrams import Diagram
 from dualflat.plot.bowl import draw_bowl
 from dualflat.plot.cells import add_cells, band_paths, cell_colors
-from dualflat.plot.drawing import Drawing, Target, axes_for, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.heights import Heights, extent
 from dualflat.plot.labels import add_labels
 from dualflat.plot.marks import add_dots
@@ -61,6 +61,7 @@ def lift(
     >>> dualflat.plot.lift(diagram, "offscreen", window=(0, 3)).envelope.get_segments()[1].tolist()
     [[1.0, 0.0], [3.0, 4.0]]
     """
+    require(diagram, Diagram, "diagram")
     if diagram.multiplicative is not None or diagram.order > 1:
         raise ValueError(f"the cells of {diagram!r} are no shadow of its tangent hyperplanes")
     heights, rgba = Heights(diagram, window), cell_colors(diagram, colors)

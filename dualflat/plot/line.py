@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from dualflat.diagrams import Diagram
 from dualflat.plot.cells import add_cells, band_paths, cell_colors
-from dualflat.plot.drawing import Drawing, Target, axes_for, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.marks import add_dots
 from dualflat.plot.palette import INK, darker
@@ -64,6 +64,7 @@ def densities(
     >>> print(drawing.borders.get_segments()[0][0, 0].round(3))
     2.164
     """
+    require(diagram, Diagram, "diagram")
     sites, density = diagram.sites, diagram.sites.space.density
     if sites.space.dim != 1 or density.width != 1 or diagram.order > 1 or len(sites) > _MOST_SITES:
         raise ValueError(

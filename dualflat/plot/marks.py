@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
 from dualflat.geometry import Ball
-from dualflat.plot.drawing import Drawing, Target, titled
+from dualflat.plot.drawing import Drawing, Target, require, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, KIND_INKS
@@ -93,6 +93,7 @@ def ball(
     >>> print(dualflat.plot.ball(ball, "offscreen").circle.get_xdata().max().round(6))
     2.0
     """
+    require(ball, Ball, "ball")
     axes, view = axes_with_view(ax, ball.centre.space, coords)
     rim = ball.boundary(_DIRECTIONS)
     outline = view.place(rim)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _INFINITE = "#d9d9d9"
 _MOST_WRITTEN = 10  # Rows of a matrix whose entries are written out.
 _MOST_NAMED = 80
+_LONGEST_NAME = 40
 _MOST_STREAMS = 64
 
 
@@ -67,7 +68,10 @@ def matrix(
     quantity = quantity or getattr(values, "divergence", "divergence")
     stack = _stack(getattr(values, "matrix", values))
     count, rows, _ = stack.shape
-    names = plain_labels(labels, rows)
+    names = [
+        name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+        for name in plain_labels(labels, rows) or ()
+    ]
     headings = plain_labels(streams, count) or [f"stream {index}" for index in range(count)]
     side = 1.9 if count > 1 else max(4.4, min(rows, _MOST_NAMED) * 0.14 + 1.5) if names else 4.4
     panels = axes_for(ax, (side + (count == 1), side), count, math.ceil(math.sqrt(count * 1.6)))
@@ -76,10 +80,8 @@ def matrix(
     colors = matplotlib.colormaps.get_cmap(style.pop("cmap", "viridis"))
     style["cmap"] = colors.with_extremes(bad=_INFINITE)
     if "norm" not in style:
-        lowest, highest = (
-            stack.min(where=finite, initial=0),
-            stack.max(where=finite, initial=0) or 1,
-        )
+        lowest = stack.min(where=finite, initial=0)
+        highest = stack.max(where=finite, initial=0) or 1
         style["norm"] = Normalize(style.pop("vmin", lowest), style.pop("vmax", highest))
     drawings = [_panel(*pair, names, style) for pair in zip(panels, stack, strict=True)]
     if count > 1:
@@ -104,7 +106,7 @@ def _stack(values: Any) -> NDArray[np.float64]:
     return stack
 
 
-def _panel(ax: Any, values: Any, names: list[str] | None, style: dict[str, Any]) -> Drawing:
+def _panel(ax: Any, values: Any, names: list[str], style: dict[str, Any]) -> Drawing:
     rows, columns = values.shape
     image = ax.imshow(values, **{"aspect": "equal" if rows == columns else "auto"} | style)
     for axis in (ax.xaxis, ax.yaxis):

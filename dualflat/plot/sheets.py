@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from dualflat.plot import triangle
 from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.clustered import add_classes
-from dualflat.plot.drawing import Drawing, Target, axes_for, joined
+from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require
 from dualflat.plot.labels import add_labels
 from dualflat.plot.marks import add_dots
 from dualflat.plot.outside import add_outside
@@ -76,6 +76,9 @@ def partitions(
     >>> dualflat.plot.partitions(found, "offscreen").figure.get_suptitle()
     'All 3 Voronoi partitions of 4 points into 3 classes'
     """
+    from dualflat.enumeration import Partitions
+
+    require(found, Partitions, "found")
     points = found.points
     view, texts = View.of(points.space, coords, None, window), plain_labels(labels, len(points))
     chosen, heading = _chosen(found, rows, whole_number(most, "most"))

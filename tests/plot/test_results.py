@@ -113,3 +113,18 @@ def test_accuracy_always_names_its_corpus():
     drawing = plot.accuracy(made_up, "offscreen", title="Mine")
     assert drawing.ax.get_title() == "Mine\nSynthetic"
     assert drawing.lines["kl"].get_xydata().tolist() == [[1, 25], [2, 100]]
+
+
+OF_DIAGRAMS = ["diagram", "lift", "densities", "delaunay"]
+OF_OTHERS = ["ball", "clusters", "partitions", "arrangement", "bound"]
+
+
+@pytest.mark.parametrize("name", OF_DIAGRAMS + OF_OTHERS)
+def test_sites_in_place_of_a_result_are_refused_by_name(name):
+    with pytest.raises(ValueError, match=r"must be of type \w+, not Points"):
+        getattr(plot, name)(dualflat.Poisson()([1, 2]), "offscreen")
+
+
+def test_a_long_name_cannot_crowd_out_a_matrix():
+    drawing = plot.matrix(np.eye(2), "offscreen", labels=["a", "b" * 20_000])
+    assert [tick.get_text() for tick in drawing.ax.get_yticklabels()] == ["a", "b" * 39 + "…"]
