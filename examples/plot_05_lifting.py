@@ -9,12 +9,26 @@ is the highest, and the diagram is the shadow of the lines' upper envelope.
 
 import numpy as np
 import shapely
+import sympy
 
 import dualflat
 from dualflat import plot
 
 coins = dualflat.Bernoulli()([0.08, 0.35, 0.6, 0.88])
 drawing = plot.lift(dualflat.voronoi(coins), labels="ABCD")
+
+# %%
+# Where φ comes from
+# ------------------
+# It is the Legendre transform of the log-partition function ψ: solve η = ψ′(θ) for θ, and put that
+# into θη − ψ. For a coin, the result is minus the entropy.
+
+coin = coins.space
+(theta,), (eta,) = coin.theta, coin.eta
+(inverse,) = sympy.solve(coin.psi.diff(theta) - eta, theta)
+derived = (theta * eta - coin.psi).subs(theta, inverse)
+print(f"ψ = {coin.psi}\nθ = {inverse}\nφ = {derived}")
+print("at η = 0.3:", derived.subs(eta, 0.3), "and the package's", coin.phi.subs(eta, 0.3))
 
 # %%
 # In the plane
