@@ -8,30 +8,40 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from dualflat.diagrams.approach import beyond_edge, tangents_toward
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import Floats, Mask
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Space
 from dualflat.spaces.numeric.arithmetic import to_balls
 
-_midpoints = np.frompyfunc(lambda ball: arb(ball).mid(), 1, 1)
+_LADDER = np.r_[0, 16.0 ** np.arange(-16, -2), 4.0 ** np.arange(-4, -1), np.arange(1, 9) / 8][
+    :, None
+]
+
+_is_finite = np.frompyfunc(arb.is_finite, 1, 1)
+midpoints = np.frompyfunc(lambda ball: arb(ball).mid(), 1, 1)
 
 
 def inequalities(frame: Frame) -> int:
     """How many inequalities bound the domain of x."""
-    return frame.space.convert(np.empty((0, frame.space.dim)), "eta", "domain").shape[1]
+    return _inequalities(frame.space)
 
 
 def is_implicit(frame: Frame) -> bool:
     """Whether the domain is known only as the points at which Newton's method finds a θ."""
-    return inequalities(frame) == 1 and not frame.space.domain("eta")
+    return inequalities(frame) == 1 and not _margins(frame.space)
+
+
+def is_curved(frame: Frame) -> bool:
+    """Whether it takes more than `flat_sides` to bound the domain."""
+    return inequalities(frame) > len(flat_sides(frame.space))
 
 
 @functools.lru_cache(maxsize=64)
 def flat_sides(space: Space) -> Floats:
     """The linear inequalities of the domain of η, as rows that are positive at (η, 1)."""
-    margins = [condition.gts - condition.lts for condition in space.domain("eta")]
-    polynomials = [margin.as_poly(*space.eta) for margin in margins]
+    polynomials = [margin.as_poly(*space.eta) for margin in _margins(space)]
     linear = [p for p in polynomials if p is not None and p.total_degree() == 1]
     rows = [[p.coeff_monomial(term) for term in (*space.eta, 1)] for p in linear]
     return np.array(rows, float).reshape(-1, space.dim + 1)
@@ -39,118 +49,125 @@ def flat_sides(space: Space) -> Floats:
 
 def beyond(corners: Any, x: Floats, errors: Floats, cuts: Floats) -> Mask:
     """Which faces, as sparse rows of homogeneous corners x, one of the cuts surely removes."""
-    with np.errstate(all="ignore"):
-        removed = x @ cuts.T < -(errors + 1e-14 * np.abs(x)) @ np.abs(cuts).T
-    return ~(corners @ ~removed).all(axis=1)
+    return ~(corners @ ~removed(x, errors, cuts)).all(axis=1)
 
 
-def float_cuts(frame: Frame, outside: Floats, inside: Floats) -> tuple[Floats, Floats, Floats]:
-    """Tangents ``level + normal @ (x - foot) > 0`` where segments (k, d) leave the domain.
-
-    Returns the feet, the normals, and the levels with their errors added. A tangent of an
-    inequality holds the domain only if it touches the edge, as the inequality need not be concave.
-    """
-    feet = _exits(frame.contains, outside, inside, sections=16, rounds=3)
-    margins, errors, normals = frame.space.trace(feet, "eta", ("domain",), error=0, jacobian=True)[
-        0
-    ]
-    broken = np.arange(len(feet)), np.argmin(margins > 0, axis=1)
-    return feet, normals[broken], (margins + errors)[broken]
+@np.errstate(all="ignore")
+def removed(x: Floats, errors: Floats, cuts: Floats) -> Mask:
+    """(corners, cuts): which homogeneous corners x each cut surely removes."""
+    return x @ cuts.T < -(errors + 1e-14 * np.abs(x)) @ np.abs(cuts).T
 
 
-def ball_cuts(frame: Frame, outside: Any, inside: Any, bits: int) -> Any:
-    """The same on balls, as homogeneous rows (k, d + 1) that are positive on the domain."""
-    count, dim = outside.shape
+@np.errstate(all="ignore")
+def sides(frame: Frame, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
+    """Which points (k, d) floats show to be inside the domain, and which outside."""
+    # The bounds are of first order, and say nothing about a point that is barely known.
+    known = errors.T.copy().max(axis=0) <= 1e-3 * np.abs(x.T, order="C").max(axis=0)
     if is_implicit(frame):
-        return _secants(frame, outside, inside)
-    with precision(bits):
-        feet = _exits(lambda x: holds(frame, x, bits), outside, inside, sections=2, rounds=12)
-        steps = (np.abs(feet) + np.abs(feet - inside)).sum(axis=1) * arb(2) ** (-bits // 2)
-        moves = np.eye(dim + 1, dim, -1, dtype=int) * steps[:, None, None]
-        margins = frame.evaluate(feet[:, None] + moves, "domain", bits)
-        margins = margins[np.arange(count), :, np.argmin(margins[:, 0] > 0, axis=1)]
-        normals = _midpoints((margins[:, 1:] - margins[:, :1]) / steps[:, None])
-        cuts = np.column_stack([normals, margins[:, 0] - (normals * feet).sum(axis=1)])
-    if (undefined := ~np.isfinite(normals.astype(float)).all(axis=1)).any():
-        cuts[undefined] = _secants(frame, outside[undefined], inside[undefined])
-    return cuts
-
-
-def meets(frame: Frame, rows: Floats, tied: int, sites: Floats) -> bool:
-    """By floats: whether a point of the domain has the first `tied` of `rows` equal and highest.
-
-    It maximises the least margin, starting from the mean of `sites`, some points of the domain.
-    """
-    from scipy.optimize import minimize
-
-    home = sites.mean(axis=0)
-    units = sites.std(axis=0) + 1e-6 * np.abs(home) + 1e-300
-    scales = frame.space.convert(home, "eta", "domain")
-    # The variables are the scaled step from home, and then that margin.
-    leads = rows[0] - rows[1:]
-    slopes = np.column_stack([leads[:, :-1] * units, np.zeros(len(leads))])
-    sizes = np.linalg.norm(slopes, axis=1)
-    slopes, levels = slopes / sizes[:, None], (leads[:, :-1] @ home - leads[:, -1]) / sizes
-
-    def margins(u: Floats) -> tuple[Floats, Floats]:
-        values, _, tangents = frame.space.trace(
-            home + units * u[:-1], "eta", ("domain",), jacobian=True
+        outside = beyond_edge(frame.space, frame.home, x, errors)
+        theta, doubts, _ = frame.space.trace(
+            x[~outside], "eta", ("theta",), error=errors[~outside]
         )[0]
-        tangents = np.column_stack([tangents * units / scales[:, None], -np.ones(len(scales))])
-        return np.nan_to_num(values / scales, nan=-1e6) - u[-1], np.nan_to_num(tangents)
+        inside = ~outside
+        inside[inside] = doubts.max(axis=1) < 1e-3 * np.abs(theta).max(axis=1)
+        return known & inside, known & outside
+    margins, doubts, _ = frame.space.trace(x, "eta", ("domain",), error=errors)[0]
+    margins, doubts = margins.T.copy(), doubts.T.copy()
+    outside = (margins <= -doubts).any(axis=0) | np.isnan(margins).all(axis=0)
+    return known & (margins > doubts).all(axis=0), known & outside
 
-    # A degenerate face has more ties than independent equations.
-    _, weights, directions = np.linalg.svd(slopes[: tied - 1], full_matrices=False)
-    equations = directions[weights > 1e-10]
-    start = np.linalg.lstsq(slopes[: tied - 1], -levels[: tied - 1])[0]
-    normals, room = slopes[tied - 1 :], levels[tied - 1 :]
-    constraints = [
-        {"type": "eq", "fun": lambda u: equations @ (u - start), "jac": lambda u: equations},
-        {"type": "ineq", "fun": lambda u: normals @ u + room, "jac": lambda u: normals},
-        {"type": "ineq", "fun": lambda u: margins(u)[0], "jac": lambda u: margins(u)[1]},
-    ]
-    last = np.eye(len(start))[-1]
-    # Any positive margin will do, so the objective levels off at a small one.
-    u = minimize(
-        lambda u: (u[-1] - 0.01) ** 2,
-        start,
-        jac=lambda u: 2 * (u[-1] - 0.01) * last,
-        constraints=constraints[:: 1 if len(room) else 2],
-        method="SLSQP",
-        options={"ftol": 1e-14, "maxiter": 300},
-    ).x
-    on_face = np.abs(equations @ (u - start)).max() < 1e-7 and (normals @ u + room > -1e-7).all()
-    return bool(on_face and frame.contains(home + units * u[:-1]))
+
+def float_cuts(frame: Frame, outside: Floats) -> Floats:
+    """Tangents where segments from `frame.home` to (k, d) points outside leave the domain.
+
+    They are rows that are positive at its (x, 1). Any tangent of a concave inequality is so, but
+    one of another inequality must touch the edge.
+    """
+    if is_implicit(frame):
+        return tangents_toward(frame.space, frame.home, outside)
+    rounds = 0 if _is_concave(frame.space) else 12
+    feet = _exits(frame.contains, outside, frame.home, sections=16, rounds=rounds)
+    return _tangents(frame.space, feet)
+
+
+def ball_cuts(frame: Frame, outside: Any, bits: int) -> Any:
+    """The same on balls. Where there is no tangent, the row is zero."""
+    with precision(bits):
+        cuts = np.full((len(outside), outside.shape[1] + 1), arb.nan())
+        cuts = cuts if is_implicit(frame) else _ball_tangents(frame, outside, bits)
+        if (undefined := ~_is_finite(cuts).astype(bool).all(axis=1)).any():
+            # Aim further, in case a point lies on the edge.
+            targets = 2 * outside[undefined].astype(float) - frame.home
+            found = tangents_toward(frame.space, frame.home, targets)
+            cuts[undefined] = to_balls(np.where(np.isfinite(found.sum(1))[:, None], found, 0.0))
+    return midpoints(cuts)
 
 
 def holds(frame: Frame, x: Any, bits: int) -> Mask:
     """Which of an array (..., d) of balls certainly lie inside the domain."""
-    if is_implicit(frame):
-        return frame.contains(np.array(x, float))
-    return (frame.evaluate(x, "domain", bits) > 0).all(axis=-1)
+    held = np.ones(x.shape[:-1], bool)
+    if is_implicit(frame):  # Newton's method takes long to fail.
+        held[held] = ~beyond_edge(frame.space, frame.home, x[held].astype(float), 0.0)
+    held[held] = (frame.evaluate(x[held], "domain", bits) > 0).all(axis=-1)
+    return held
+
+
+@functools.lru_cache(maxsize=64)
+def _inequalities(space: Space) -> int:
+    return space.convert(np.empty((0, space.dim)), "eta", "domain").shape[1]
+
+
+@functools.lru_cache(maxsize=64)
+def _margins(space: Space) -> list[Any]:
+    return [condition.gts - condition.lts for condition in space.domain("eta")]
+
+
+@functools.lru_cache(maxsize=64)
+@np.errstate(all="ignore")
+def _is_concave(space: Space) -> bool:
+    """Whether tangents taken well off the edge, at all scales, hold points just inside it."""
+    home, random = space.anchor.eta, np.random.default_rng(0)
+    steps = random.normal(size=(256, space.dim)) * 4.0 ** random.normal(0, 2, (256, space.dim))
+    contains = functools.partial(space.contains, coords="eta")
+    outside = home + steps[~contains(home + steps)]
+    edge = _exits(contains, outside, home, sections=16, rounds=4)
+    inside = home + 0.999 * (edge - home)
+    tangents = _tangents(space, np.concatenate([outside, (outside + edge) / 2]))
+    return len(outside) > 0 and not (inside @ tangents[:, :-1].T + tangents[:, -1] < 0).any()
+
+
+def _tangents(space: Space, feet: Floats) -> Floats:
+    """Those of the first inequality that each point breaks, widened by their errors."""
+    traced = space.trace(feet, "eta", ("domain",), error=0, jacobian=True)[0]
+    broken = np.arange(len(feet)), np.argmin(traced.value > 0, axis=1)
+    margins, errors, normals = (part[broken] for part in traced)
+    terms = normals * feet
+    levels = margins + errors + (1e-13 * np.abs(terms) - terms).sum(axis=1)
+    return np.concatenate([normals, levels[:, None]], axis=1)
+
+
+def _ball_tangents(frame: Frame, outside: Any, bits: int) -> Any:
+    """By differences, which are as good as derivatives at this precision."""
+    dim, home = outside.shape[1], to_balls(frame.home)
+    rounds = 0 if _is_concave(frame.space) else 64
+    feet = _exits(lambda x: holds(frame, x, bits), outside, home, sections=2, rounds=rounds)
+    steps = (np.abs(feet) + np.abs(feet - home)).sum(axis=1) * arb(2) ** (-bits // 2)
+    moves = np.eye(dim + 1, dim, -1, dtype=int) * steps[:, None, None]
+    margins = frame.evaluate(feet[:, None] + moves, "domain", bits)
+    margins = margins[np.arange(len(feet)), :, np.argmin(margins[:, 0] > 0, axis=1)]
+    normals = midpoints((margins[:, 1:] - margins[:, :1]) / steps[:, None])
+    return np.column_stack([normals, margins[:, 0] - (normals * feet).sum(axis=1)])
 
 
 def _exits(contains: Any, outside: Any, inside: Any, *, sections: int, rounds: int) -> Any:
     """A point just outside the domain on each segment, whose first end may be very far away."""
-    spans, rows = outside - inside, np.arange(len(inside))
-    trials = np.tile(np.r_[0, 16.0 ** np.arange(-16, 1)], (len(rows), 1))
-    for _ in range(rounds + 2):
-        held = np.zeros(trials[:, 1:].shape, bool)
-        held[:, :-1] = contains(inside[:, None] + trials[:, 1:-1, None] * spans[:, None])
-        last = np.argmin(held, axis=1)
-        low, high = trials[rows, last], trials[rows, last + 1]
-        trials = low[:, None] + (high - low)[:, None] * (np.arange(sections + 1) / sections)
+    spans, rows = outside - inside, np.arange(len(outside))
+    trials, shares = _LADDER.repeat(len(rows), axis=1), np.arange(sections + 1)[:, None] / sections
+    for _ in range(rounds + 1):
+        held = np.zeros(trials[1:].shape, bool)
+        points = np.multiply(spans.T[:, None], trials[1:-1], order="C") + inside[:, None, None]
+        held[:-1] = contains(points.transpose(1, 2, 0))
+        last = np.argmin(held, axis=0)
+        low, high = trials[last, rows], trials[last + 1, rows]
+        trials = low + (high - low) * shares
     return inside + high[:, None] * spans
-
-
-def _secants(frame: Frame, outside: Any, inside: Any) -> Any:
-    """Where no inequality gives a tangent: planes through d close points of the domain's edge."""
-    (count, dim), home = inside.shape, inside.astype(float)[:, None]
-    spans = 2 * (outside.astype(float)[:, None] - home)
-    across = np.linalg.svd(spans)[2] * np.abs(spans).max(axis=2, keepdims=True) * 1e-4
-    across[:, 0] = 0
-    ends, starts = (home + spans + across).reshape(-1, dim), home.repeat(dim, axis=0)[:, 0]
-    feet = _exits(frame.contains, ends, starts, sections=16, rounds=8).reshape(count, dim, dim)
-    normals = np.linalg.svd(feet - feet[:, :1])[2][:, -1]
-    normals *= np.sign((normals * (home - feet)[:, 0]).sum(axis=1, keepdims=True))
-    return to_balls(np.column_stack([normals, -(normals * feet[:, 0]).sum(axis=1)]))

@@ -41,10 +41,19 @@ class Frame:
         self.straight = self.own("eta")
         self.offset = _far_centre(sites)
 
+    @functools.cached_property
+    def home(self) -> Floats:
+        """An x well inside the domain, among the sites."""
+        sample = self.sites.values[:: len(self.sites) // _SAMPLE + 1]
+        with np.errstate(all="ignore"):
+            mean = self.position(sample, self.sites.coords).mean(axis=0)
+        return mean if self.contains(mean) else self.space.anchor.eta
+
     def own(self, name: str) -> str:
         """Translate a quantity's name between the user's space and `space`, either way."""
         return name if self.kind == "dual" else SWAPPED.get(name, name)
 
+    @np.errstate(over="ignore")
     def functions(self, additive: Floats | None = None, divisor: float = 1.0) -> Lift:
         """The sites as rows (θ, ψ + additive / divisor)."""
         sites = self.sites

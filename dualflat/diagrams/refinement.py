@@ -30,8 +30,10 @@ def _constant(number: Any) -> Any:
 
 def _function(name: str, arity: int) -> Any:
     def call(*arguments: Any) -> Fine:
-        if name in ("log", "XLogY") and (arguments[-1].pair[0] > 0).all():
-            return arguments[0].log() if arity == 1 else arguments[0] * arguments[1].log()
+        if name == "log":
+            return arguments[0].log()
+        if name == "TimesLog" and np.isfinite(arguments[1].error).all():
+            return arguments[0] * arguments[1]
         orders = [x for x in arguments if not isinstance(x, Fine)]
         function = functools.partial(FUNCTIONS[name].ball, *orders)
         return Fine.called(f"{name}{orders}", function, *arguments[len(orders) :])

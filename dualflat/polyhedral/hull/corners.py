@@ -9,10 +9,11 @@ from flint import arb, arb_mat
 
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices
+from dualflat.polyhedral.hull.mesh import Sketch
 from dualflat.polyhedral.hull.planes import cache_blocks, cofactors, planes_through
 from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.rationals import precision
-from dualflat.runtime.threads import blocks, parallel_for
+from dualflat.runtime.threads import blocks
 
 _GOOD_ENOUGH = 2.0**-34
 _LARGEST = np.finfo(float).max
@@ -27,21 +28,39 @@ _centred = np.frompyfunc(lambda ball: ball if ball != 0 else arb(0, ball.abs_upp
 def rough_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
     """Homogeneous corners, (x, 1) or (direction, 0), and error bounds that may be infinite."""
     corners, errors = np.empty((2, *simplices.shape))
-
-    def fill(block: slice) -> None:
+    for block in cache_blocks(len(simplices), table.width):
         _, normals, radii = planes_through(table.values, table.errors, simplices[block])
-        finite = np.minimum.reduce([*simplices[block].T]) != INFINITE
-        with np.errstate(all="ignore"):
-            scale = np.where(finite, normals[-1], np.abs(normals[:-1]).max(axis=0, initial=0))
-            doubt = np.where(finite, radii[-1], radii[:-1].max(axis=0, initial=0))
-            points = -normals[:-1] / scale
-            bounds = (radii[:-1] + np.abs(points) * (doubt + ROUNDING * scale)) / (scale - doubt)
-        known = (scale > 2 * doubt) & np.isfinite(bounds).all(axis=0)
-        corners[block, :-1] = np.where(known, points, 0.0).T
-        errors[block, :-1] = np.where(known, 1.001 * bounds, np.inf).T
-        corners[block, -1], errors[block, -1] = finite, 0.0
+        found = _from_normals(normals, radii, simplices[block])
+        corners[block], errors[block] = found[0].T, found[1].T
+    return corners, errors
 
-    parallel_for(fill, cache_blocks(len(simplices), table.width))
+
+@np.errstate(all="ignore")
+def sketched_corners(
+    table: Table, sketch: Sketch, simplices: Indices, chosen: Indices
+) -> tuple[Floats, Floats]:
+    """The same for the `chosen` simplices, from a sketch wherever that gives six digits."""
+    normals, radii = sketch.normals.take(chosen, axis=1), sketch.radii.take(chosen)
+    simplices, units = simplices.take(chosen, axis=0), sketch.units[:, None]
+    corners, errors = _from_normals(normals / units, radii / units, simplices)
+    sizes = np.where(corners[-1], np.abs(normals[-1]), np.abs(normals).max(axis=0))
+    if len(vague := np.flatnonzero(~(radii < 1e-6 * sizes))):
+        corners.T[vague], errors.T[vague] = rough_corners(table, simplices[vague])
+    return corners.T, errors.T
+
+
+@np.errstate(all="ignore")
+def _from_normals(normals: Floats, radii: Floats, simplices: Indices) -> tuple[Floats, Floats]:
+    """Corners and their errors, one a column."""
+    scale, doubt = normals[-1].copy(), radii[-1].copy()
+    if len(rays := np.flatnonzero(simplices.ravel() == INFINITE) // len(normals)):
+        scale[rays] = np.abs(normals[:-1, rays]).max(axis=0)
+        doubt[rays] = radii[:-1, rays].max(axis=0)
+    corners = normals / -scale
+    errors = (radii + np.abs(corners) * (doubt + ROUNDING * scale)) * (1.001 / (scale - doubt))
+    if len(unknown := np.flatnonzero(~((scale > 2 * doubt) & (errors.sum(axis=0) < np.inf)))):
+        corners[:, unknown], errors[:, unknown] = 0.0, np.inf
+    corners[-1], errors[-1], corners[-1, rays] = 1.0, 0.0, 0.0
     return corners, errors
 
 

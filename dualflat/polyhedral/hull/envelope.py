@@ -14,12 +14,12 @@ from dualflat.polyhedral.hull import corners, faces
 from dualflat.polyhedral.hull.basis import affine_basis
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Lift, Mask
-from dualflat.polyhedral.hull.mesh import Mesh, bends
+from dualflat.polyhedral.hull.mesh import Mesh, Triangulation, bends
 from dualflat.polyhedral.hull.pairs import simplex_pairs, sorted_pairs
 from dualflat.polyhedral.hull.polytope import Polyhedron
 from dualflat.polyhedral.hull.size import check_rank
 from dualflat.polyhedral.hull.table import Table
-from dualflat.polyhedral.hull.triangulation import Triangulation, triangulate
+from dualflat.polyhedral.hull.triangulation import triangulate
 
 
 class Envelope:
@@ -50,6 +50,12 @@ class Envelope:
             line[axes] = corners.corner_balls(exact, np.arange(len(basis))[None])[0, :-1]
             line[axis] = arb(-1)
         return lines
+
+    @cached_property
+    def lines(self) -> Any:
+        """The rows of `lineality` and their negatives."""
+        backward = np.frompyfunc(lambda ball: ball.neg(exact=True), 1, 1)(self.lineality)
+        return np.concatenate([self.lineality, backward])
 
     @property
     def simplices(self) -> Indices:
@@ -86,6 +92,18 @@ class Envelope:
     def rough_corners(self, simplices: Indices) -> tuple[Floats, Floats]:
         """The corners of some simplices and their error bounds, by floats alone."""
         x, errors = corners.rough_corners(self._table, self.simplices[simplices])
+        return self._widen(x), self._widen(errors)
+
+    @property
+    def is_sketched(self) -> bool:
+        """Whether `sketch` costs next to nothing."""
+        return self._hull.sketch is not None
+
+    def sketch(self, simplices: Indices) -> tuple[Floats, Floats]:
+        """`rough_corners`, with bounds that may be looser, though not beyond six digits."""
+        if (sketch := self._hull.sketch) is None:
+            return self.rough_corners(simplices)
+        x, errors = corners.sketched_corners(self._table, sketch, self.simplices, simplices)
         return self._widen(x), self._widen(errors)
 
     def corner_balls(self, chosen: Indices) -> Any:

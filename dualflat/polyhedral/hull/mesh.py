@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.lift import INFINITE, Indices
+from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Mask
 from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
 from dualflat.polyhedral.hull.table import Table
-from dualflat.runtime.threads import parallel_for
 
 
 class Mesh(NamedTuple):
@@ -27,6 +26,22 @@ class Mesh(NamedTuple):
         far = self.simplices.take(self.adjacent[near, slots], axis=0)
         change = (far - self.simplices.take(near, axis=0)) @ np.ones(far.shape[1], np.int32)
         return change + self.simplices[near, slots]
+
+
+class Sketch(NamedTuple):
+    """The planes of all simplices, loosely: the true normals are near ``normals / units``."""
+
+    normals: Floats  # (d + 1, m)
+    radii: Floats  # (m,) for every entry of `normals`
+    units: Floats  # (d + 1,)
+
+
+class Triangulation(NamedTuple):
+    """An exact lower hull."""
+
+    mesh: Mesh
+    flat: Mask | None  # (m, d + 1): ridges between coplanar simplices, from the lower-numbered.
+    sketch: Sketch | None = None  # Left over from the check of Qhull's answer.
 
 
 def first_mesh(table: Table, basis: Indices) -> Mesh:
@@ -48,15 +63,12 @@ def bends(table: Table, mesh: Mesh, chosen: Indices) -> NDArray[np.int8]:
     Each ridge is tested from its lower-numbered simplex; the other gets 1.
     """
     found = np.ones((len(chosen), table.width), np.int8)
-
-    def fill(block: slice) -> None:
+    for block in cache_blocks(len(chosen), table.width):
         near = chosen[block]
         planes = planes_through(table.values, table.errors, mesh.simplices.take(near, axis=0))
         which, slots = np.nonzero(mesh.adjacent.take(near, axis=0) > near[:, None])
         apexes = mesh.apexes(near[which], slots)
         found[block][which, slots] = planes.take(which).sides(table.values, table.errors, apexes)
-
-    parallel_for(fill, cache_blocks(len(chosen), table.width))
     which, slots = np.nonzero(found == 0)
     if len(near := chosen[which]):
         questions = np.column_stack([mesh.simplices[near], mesh.apexes(near, slots)])

@@ -44,7 +44,7 @@ def certain_signs(values: Floats, radii: Floats) -> Indices:
 
 def cache_blocks(count: int, width: int) -> list[slice]:
     """Blocks of simplices whose minors fit in the cache."""
-    return blocks(count, 2**16 >> width if width <= MOST_EXPANDED else 2**17 // width**2)
+    return blocks(count, 2**15 >> width if width <= MOST_EXPANDED else 2**17 // width**2)
 
 
 @np.errstate(all="ignore")

@@ -40,12 +40,8 @@ class Polyhedron:
         *lines, origin = ([arb(int(i == j)) for j in range(dim + 1)] for i in range(dim + 1))
         return cls([origin], [frozenset()], [*lines])
 
-    def clip(self, cut: Vector, *, loosely: bool = False) -> Polyhedron | None:
-        """The part where ``cut @ (x, 1) >= 0``, or None if the value is nowhere positive.
-
-        Done `loosely`, a new generator lies on its edge but only very near the cut. Its ball is
-        then no wider than those of the edge's ends, however many cuts came before.
-        """
+    def clip(self, cut: Vector) -> Polyhedron | None:
+        """The part where ``cut @ (x, 1) >= 0``, or None if the value is nowhere positive."""
         name = frozenset([object()])
         values = [dot(cut, generator) for generator in self.generators]
         for index, line in enumerate(self.lines):
@@ -63,21 +59,10 @@ class Polyhedron:
             # Two generators span an edge if no third one meets all that they both do.
             if len(shared) >= len(cut) - 2 - len(self.lines) and self._meeting(shared) == 2:
                 weight = -values[j] / values[i]
-                weight = weight.mid() if loosely else weight
                 crossing = _mix(self.generators[j], self.generators[i], weight)
                 generators.append(_normalised(crossing))
                 tight.append(shared | name)
         return Polyhedron(generators, tight, self.lines)
-
-    def centre(self) -> list[Any]:
-        """A point in the relative interior."""
-        vertices = [g for g in self.generators if g[-1] != 0]
-        point = [sum(column) / len(vertices) for column in zip(*vertices, strict=True)]
-        reach = _size(point)
-        for ray in self.generators:
-            if ray[-1] == 0:
-                point = _mix(point, ray, reach / _size(ray))
-        return point[:-1]
 
     def _meeting(self, inequalities: frozenset[Any]) -> int:
         return sum(map(inequalities.issubset, self.tight))

@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices, Mask
-from dualflat.polyhedral.hull.mesh import Mesh, bends
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Indices
+from dualflat.polyhedral.hull.mesh import Mesh, Sketch, Triangulation, bends
 from dualflat.polyhedral.hull.planes import (
     MOST_EXPANDED,
     cache_blocks,
@@ -22,18 +22,17 @@ from dualflat.polyhedral.hull.planes import (
     normals_to,
 )
 from dualflat.polyhedral.hull.table import Table
-from dualflat.runtime.threads import parallel_for
 
 
-def proved(table: Table, proposal: Mesh) -> tuple[Mesh, Mask | None] | None:
-    """The proposal oriented, with its flat ridges, if it is the lower hull of its own vertices."""
+def proved(table: Table, proposal: Mesh) -> Triangulation | None:
+    """The proposal, oriented, if it is exactly the lower hull of its own vertices."""
     simplices, adjacent = proposal.simplices.T, proposal.adjacent.T
     vertical = (simplices[-1] == INFINITE).nonzero()[0]
     below = adjacent[-1, vertical]
     if not len(vertical) or (simplices[-1, below] == INFINITE).any():
         return None
     apexes, turns = _apexes(simplices, adjacent)
-    volumes, signs, bent = _screen(table, simplices, apexes)
+    sketch, signs, bent = _screen(table, simplices, apexes)
     signs[vertical] = 1
     if len(unsure := (signs == 0).nonzero()[0]):
         signs[unsure] = table.signs(proposal.simplices[unsure])
@@ -50,8 +49,11 @@ def proved(table: Table, proposal: Mesh) -> tuple[Mesh, Mask | None] | None:
             return None
         flat = np.zeros(mesh.simplices.shape, bool)
         flat[unsure] = settled == 0
+    volumes = np.abs(sketch.normals[-1])
     volumes[vertical] = -1
-    return (mesh, flat) if _covered_once(table, simplices, int(volumes.argmax())) else None
+    sketch.normals[:] *= signs
+    once = _covered_once(table, simplices, int(volumes.argmax()))
+    return Triangulation(mesh, flat, sketch) if once else None
 
 
 def _apexes(simplices: Indices, adjacent: Indices) -> tuple[Indices, Indices]:
@@ -69,20 +71,19 @@ def _apexes(simplices: Indices, adjacent: Indices) -> tuple[Indices, Indices]:
 
 
 @np.errstate(all="ignore")
-def _screen(table: Table, simplices: Indices, apexes: Indices) -> tuple[Floats, Indices, Indices]:
-    """Rough volumes, their signs, and the sides that the apexes lie on; 0 where there is doubt.
+def _screen(table: Table, simplices: Indices, apexes: Indices) -> tuple[Sketch, Indices, Indices]:
+    """Rough planes, the signs of the volumes, and the sides of the apexes; 0 where there is doubt.
 
     One error bound serves all the determinants of a simplex, which leaves few in doubt.
     """
     width, count = simplices.shape
-    volumes, signs = np.zeros(count), np.zeros((width + 1, count), np.int8)
+    signs = np.zeros((width + 1, count), np.int8)
     columns = np.subtract(table.values.T, table.values[0, :, None], order="C")
     spans = 2 * np.abs(columns).max(axis=1) + 1e-290
     columns /= spans[:, None]  # Now no difference exceeds 1, and none errs by more than this:
     error = 2 * (table.errors.T.copy().max(axis=1) / spans).max() + (width + 2) * ROUNDING
-
-    @np.errstate(all="ignore")
-    def fill(block: slice) -> None:
+    sketch = Sketch(np.zeros((width, count)), np.full(count, np.inf), spans)
+    for block in cache_blocks(count, width) if width <= MOST_EXPANDED and error < 1e-3 else ():
         points = columns.take(simplices[:, block], axis=1)
         sides = np.subtract(points[:, 1:], points[:, :1]).transpose(1, 0, 2)
         upward = (simplices[-1, block] == INFINITE).nonzero()[0]
@@ -96,11 +97,9 @@ def _screen(table: Table, simplices: Indices, apexes: Indices) -> tuple[Floats, 
         np.copyto(found[:-1], normals[-1], where=apexes[:, block] == INFINITE)
         # Each of width! terms has `width` factors that err, and only the apex's may exceed `size`.
         bound = math.factorial(width + 1) * error * size ** (width - 2)
-        volumes[block], signs[:, block] = np.abs(normals[-1]), certain_signs(found, bound)
-
-    if width <= MOST_EXPANDED and error < 1e-3:
-        parallel_for(fill, cache_blocks(count, width))
-    return volumes, signs[-1], signs[:-1]
+        sketch.normals[:, block], sketch.radii[block] = normals, bound / (width + 1)
+        signs[:, block] = certain_signs(found, bound)
+    return sketch, signs[-1], signs[:-1]
 
 
 def _oriented(simplices: Indices, adjacent: Indices, signs: Indices) -> Mesh:

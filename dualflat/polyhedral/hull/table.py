@@ -65,8 +65,7 @@ class Table:
     def signs(self, questions: Indices) -> NDArray[np.int8]:
         """The sign for each row of an (m, k) array of positions, of which one may be INFINITE."""
         size, answers = questions.shape[1] - 1, np.empty(len(questions), np.int8)
-
-        def fill(block: slice) -> None:
+        for block in cache_blocks(len(questions), size):
             asked = questions[block].ravel()  # The table may be far larger than the question.
             values = self.values.take(asked, axis=0)[:, :size].copy()
             errors = self._errors.take(self.rows.take(asked), axis=0)[:, :size].copy()
@@ -74,8 +73,6 @@ class Table:
             answers[block] = planes_through(values, errors, ids[:, :-1]).sides(
                 values, errors, ids[:, -1]
             )
-
-        parallel_for(fill, cache_blocks(len(questions), size))
         if len(unsure := np.flatnonzero(answers == 0)):
             answers[unsure] = self.settle(questions[unsure])
         return answers

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from dualflat.polyhedral.hull import growth
 from dualflat.polyhedral.hull.flats import flat_ridges
 from dualflat.polyhedral.hull.lift import INFINITE, Indices, Lift, Mask
-from dualflat.polyhedral.hull.mesh import Mesh, first_mesh
+from dualflat.polyhedral.hull.mesh import Mesh, Triangulation, first_mesh
 from dualflat.polyhedral.hull.planes import planes_through
 from dualflat.polyhedral.hull.proof import proved
 from dualflat.polyhedral.hull.qhull import qhull_mesh
@@ -17,13 +15,6 @@ from dualflat.polyhedral.hull.size import check_reach
 from dualflat.polyhedral.hull.table import Table, gather
 
 _FEW_TESTS = 100_000
-
-
-class Triangulation(NamedTuple):
-    """The exact lower hull of a lift, over its own row numbers."""
-
-    mesh: Mesh
-    flat: Mask | None  # (m, d + 1): ridges between coplanar simplices, from the lower-numbered.
 
 
 def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) -> Triangulation:
@@ -38,14 +29,14 @@ def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) ->
     built = None if one_simplex or large_planar else by_qhull(table)
     if built is None:
         built = by_insertion(table, np.array([np.argmax(rows == row) for row in basis]))
-    mesh, flat = built
-    if len(axes) != 2 or len(mesh.simplices) < 2 * len(rows) - 2:  # Else no row can be absent.
-        rows = lift.first_equal[rows] if len(_absent(table, mesh)) else rows
+    mesh, flat, sketch = built
+    if len(_absent(table, mesh)):
+        rows = lift.first_equal[rows]
     gather(np.append(rows, INFINITE).astype(np.int32), mesh.simplices, out=mesh.simplices)
-    return Triangulation(mesh, flat if flat is not None and flat.any() else None)
+    return Triangulation(mesh, flat if flat is not None and flat.any() else None, sketch)
 
 
-def by_qhull(table: Table) -> tuple[Mesh, Mask | None] | None:
+def by_qhull(table: Table) -> Triangulation | None:
     """Qhull's hull with the rows that it lost put back, or None if it fails the check."""
     # Merged facets come back cut into simplices, which have a volume only in the plane.
     for merging in (False, True) if table.width == 3 else (False,):
@@ -54,25 +45,27 @@ def by_qhull(table: Table) -> tuple[Mesh, Mask | None] | None:
             break
     else:
         return None
-    mesh, flat = checked
+    mesh, flat, _ = checked
     lost = _not_clearly_above(table, mesh, _absent(table, mesh))
     if not len(lost):
-        return mesh, flat
+        return checked
     tied = np.zeros(len(table) + 1, bool)
     if flat is not None:
         tied[mesh.simplices[flat.any(axis=1)]] = tied[mesh.apexes(*np.nonzero(flat))] = True
     return _insert(table, mesh, lost, tied)
 
 
-def by_insertion(table: Table, basis: Indices) -> tuple[Mesh, Mask | None]:
+def by_insertion(table: Table, basis: Indices) -> Triangulation:
     """The hull by exact insertion alone."""
     others = np.delete(np.arange(len(table), dtype=np.int32), basis)
     return _insert(table, first_mesh(table, basis), others, np.zeros(len(table) + 1, bool))
 
 
 def _absent(table: Table, mesh: Mesh) -> Indices:
+    if table.width == 3 and len(mesh.simplices) == 2 * len(table) - 2:  # By Euler's relation.
+        return np.zeros(0, np.intp)
     present = np.zeros(len(table) + 1, bool)
-    present[mesh.simplices] = True
+    present.put(mesh.simplices, True)
     return np.flatnonzero(~present[:-1])
 
 
@@ -87,7 +80,7 @@ def _not_clearly_above(table: Table, mesh: Mesh, rows: Indices) -> Indices:
     return rows[(sides <= 0).reshape(-1, count).any(axis=1)]
 
 
-def _insert(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> tuple[Mesh, Mask | None]:
+def _insert(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Triangulation:
     grow = growth.grow_planar if table.width == 3 else growth.grow
     mesh = grow(table, mesh, rows, tied)
-    return mesh, flat_ridges(table, mesh, tied)
+    return Triangulation(mesh, flat_ridges(table, mesh, tied))

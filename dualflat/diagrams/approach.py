@@ -1,0 +1,73 @@
+"""The edge of a domain that has no inequalities, but is the range of a potential's gradient.
+
+Newton's steps in θ, cut short enough, move η along a line toward a target. If the target lies
+outside, η creeps up to the edge, and the steps come to point along the edge's normal.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dualflat.polyhedral.hull.lift import Floats, Mask
+from dualflat.spaces import Space
+from dualflat.spaces.numeric.newton import solve
+
+_FACTORS = np.array([8, 4, 2, 1, 1 / 2, 1 / 4, 1 / 16, 1 / 256, 0])[:, None]
+_MOST_STEPS = 400
+_CLOSE = 2.0**-44
+
+
+@np.errstate(all="ignore")
+def tangents_toward(space: Space, home: Floats, targets: Floats) -> Floats:
+    """Where lines from η = `home` to (k, d) targets leave: rows that are positive at (η, 1) inside.
+
+    A row is NaN if its target is reached. The others clear the edge by about 10⁻¹¹ of η's size.
+    """
+    found = np.full((len(targets), len(home) + 1), np.nan)
+    active, lengths = np.arange(len(targets)), np.ones(len(targets))
+    theta = np.tile(space.convert(home, "eta", "theta"), (len(targets), 1))
+    for _ in range(_MOST_STEPS):
+        if not len(active):
+            break
+        eta, _, hessians = space.trace(theta, "theta", ("eta",), jacobian=True)[0]
+        rests, scale = targets[active] - eta, np.abs(eta) + np.abs(home) + np.abs(eta - home)
+        steps = _solved(hessians, rests)
+        trials = np.minimum(lengths * _FACTORS, 1)
+        moved = theta + trials[..., None] * steps
+        allowed = space.contains(moved, "theta")
+        strays = space.convert(moved, "theta", "eta") - eta - trials[..., None] * rests
+        good = (strays * _solved(hessians, strays)).sum(2) <= trials**2 * (rests * steps).sum(1) / 4
+        good &= allowed
+        good[-1] = True
+        best, every = good.argmax(axis=0), np.arange(len(active))
+        theta, lengths = moved[best, every], np.maximum(trials[best, every], lengths / 4096)
+        ended = ~(np.abs(lengths[:, None] * rests) > _CLOSE * scale).any(axis=1)
+        ended |= np.isnan(steps).any(axis=1)
+        if len(stuck := np.flatnonzero(ended & (lengths < 1))):
+            walled = ~allowed[np.maximum(best[stuck] - 1, 0), stuck]
+            normals = steps[stuck]
+            if walled.any():  # Here it is θ that has met the edge of its domain.
+                rows = stuck[walled]
+                normals[walled] = _solved(hessians[rows], _outward(space, theta[rows]))
+            normals /= np.abs(normals).max(axis=1, keepdims=True)
+            levels = normals * eta[stuck] + 64 * _CLOSE * np.abs(normals) * scale[stuck]
+            found[active[stuck]] = np.column_stack([-normals, levels.sum(axis=1)])
+        active, theta, lengths = active[~ended], theta[~ended], lengths[~ended]
+    return found
+
+
+def beyond_edge(space: Space, home: Floats, x: Floats, errors: Floats | float) -> Mask:
+    """Which points (k, d) lie outside, by more than their errors."""
+    cuts = tangents_toward(space, home, x)
+    return (cuts[:, :-1] * x + np.abs(cuts[:, :-1]) * errors).sum(axis=1) + cuts[:, -1] < 0
+
+
+def _solved(hessians: Floats, right: Floats) -> Floats:
+    """Solve (k, d, d) systems for an array (..., k, d)."""
+    return solve(hessians.T[(..., *[None] * (right.ndim - 2))], right.T).T
+
+
+def _outward(space: Space, theta: Floats) -> Floats:
+    """The normal of the nearest edge of θ's domain, at points very close to it."""
+    margins, _, slopes = space.trace(theta, "theta", ("domain",), jacobian=True)[0]
+    return -(slopes / margins[..., None]).sum(axis=1)

@@ -1,0 +1,116 @@
+"""Whether faces with no vertex inside the domain still pass through it.
+
+A face is given by its homogeneous corners, and the domain by cuts: half-spaces that hold it. The
+two play a game. A mixture of corners that lies inside proves that they meet, and a mixture of cuts
+that removes every corner proves that they do not. If there is neither, a tangent joins the cuts.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from dualflat.diagrams import domain
+from dualflat.diagrams.frame import Frame
+from dualflat.polyhedral.hull.game import best_strategies
+from dualflat.polyhedral.hull.lift import Floats, Mask
+from dualflat.runtime.rationals import precision
+from dualflat.spaces.numeric.arithmetic import to_balls
+
+_MOST_FLOAT_CUTS = 40  # An implicit domain has no others.
+
+
+@np.errstate(all="ignore")
+def by_floats(frame: Frame, corners: Floats, errors: Floats) -> tuple[Mask, Mask]:
+    """Which faces (m, k, d + 1) surely meet the domain, and which surely do not."""
+    (meets, misses), faces = np.zeros((2, len(corners)), bool), np.arange(len(corners))
+    cuts, curved, dim = _first_cuts(frame, len(faces)), domain.is_curved(frame), frame.space.dim
+    # With a corner's errors beside it, one product bounds a cut's value from above.
+    balls = np.concatenate([corners, errors + 1e-13 * np.abs(corners)], axis=2)
+
+    def outlast(cut: Floats, size: Floats) -> Mask:
+        values = balls[faces] @ np.concatenate([cut, size], axis=1)[..., None]
+        misses[faces] = (values[..., 0] < 0).all(axis=1)
+        return ~misses[faces]
+
+    steps = corners[..., :-1] - frame.home
+    weights = corners[..., -1] / (np.einsum("mkj,mkj->mk", steps, steps) + 1e-200)
+    for turn in range(32 * dim if curved else 2):
+        mixed = _mix(weights, balls[faces])
+        mixed /= mixed[:, dim, None]
+        meets[faces], going = domain.sides(frame, mixed[:, :dim], mixed[:, dim + 1 : -1])
+        if turn:  # A point that is not clear of the cuts shows that floats have given out.
+            going &= (np.concatenate([cuts, -np.abs(cuts)], 2) @ mixed[..., None] > 0).all((1, 2))
+        faces, cuts = faces[going], cuts[going]
+        if curved and len(faces):
+            tangents = domain.float_cuts(frame, mixed[going, :dim])
+            going = outlast(tangents, np.abs(tangents))
+            faces, cuts = faces[going], np.concatenate([cuts, tangents[:, None]], axis=1)[going]
+        if not len(faces):
+            break
+        shares, weights = (x.clip(0) for x in _play(cuts, corners[faces], frame.home, 1e-13))
+        if not (going := outlast(_mix(shares, cuts), _mix(shares, np.abs(cuts)))).any():
+            break
+        faces, weights = faces[going], weights[going]
+        cuts = _in_use(frame, cuts[going], shares[going], turn)
+    return meets, misses
+
+
+def by_balls(frame: Frame, corners: Any, bits: int) -> Mask:
+    """The same on balls. A face that they cannot show to enter the domain only touches it."""
+    meets, faces, home = np.zeros(len(corners), bool), np.arange(len(corners)), to_balls(frame.home)
+    cuts, curved = to_balls(_first_cuts(frame, len(faces))), domain.is_curved(frame)
+    # In the plane a tangent about halves what is left of an edge, and quarters its depth.
+    turns = _MOST_FLOAT_CUTS if domain.is_implicit(frame) else bits // 2
+    with precision(3 * bits):
+        weights, tolerance = corners[..., -1], arb(2) ** (-2 * bits)
+        for turn in range(turns * max(1, len(home) - 1) if curved else 2):
+            mixed = _mix(weights, corners[faces])
+            x = mixed[:, :-1] / mixed[:, -1:]
+            meets[faces] = held = domain.holds(frame, x, bits)
+            if not len(faces := faces[~held]):
+                break
+            cuts = cuts[~held]
+            if curved:
+                tangents = domain.ball_cuts(frame, x[~held], bits)
+                cuts = np.concatenate([cuts, tangents[:, None]], axis=1)
+            shares, weights = _play(cuts, domain.midpoints(corners[faces]), home, tolerance)
+            going = (corners[faces] @ _mix(shares, cuts)[..., None] > tolerance).any(axis=(1, 2))
+            if not going.any():
+                break
+            faces, weights = faces[going], domain.midpoints(weights[going])
+            cuts = _in_use(frame, cuts[going], shares[going], turn)
+    return meets
+
+
+def _mix(weights: Any, rows: Any) -> Any:
+    return (weights[:, None] @ rows)[:, 0]
+
+
+def _first_cuts(frame: Frame, count: int) -> Floats:
+    """The flat sides of the domain, after a cut that asks for a point and not a direction."""
+    finite = np.eye(1, frame.space.dim + 1, frame.space.dim)
+    return np.concatenate([finite, domain.flat_sides(frame.space)])[None].repeat(count, axis=0)
+
+
+def _in_use(frame: Frame, cuts: Any, shares: Any, turn: int) -> Any:
+    """Drop the oldest tangent that has no share, once there are many. Some always accumulate."""
+    first = 1 + len(domain.flat_sides(frame.space))
+    if cuts.shape[1] <= first + frame.space.dim + 2 + turn // 8:
+        return cuts
+    dropped = first + np.argmin(shares[:, first:] > 0, axis=1)
+    kept = np.arange(cuts.shape[1] - 1)
+    return cuts[np.arange(len(cuts))[:, None], kept + (kept >= dropped[:, None])]
+
+
+def _play(cuts: Any, corners: Any, home: Any, tolerance: Any) -> tuple[Any, Any]:
+    """Weights for the cuts and for the corners. Each cut is measured against its value at home."""
+    units = np.abs(cuts[..., :-1] @ home + cuts[..., -1])
+    units = np.where(units > 0, units, 1)
+    payoffs = (cuts / units[..., None]) @ corners.mT
+    sizes = np.abs(payoffs).sum(axis=1)
+    sizes = np.where(sizes > 0, sizes, 1)
+    shares, weights = best_strategies(payoffs / sizes[:, None], tolerance)
+    return shares / units, weights / sizes
