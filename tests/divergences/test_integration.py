@@ -142,13 +142,51 @@ class Unnormalised(stats.rv_continuous):
     ("p", "q", "words"),
     [
         (Unnormalised(a=0), stats.expon(scale=2), "total probability of 0.9 for p"),
-        (stats.logistic(), stats.gumbel_r(), "out of floating-point range"),
-        (stats.multivariate_t([0] * 3, df=2), stats.multivariate_normal([0] * 3), "may diverge"),
+        (stats.t(3), stats.hypsecant(), "out of floating-point range"),
+        (stats.norm(0, 30), stats.gumbel_r(), "out of floating-point range"),
+        (stats.norm(0, 1e7), stats.hypsecant(), "out of floating-point range"),
     ],
 )
 def test_a_missed_tolerance_raises(p, q, words):
     with pytest.raises(AccuracyError, match=words):
         f_divergence(p, q)
+
+
+def chi_square(t):
+    return (t - 1) ** 2
+
+
+def stretched(variance):
+    """Gaussians in 13 dimensions, one of them wider along a diagonal."""
+    wide = np.eye(13) + (variance - 1) / 13
+    return Mixture([0.9, 0.1], [stats.multivariate_normal(cov=c) for c in (np.eye(13), wide)])
+
+
+@pytest.mark.parametrize(
+    ("p", "q", "name"),
+    [
+        (stats.logistic(), stats.gumbel_r(), "kl"),
+        (stats.expon(), stats.gompertz(1), "kl"),
+        (stats.cauchy(5, 2), stats.hypsecant(1, 3), "jeffreys"),
+        (stats.halfcauchy(), stats.rice(1), "kl"),
+        (stats.laplace(0, 2), stats.hypsecant(), "pearson"),
+        (stats.multivariate_t([0] * 3, df=2), stats.multivariate_normal([0] * 3), "kl"),
+        (stats.multivariate_t([0] * 3, df=30), stats.multivariate_normal([0] * 3), "pearson"),
+        (stretched(2.1), stretched(1), "pearson"),
+        (dualflat.Dirichlet(3)([1, 2, 2]), dualflat.Dirichlet(3)([2, 2, 2]), chi_square),
+        (dualflat.Exponential(3)([2, 1, 1]), dualflat.Exponential(3)([1, 1, 1]), chi_square),
+    ],
+)
+def test_an_integral_that_diverges_out_of_reach_of_any_sum_is_infinite(p, q, name):
+    assert f_divergence(p, q, name) == np.inf
+
+
+@pytest.mark.parametrize(
+    "space", [dualflat.Poisson(3), dualflat.Exponential(3), dualflat.Dirichlet(3)], ids=repr
+)
+def test_a_finite_integral_in_three_dimensions_is_not_taken_for_divergent(space):
+    p, q = space([2.2, 2, 2]), space([2, 2, 2])
+    assert_allclose(f_divergence(p, q, chi_square), f_divergence(p, q, "pearson"), rtol=2e-2)
 
 
 @pytest.mark.parametrize(

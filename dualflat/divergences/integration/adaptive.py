@@ -49,6 +49,11 @@ class Sums(NamedTuple):
         total, error = (np.bincount(index, (x * weight).ravel(), 4 * count) for x in self[1:])
         return Sums(*(x.reshape(4, count).astype(float) for x in (top, total, error))), weight
 
+    def diverge(self, column: int, sign: float) -> None:
+        """Make one integral infinite, unless `sign` is 0."""
+        if sign:
+            self.scale[VALUE, column], self.total[VALUE, column] = INFINITE, sign
+
     def relative(self, row: int) -> Array:
         """A row's total in the units of the first."""
         return np.exp(np.log(self.total[row]) + (self.scale[row] - self.scale[VALUE]))
@@ -82,6 +87,10 @@ class Goal(NamedTuple):
         mass = np.maximum(sums.relative(MASS_P), sums.relative(MASS_Q)).clip(0, 1e300)
         allowed[VALUE] += self.kind.rounding(np.abs(sums.total[VALUE]), mass)
         return allowed
+
+    def is_met(self, sums: Sums) -> Any:
+        """Which integrals are accurate enough, or infinite."""
+        return (sums.uncertainty() <= self.allowance(sums)[VALUE]) | self.is_infinite(sums)
 
     def is_infinite(self, sums: Sums) -> Any:
         """Which integrals need no more work, since their divergence is past the largest float."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dualflat.divergences.integration import probes
 from dualflat.divergences.integration.adaptive import MASS_P, MASS_Q, VALUE, Goal, Sums, joined
 from dualflat.divergences.integration.integrand import Pairs, Terms
 from dualflat.divergences.integration.line import Line
@@ -26,7 +27,12 @@ def quadrature(pairs: Pairs, goal: Goal) -> Sums:
     else:
         terms = functools.partial(_across, pairs, goal)
         goal = goal._replace(most_panels=_MOST_PANELS)
-    return Line(terms, pairs.landmarks(np.arange(pairs.count)), discrete[0], goal).integrate()
+    sums = Line(terms, pairs.landmarks(np.arange(pairs.count)), discrete[0], goal).integrate()
+    probe = probes.past_the_floats if len(discrete) == 1 else probes.in_space
+    if goal.kind.invariant and discrete != (True,):
+        for pair in np.flatnonzero(~goal.is_met(sums)).tolist():
+            sums.diverge(pair, probe(pairs, pair))
+    return sums
 
 
 def _on_line(pairs: Pairs, owners: Rows, base: Array, offset: Array) -> Terms:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from dualflat.divergences.integration import probes
 from dualflat.divergences.integration.adaptive import DOUBT, NOTHING, VALUE, Goal, Sums, joined
 from dualflat.divergences.integration.integrand import Pairs
 from dualflat.divergences.kinds import decay
@@ -37,8 +38,13 @@ def sample(pairs: Pairs, goal: Goal, seed: int) -> Sums:
         fresh = joined([_pooled(parts[pair], sequence.num_generated) for pair in todo])
         for field, update in zip(sums, fresh, strict=True):
             field[:, todo] = update
-        done = (fresh.uncertainty() <= goal.allowance(fresh)[VALUE]) | goal.is_infinite(fresh)
-        todo = todo[~done]
+        if sequence.num_generated == _FIRST:  # A divergence far out need not show in the draws.
+            for pair, is_met in enumerate(goal.is_met(sums)):
+                sums.diverge(
+                    pair,
+                    probes.in_space(pairs, pair, 1) if is_met else probes.in_space(pairs, pair),
+                )
+        todo = todo[~goal.is_met(sums.take(todo))]
     return sums
 
 

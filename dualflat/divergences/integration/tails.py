@@ -42,6 +42,15 @@ def is_known(terms: Terms) -> Any:
     return np.ones(terms.height.shape, dtype=bool) if terms.lost is None else ~terms.lost
 
 
+def is_divergent(terms: Terms) -> Any:
+    """Whether an integrand, given with dx/du at the `RUNGS`, has stopped falling for good."""
+    logs = terms.logs()[VALUE]
+    slope, earlier = (logs[0] - logs[1]) / OCTAVE, (logs[1] - logs[2]) / OCTAVE
+    steady = (slope > -1e-9) & (slope >= earlier - 1e-6 * (1 + np.abs(earlier)))
+    # Far below 0, logarithms look level because their changes are rounded away.
+    return steady & is_known(terms).all(axis=0) & (logs[0] > -1e4)
+
+
 def remainders(terms: Terms, goal: Goal) -> Sums:
     """The sums beyond the last rung, from terms at the `RUNGS` that include dx/du."""
     sums = _geometric(terms)
@@ -95,9 +104,7 @@ def _geometric(terms: Terms) -> Sums:
     bend = np.abs(slope - earlier) / (OCTAVE * slope**2)
     error[:DOUBT] = np.where(slope < 0, total[:DOUBT] * np.fmin(2 * bend, 1), 1e30)
 
-    steady = (slope > -1e-9) & (slope >= earlier - 1e-6 * (1 + np.abs(earlier)))
-    # Far below 0, logarithms look level because their changes are rounded away.
-    divergent = steady[VALUE] & is_known(terms).all(axis=0) & (logs[VALUE, 0] > -1e4)
+    divergent = is_divergent(terms)
     scale[VALUE, divergent], total[VALUE, divergent], error[VALUE, divergent] = INFINITE, 1, 0
     total[VALUE] *= np.sign(terms.factor[0])
     if terms.doubt is not None:
