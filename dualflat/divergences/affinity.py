@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,21 +77,70 @@ def can_shift(p: Points, q: Points) -> bool:
     return bool(p.space.location) and p.coords == q.coords == "params"
 
 
-@np.errstate(all="ignore")
-def traced(space: Space, p_share: Share, q_share: Share, kind: Power) -> tuple[Array, Array]:
-    """The plain formula, and a running bound on its error."""
-    theta, error = p_share.theta + q_share.theta, p_share.theta_error + q_share.theta_error
-    # Tracing doubles an error for safety, and the shares have had that already.
-    psi, margin = space.trace(
-        theta, "theta", ("psi", "domain"), error=error / 2 + ROUNDING * np.abs(theta)
+def has_own_form(p: Points, q: Points) -> bool:
+    """Whether the family has a formula of its own in the points' coordinates."""
+    return getattr(p.space, "_log_affinity", None) is not None and p.coords == q.coords == "params"
+
+
+def in_floats(p: Points, q: Points, alpha: float, long: bool = False) -> tuple[Array, Array]:
+    """The plain formula about each pair's own centre, and its error, for shapes that broadcast.
+
+    In `long` floats there is no bound: that of the short ones shrinks with the rounding.
+    """
+    number: Any = np.longdouble if long else np.float64
+    first, second = (np.moveaxis(x.values, -1, 0).astype(number, "C") for x in (p, q))
+    if has_own_form(p, q):
+        value, error = p.space._log_affinity(first, second, number(alpha))
+        return value.astype(float, copy=False), ROUNDING * np.abs(value) if long else error
+    errors: list[Any] = [None if long else 0.0] * 2
+    if can_shift(p, q):
+        location = list(p.space.location)
+        second = np.broadcast_arrays(first, second)[1].copy()
+        second[location] -= first[location]
+        first[location] = 0
+        if not long:
+            errors[1] = np.zeros(second.shape)
+            errors[1][location] = ROUNDING * np.abs(second[location])
+    arithmetic, weights = _LONG if long else FLOATS, (number(alpha), 1 - number(alpha))
+    lifts = (
+        _evaluate(p.space, ("theta", "psi"), x.coords, Traced(columns, error), arithmetic)
+        for x, columns, error in zip((p, q), (first, second), errors, strict=True)
     )
-    value = psi.value - (p_share.psi + q_share.psi)
-    error = psi.error + p_share.psi_error + q_share.psi_error
-    error[~(margin.value > margin.error).all(axis=-1)] = np.inf
-    if not 0 < kind.alpha < 1:
-        outside = (margin.value < -margin.error).any(axis=-1)
+    theta, heights = (_mixed(parts, weights) for parts in zip(*lifts, strict=True))
+    psi, margins = _evaluate(p.space, ("psi", "domain"), "theta", theta, arithmetic)
+    value = (psi.value - heights.value)[0].astype(float, copy=False)
+    if long:
+        return value, ROUNDING * np.abs(value)
+    error, slack = 2 * (psi.error + heights.error)[0], 2 * margins.error
+    error[~(margins.value > slack).all(axis=0)] = np.inf
+    if not 0 < alpha < 1:
+        outside = (margins.value < -slack).any(axis=0)
         value[outside], error[outside] = np.inf, 0
     return value, error
+
+
+def _evaluate(
+    space: Space, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
+) -> list[Traced]:
+    """The space's formulas on arrays (coordinates, ...) of any shape."""
+
+    def reshaped(traced: Traced, *shape: int) -> Traced:
+        return Traced(*(a.reshape(len(a), *shape) if np.ndim(a) else a for a in traced))
+
+    parts = space._evaluate(quantities, coords, reshaped(x, -1), arithmetic)
+    return [reshaped(part, *x.value.shape[1:]) for part in parts]
+
+
+def _mixed(parts: Sequence[Traced], weights: Sequence[Any]) -> Traced:
+    terms = [weight * part.value for weight, part in zip(weights, parts, strict=True)]
+    if parts[0].error is None:
+        return Traced(terms[0] + terms[1])
+    error = ROUNDING * np.abs(total := terms[0] + terms[1])
+    for weight, part, term in zip(weights, parts, terms, strict=True):
+        error += abs(weight) * part.error
+        if weight not in (-1, 0.5, 2):  # These round nothing, and Pearson's bounds are tight.
+            error += 2 * ROUNDING * np.abs(term)
+    return Traced(total, error)
 
 
 def log_affinity(p: Points, q: Points, kind: Power) -> Array:
@@ -98,7 +148,7 @@ def log_affinity(p: Points, q: Points, kind: Power) -> Array:
     result = np.full(len(p), np.nan)
     if p.coords == q.coords:
         result[(p.values == q.values).all(axis=1)] = 0
-    for way in (_by_floats, _by_balls):
+    for way in (_by_floats, _by_two_kls, _by_balls):
         if (todo := np.flatnonzero(np.isnan(result))).size:
             result[todo] = way(p[todo], q[todo], kind)
     return np.copysign(result, kind.alpha * (kind.alpha - 1))
@@ -114,24 +164,13 @@ def vouched(value: Array, error: Array, kind: Power) -> Array:
 
 @np.errstate(all="ignore")
 def _by_floats(p: Points, q: Points, kind: Power) -> Array:
-    """The plain formula about each pair's own centre, then in long floats, then by two KLs."""
-    centre = p.values[:, list(p.space.location)] if can_shift(p, q) else None
-    first, second = shares(p, q, kind.alpha, centre)
-    value, error = traced(p.space, first, second, kind)
+    """The plain formula, in short floats and then in long ones."""
+    value, error = in_floats(p, q, kind.alpha)
     result = vouched(value, error, kind)
     rows = np.flatnonzero(np.isnan(result) & np.isfinite(error))
     if rows.size and p.space._stable_kl and is_elementary(p.space):
-        value = _in_long_floats(p[rows], q[rows], kind.alpha)
-        result[rows] = vouched(value, _LONG_GAIN * error[rows] + ROUNDING * np.abs(value), kind)
-    rows = np.flatnonzero(np.isnan(result))
-    if rows.size and p.space._stable_kl and p.coords == q.coords == "params":
-        p, q = p[rows], q[rows]
-        if centre is not None:
-            p, q = p.shifted(-centre[rows]), q.shifted(-centre[rows])
-        theta = first.theta[rows] + second.theta[rows]
-        error = first.theta_error[rows] + second.theta_error[rows] + ROUNDING * np.abs(theta)
-        error = np.nan_to_num(error, posinf=0)
-        result[rows] = _by_two_kls(p, q, theta, error, kind)
+        value, rounding = in_floats(p[rows], q[rows], kind.alpha, long=True)
+        result[rows] = vouched(value, _LONG_GAIN * error[rows] + rounding, kind)
     return result
 
 
@@ -141,22 +180,18 @@ def is_elementary(space: Space) -> bool:
     return {f.func for f in space.psi.atoms(sympy.Function)} <= {sympy.log}
 
 
-def _in_long_floats(p: Points, q: Points, alpha: float) -> Array:
-    """The same steps as in `shares` and `traced`, so their bound shrinks with the rounding."""
-    theta = psi = 0
-    for points, weight in ((p, np.longdouble(alpha)), (q, 1 - np.longdouble(alpha))):
-        columns = points.values.T.astype(np.longdouble)
-        if can_shift(p, q):
-            columns[list(p.space.location)] -= p.values.T[list(p.space.location)]
-        lift = p.space._evaluate(("theta", "psi"), points.coords, Traced(columns), _LONG)
-        theta, psi = theta + weight * lift[0].value, psi + weight * lift[1].value
-    mixed = p.space._evaluate(("psi",), "theta", Traced(theta), _LONG)[0].value
-    return (mixed - psi)[0].astype(float)
-
-
-def _by_two_kls(p: Points, q: Points, theta: Array, error: Array, kind: Power) -> Array:
+@np.errstate(all="ignore")
+def _by_two_kls(p: Points, q: Points, kind: Power) -> Array:
     """−α KL(m‖p) − (1 − α) KL(m‖q) is stationary at the mixture m, so rounding m costs little."""
     space, result = p.space, np.full(len(p), np.nan)
+    if not (space._stable_kl and p.coords == q.coords == "params"):
+        return result
+    centre = p.values[:, list(space.location)] if space.location else None
+    first, second = shares(p, q, kind.alpha, centre)
+    p, q = (x if centre is None else x.shifted(-centre) for x in (p, q))
+    theta = first.theta + second.theta
+    error = first.theta_error + second.theta_error + ROUNDING * np.abs(theta)
+    error = np.nan_to_num(error, posinf=0)
     middle, margin = space.trace(theta, "theta", ("params", "domain"), error=error)
     # A parameter that is exactly on an edge, such as a rate of 0, comes from an infinite θ.
     slack = np.nan_to_num(middle.error) if np.isinf(theta).any() else middle.error

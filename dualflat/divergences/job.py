@@ -75,7 +75,11 @@ class Job(NamedTuple):
         i, j = rows or (np.arange(x.size).reshape(x.shape) for x in laws)
         if isinstance(laws[0], Atoms) and isinstance(laws[1], Atoms):
             tables = _on_common_values(laws[0], laws[1])
-            value = vectors.between(tables[0][i], tables[1][j], self.kind)
+            a, b = (
+                table[index] if rows else table.reshape(*index.shape, -1)
+                for table, index in zip(tables, (i, j), strict=True)
+            )
+            value = vectors.between(a, b, self.kind)
             return self._exact(value, "closed form" if closed and points else "sum")
         if laws[0].width != laws[1].width:
             widths = f"{laws[1].width} numbers, and p's have {laws[0].width}"

@@ -106,9 +106,11 @@ class Power(FDivergence):
 
     def from_affinity(self, log_affinity: Array, out: Array | None = None) -> Array:
         """The divergence from log ∫ pᵅq¹⁻ᵅ."""
-        value = np.expm1(log_affinity, out=out)
-        factor = self.weight / (self.alpha * (self.alpha - 1))
-        return value if factor == 1 else np.multiply(value, factor, out=out)
+        return self.from_excess(np.expm1(log_affinity, out=out))
+
+    def from_excess(self, excess: Array) -> Array:
+        """The divergence from ∫ pᵅq¹⁻ᵅ − 1, which it overwrites. Not for a `logarithmic` one."""
+        return np.multiply(excess, self.weight / (self.alpha * (self.alpha - 1)), out=excess)
 
 
 class Hellinger(Power):
@@ -118,9 +120,9 @@ class Hellinger(Power):
         """See `FDivergence.finish`."""
         return np.sqrt(super().finish(scale, total))
 
-    def from_affinity(self, log_affinity: Array, out: Array | None = None) -> Array:
-        """See `Power.from_affinity`."""
-        return np.sqrt(super().from_affinity(log_affinity, out), out=out)
+    def from_excess(self, excess: Array) -> Array:
+        """See `Power.from_excess`."""
+        return np.sqrt(super().from_excess(excess), out=excess)
 
 
 class Renyi(Power):

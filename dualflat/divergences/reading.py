@@ -142,13 +142,15 @@ def _batch_key(item: Any) -> Any:
 def probabilities(values: Any, argument: str) -> Array:
     """Check rows of probabilities. A sum that misses 1 only by rounding is rescaled."""
     try:
-        array = real_array(values, argument)
+        is_ready = type(values) is np.ndarray and values.dtype == float  # Copying is slow.
+        array = values if is_ready else real_array(values, argument)
     except InputError:
         array = np.zeros(())
     if not array.ndim or not array.shape[-1]:
         cause = "must be Points, a scipy.stats distribution, a mixture, rows of probabilities"
         raise InputError(argument, f"{cause} or a list of those, not {type(values).__name__}")
-    if not (good := (array >= 0) & (array < np.inf)).all():
+    if not 0 <= array.min(initial=0) <= array.max(initial=0) < np.inf:
+        good = (array >= 0) & (array < np.inf)
         cause = f"probabilities must be finite and not negative, but one is {array[~good][0]}"
         raise InputError(argument, cause, first_row(~good.all(axis=-1)))
     try:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from dualflat.divergences import affinity
-from dualflat.divergences.affinity import OVERFLOW, Share
+from dualflat.divergences.affinity import OVERFLOW
 from dualflat.divergences.fused import fused
 from dualflat.divergences.kinds import Hellinger, Power
 from dualflat.runtime.threads import blocks, parallel_map
-from dualflat.spaces import Points
+from dualflat.spaces import Points, Space
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric.arithmetic import FLOATS, ROUNDING, Arithmetic
@@ -19,7 +19,6 @@ from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
 from dualflat.spaces.tracing import BLOCK
 
-_TILES = 2
 # The pairs from which a matrix is worth a compiled loop.
 _LARGE = 4_000_000
 # A bound on the relative error of a mixture's θ, and so of its distance from the domain's edge.
@@ -38,21 +37,24 @@ def _function(name: str, arity: int) -> Any:
 _LENIENT = Arithmetic(FLOATS.constant, _function)
 
 
+def can_screen(space: Space, kind: Power) -> bool:
+    """Whether the errors at two points bound the error at their mixture. See `_Screen`."""
+    return bool(space._stable_kl) or (isinstance(space, Family) and 0 < kind.alpha < 1)
+
+
 def screened(p: Points, q: Points, kind: Power) -> tuple[Array, Any]:
     """The divergences of points with equally many axes, and the flat indices of those in doubt."""
     result = np.empty(np.broadcast_shapes(p.shape, q.shape))
-    tame = p.space._stable_kl or (isinstance(p.space, Family) and 0 < kind.alpha < 1)
-    screen: _PerPair
     large = result.size >= _LARGE and is_outer(p.shape, q.shape)
-    if large and p.space._stable_kl and p.space.dim <= 2 and (loop := fused(p.space)):
-        screen = _Fused(p, q, kind, loop)
-    else:
-        screen = (_PerPoint if tame and p.size + q.size < result.size else _PerPair)(p, q, kind)
+    loop = fused(p.space) if large and p.space._stable_kl and p.space.dim <= 2 else None
+    screen = _Fused(p, q, kind, loop) if loop else _Screen(p, q, kind)
     # Once a block this large has been freed, glibc keeps the tiles' temporaries in its heap.
     # Otherwise it hands them back after every tile, and page faults triple the time.
     np.empty(30 * 2**20, dtype=np.uint8)
     width = result[0].size
     tile = max(1, 8 * BLOCK // (width * max(2, p.space.dim)))
+    # Special functions are slow enough for far shorter tasks to be worth a thread.
+    tile, tiles = (tile, 2) if affinity.is_elementary(p.space) else (tile // 4 + 1, 1)
 
     @np.errstate(all="ignore")
     def fill(rows: slice) -> Any:
@@ -63,7 +65,7 @@ def screened(p: Points, q: Points, kind: Power) -> tuple[Array, Any]:
             doubtful.append(np.flatnonzero(~screen.fill(part, result[part])) + start * width)
         return np.concatenate(doubtful)
 
-    return result, np.concatenate(list(parallel_map(fill, blocks(len(result), _TILES * tile))))
+    return result, np.concatenate(list(parallel_map(fill, blocks(len(result), tiles * tile))))
 
 
 def is_outer(p_shape: tuple[int, ...], q_shape: tuple[int, ...]) -> bool:
@@ -75,23 +77,7 @@ def _cut(array: Array, rows: slice) -> Array:
     return array[rows] if len(array) > 1 else array
 
 
-class _PerPair:
-    """Bounds the error by following it through ψ at every mixture."""
-
-    def __init__(self, p: Points, q: Points, kind: Power) -> None:
-        self.space, self.kind = p.space, kind
-        centre = p.middle if affinity.can_shift(p, q) else None
-        self.shares = affinity.shares(p, q, kind.alpha, centre)
-
-    def fill(self, rows: slice, out: Array) -> Any:
-        """Write some rows of the result, and say which entries can be trusted."""
-        first, second = (Share(*(_cut(part, rows) for part in share)) for share in self.shares)
-        value = affinity.vouched(*affinity.traced(self.space, first, second, self.kind), self.kind)
-        self.kind.from_affinity(value, out)
-        return ~np.isnan(value)
-
-
-class _PerPoint(_PerPair):
+class _Screen:
     """Bounds the error by that at the two ends, which holds for the catalogue's potentials.
 
     Between two points ψ is no worse conditioned than at them. Beyond them, the error of an
@@ -100,7 +86,9 @@ class _PerPoint(_PerPair):
 
     @np.errstate(all="ignore")
     def __init__(self, p: Points, q: Points, kind: Power) -> None:
-        super().__init__(p, q, kind)
+        self.space, self.kind = p.space, kind
+        centre = p.middle if affinity.can_shift(p, q) else None
+        self.shares = affinity.shares(p, q, kind.alpha, centre)
         self.thetas = [np.moveaxis(share.theta, -1, 0).copy() for share in self.shares]
         # For each point, the least log affinity that its error leaves accurate.
         weights = np.repeat([kind.alpha, 1 - kind.alpha], [p.size, q.size])[:, None]
@@ -123,7 +111,7 @@ class _PerPoint(_PerPair):
         self.usual = min(known.max(), 16 * np.partition(known.ravel(), rank)[rank])
 
     def fill(self, rows: slice, out: Array) -> Any:
-        """See `_PerPair.fill`."""
+        """Write some rows of the result, and say which entries can be trusted."""
         first, second = (x[:, rows] if x.shape[1] > 1 else x for x in self.thetas)
         between = 0 < self.kind.alpha < 1
         quantities = ("psi",) if between else ("psi", "domain")
@@ -161,7 +149,7 @@ class _PerPoint(_PerPair):
         )
 
 
-class _Fused(_PerPoint):
+class _Fused(_Screen):
     """The same bounds in a compiled loop, for a column of p and a row of q."""
 
     @np.errstate(all="ignore")
@@ -175,7 +163,7 @@ class _Fused(_PerPoint):
         self.rows[:, 4 : 4 + len(self.margins)] = 1 / self.margins.reshape(-1, p.size).T
 
     def fill(self, rows: slice, out: Array) -> Any:
-        """See `_PerPair.fill`."""
+        """See `_Screen.fill`."""
         kind = self.kind
         mixing = 0.0 if 0 < kind.alpha < 1 else _MIXING / TOLERANCE
         factor = kind.weight / (kind.alpha - 1) / (1 if kind.logarithmic else kind.alpha)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from dualflat.divergences.integration.adaptive import NOTHING
@@ -23,17 +21,25 @@ from dualflat.runtime.threads import blocks, parallel_for
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array
-from dualflat.spaces.tracing import BLOCK
+from dualflat.spaces.tracing import BLOCK, in_blocks
 
 
 @np.errstate(all="ignore")
 def between(p: Array, q: Array, kind: FDivergence) -> Array:
     """The divergences of rows (..., m) that broadcast. Each row sums to 1 up to rounding."""
     shape, m = np.broadcast_shapes(p.shape[:-1], q.shape[:-1]), p.shape[-1]
-    result = None
-    if is_outer(p.shape[:-1], q.shape[:-1]) and p.size * q.size > m * BLOCK // 16:
-        result = _matrix(p.reshape(-1, m), q.reshape(-1, m), kind)
-    result = np.full(shape or 1, np.nan) if result is None else result
+    # The plain formulas serve values above this, and give NaN where they cancel.
+    least = 4 * (np.sqrt(m) + 2) * ROUNDING / TOLERANCE
+    if is_outer(p.shape[:-1], q.shape[:-1]):
+        result = _matrix(p.reshape(-1, m), q.reshape(-1, m), kind, least)
+    else:
+        result = np.empty(shape or 1)
+        p, q = (np.broadcast_to(x, (*result.shape, m)) for x in (p, q))
+
+        def screen(rows: slice) -> None:
+            result[rows] = _paired(p[rows], q[rows], kind, least)
+
+        in_blocks(screen, len(result), p[0].size)
     todo = np.flatnonzero(np.isnan(result))
 
     @np.errstate(all="ignore")
@@ -66,30 +72,73 @@ def _sum(p: Array, q: Array, kind: FDivergence) -> tuple[Array, Array]:
     return value, np.zeros(len(value))
 
 
-def _matrix(p: Array, q: Array, kind: FDivergence) -> Any:
-    """All pairs at once where a library call can do it, with NaN where that cancels."""
-    least = 4 * (np.sqrt(p.shape[1]) + 2) * ROUNDING / TOLERANCE
+def _paired(p: Array, q: Array, kind: FDivergence, least: float) -> Array:
+    """Rows of one shape, each with its own."""
     if isinstance(kind, TotalVariation):
-        from scipy.spatial.distance import cdist
+        gaps = p - q
+        return _within(np.abs(gaps, out=gaps) @ np.full(p.shape[-1], 0.5), least, 1)
+    if isinstance(kind, JensenShannon):
+        middle = (p + q) / 2
+        return _within((_paired_kl(p, middle) + _paired_kl(q, middle)) / 2, least, np.log(2))
+    if isinstance(kind, Jeffreys):
+        return _within(_paired_kl(p, q) + _paired_kl(q, p), 2 * least)
+    if isinstance(kind, Power) and kind.alpha in (0, 1):
+        return _within(_paired_kl(p, q) if kind.alpha else _paired_kl(q, p), least)
+    if isinstance(kind, Power) and _powers_are_floats(p, q, kind.alpha):
+        return _of_affinities(np.vecdot(p**kind.alpha, q ** (1 - kind.alpha)), kind, least)
+    return np.full(p.shape[:-1], np.nan)
 
-        value = cdist(p / 2, q / 2, "cityblock")
-        return _above(np.clip(value, 0, 1, out=value), least)
+
+def _paired_kl(p: Array, q: Array) -> Array:
+    """It is NaN if a ratio is infinite, since that may be an overflow."""
+    ratio = p / q
+    value = np.vecdot(p, np.log(np.fmax(ratio, 1e-300, out=ratio), out=ratio))
+    return np.where(value < np.inf, value, np.nan)
+
+
+def _matrix(p: Array, q: Array, kind: FDivergence, least: float) -> Array:
+    """All pairs at once."""
+    if isinstance(kind, TotalVariation):
+        return _total_variation(p, q, least)
     if isinstance(kind, JensenShannon):
         return _jensen_shannon(p, q, least)
     if isinstance(kind, Jeffreys):
         return _kl(p, q, least) + _kl(q, p, least).T
-    if not isinstance(kind, Power):
-        return None
-    if kind.alpha in (0, 1):
+    if isinstance(kind, Power) and kind.alpha in (0, 1):
         return _kl(p, q, least) if kind.alpha else _kl(q, p, least).T
-    # An overflow, an underflow or a power of 0 leaves an entry to the careful sum.
-    value = p**kind.alpha @ (q ** (1 - kind.alpha)).T
-    np.log(value, out=value)
-    size = np.abs(value)
-    value[(size < least * max(1, abs(kind.alpha))) | (size > 200)] = np.nan
-    if not 0 < kind.alpha < 1 and max(_log_range(p), _log_range(q)) * (abs(kind.alpha) + 1) > 400:
-        return None
-    return kind.from_affinity(value, value)
+    if isinstance(kind, Power) and _powers_are_floats(p, q, kind.alpha):
+        value = p**kind.alpha @ (q ** (1 - kind.alpha)).T
+        in_blocks(lambda rows: _of_affinities(value[rows], kind, least), *value.shape)
+        return value
+    return np.full((len(p), len(q)), np.nan)
+
+
+def _powers_are_floats(p: Array, q: Array, alpha: float) -> bool:
+    return 0 < alpha < 1 or max(_log_range(p), _log_range(q)) * (abs(alpha) + 1) <= 400
+
+
+def _of_affinities(value: Array, kind: Power, least: float) -> Array:
+    """In place. An overflow, an underflow or a power of 0 leaves an entry to the careful sum."""
+    if 0 < kind.alpha < 1:
+        value[value > 1 - least] = np.nan
+    else:
+        value[(value < 1 + least * max(1, abs(kind.alpha))) | (value == np.inf)] = np.nan
+    if not kind.logarithmic:
+        return kind.from_excess(np.subtract(value, 1, out=value))
+    value[value < 1e-100] = np.nan
+    return kind.from_affinity(np.log(value, out=value), value)
+
+
+def _total_variation(p: Array, q: Array, least: float) -> Array:
+    from scipy.spatial.distance import cdist
+
+    value, halves = np.empty((len(p), len(q))), q / 2
+
+    def fill(rows: slice) -> None:
+        _within(cdist(p[rows] / 2, halves, "cityblock", out=value[rows]), least, 1)
+
+    parallel_for(fill, blocks(len(p), 32 * BLOCK // q.size))
+    return value
 
 
 def _log_range(p: Array) -> float:
@@ -107,7 +156,7 @@ def _jensen_shannon(p: Array, q: Array, least: float) -> Array:
         value[rows] -= np.einsum("ijk,ijk->ij", mixture, np.log(mixture))
 
     parallel_for(fill, blocks(len(p), 2 * BLOCK // q.size))
-    return _above(np.clip(value, 0, np.log(2), out=value), least * (1 + np.log(p.shape[1])))
+    return _within(value, least * (1 + np.log(p.shape[1])), np.log(2))
 
 
 def _kl(p: Array, q: Array, least: float) -> Array:
@@ -115,12 +164,12 @@ def _kl(p: Array, q: Array, least: float) -> Array:
     entropy = -_row_sums(p * log_p)[:, None]
     value = p @ -log_q.T
     value -= entropy
-    _above(value, least * (1 + entropy))
+    _within(value, least * (1 + entropy))
     if not q.all():
         value[(p > 0).astype(np.float32) @ (q == 0).T.astype(np.float32) > 0] = np.inf
     return value
 
 
-def _above(value: Array, least: Any) -> Array:
+def _within(value: Array, least: Array | float, most: float | None = None) -> Array:
     value[value < least] = np.nan
-    return value
+    return value if most is None else np.minimum(value, most, out=value)

@@ -42,14 +42,12 @@ class Structure:
     @property
     def pairs(self) -> tuple[NDArray[np.intp], ...]:
         """The rows and the columns of one stream's edges: i < j if symmetric, else i ≠ j."""
-        left_out = np.tri if self.symmetric else np.eye
-        return np.nonzero(~left_out(self.matrix.shape[-1], dtype=bool))
+        return np.nonzero(self._is_edge())
 
     @property
     def edges(self) -> NDArray[np.float64]:
         """The matrix at `pairs`, stream after stream, as one vector."""
-        rows, columns = self.pairs
-        return self.matrix[..., rows, columns].ravel()
+        return self.matrix[np.broadcast_to(self._is_edge(), self.matrix.shape)]
 
     def distance(self, other: Structure) -> float:
         """The Euclidean distance between two edge vectors. Two infinite edges count as equal."""
@@ -60,6 +58,10 @@ class Structure:
         mine, theirs = self.edges, other.edges
         differ = mine != theirs
         return float(np.hypot.reduce(mine[differ] - theirs[differ], initial=0))
+
+    def _is_edge(self) -> NDArray[np.bool_]:
+        left_out = np.tri if self.symmetric else np.eye
+        return ~left_out(self.matrix.shape[-1], dtype=bool)
 
     def _layout(self) -> tuple[Any, ...]:
         return self.matrix.shape, self.divergence, self.symmetric
@@ -73,7 +75,7 @@ def structure(distributions: Any, divergence: Any = "bhattacharyya", **options: 
     distributions : Points or sequence
         Points of shape (m,) or (streams, m), or m of anything that `pairwise` takes.
     divergence : str, callable or SymPy expression
-        As in `f_divergence`. A user's own g is taken to be asymmetric.
+        As in `f_divergence`.
     **options
         Passed on to `f_divergence`.
 
