@@ -1,7 +1,8 @@
 """Diagrams with multiplicative weights.
 
-`cut` finds the faces of the envelope that the surface z = φ meets, `vertices` and `arcs` what it
-cuts from them. All rest on `flats`, where costs tie, and on the root finding in `search`.
+What exists is decided on the envelope: `corners` finds their sides of z = φ, `crossings`
+where edges pass through it, and `cut` which faces do. Curves are then followed in `flats`, where
+costs tie, along the rays of `fans`. `arcs` joins the crossings, and `curves` draws them.
 """
 
 from dualflat.diagrams.weighted.bisector import WeightedBisector

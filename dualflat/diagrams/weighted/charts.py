@@ -9,16 +9,18 @@ A *row* holds those d + 2 coefficients, of the *terms* x − b, D(p‖x) and 1.
 
 from __future__ import annotations
 
-import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualflat.diagrams.surface import VAGUE, Surface
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift, Mask
+from dualflat.diagrams.weighted.gaps import dot, potential
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.spaces import Points, divergence
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.numeric.arithmetic import to_balls
+
+_MUCH = 64
 
 
 class Terms(NamedTuple):
@@ -27,86 +29,78 @@ class Terms(NamedTuple):
     offsets: Floats
     divergences: Floats
     depths: Floats
-    gradients: Any = None
+    gradients: Floats
     errors: Any = None
 
 
 class Charts:
-    """One chart for each row of `cells` (k, m), about its first site.
+    """One chart for each row of `cells` (k, m), about the site in column `homes` (k,).
 
     Attributes
     ----------
     origins : (k, parameters) array or None
         What each chart takes from the parameters, or None for the diagram's frame.
-    site : Points, shape (k,)
-        The sites p, in their charts.
     bases : (k, d) array
         The points b.
     rows, errors : (k, m, d + 2) arrays
         The costs of the cells, and bounds on their errors.
+    sizes : (k,) array
+        About how much those costs differ.
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, surface: Surface, cells: Indices) -> None:
+    def __init__(self, surface: Surface, cells: Indices, homes: Indices) -> None:
         self.surface, self.space, diagram = surface, surface.space, surface.diagram
-        self.cells, self.origins = cells, surface.origins(cells[:, 0])
+        self.cells, self.homes, home = cells, homes, (np.arange(len(cells)), homes)
+        self.origins, away = surface.origins(cells[home]), cells != cells[home][:, None]
         sites = self._sites(cells)
         theta, psi = self.space.trace(sites.values, sites.coords, ("theta", "psi"), error=0)
-        self.site, self._theta, self._psi = sites[:, 0], theta.value[:, 0].copy(), psi.value[:, 0]
-        self._last = sites[:, -1]
-        self._theta_error = theta.error[:, 0] + ROUNDING * np.abs(self._theta)
-        self._psi_error = psi.error[:, 0] + ROUNDING * np.abs(self._psi)
-        self.bases = self.space.convert(self.site.values, sites.coords, "eta")
+        self._site, self._last = sites[home], sites[:, -1]
+        self._theta, self._psi = theta.value[home], psi.value[home]
+        self._theta_error = theta.error[home] + ROUNDING * np.abs(self._theta)
+        self._psi_error = psi.error[home] + ROUNDING * np.abs(self._psi)
+        self.bases = self.space.convert(self._site.values, sites.coords, "eta")
         self.bases[~self.space.contains(self.bases, "eta")] = self.space.anchor.eta
 
-        rise, size = theta.value[:, :1] - theta.value, np.abs(self.bases)[:, None]
-        slips = np.where(
-            cells[..., None] == cells[:, :1, None], 0, theta.error + theta.error[:, :1]
-        )
+        rise = self._theta[:, None] - theta.value
+        slips = (theta.error + self._theta_error[:, None]) * away[..., None]
         slips += ROUNDING * np.abs(rise)
-        gaps = psi.value - psi.value[:, :1] + dot(rise, self.bases[:, None])
-        doubts = psi.error + self._psi_error[:, None] + dot(slips, size)
+        gaps = psi.value - self._psi[:, None] + dot(rise, self.bases[:, None])
+        doubts = psi.error + self._psi_error[:, None] + dot(slips, np.abs(self.bases)[:, None])
         w = diagram.multiplicative[cells]
         a = 0 * w if diagram.additive is None else diagram.additive[cells]
-        a = a - a[:, :1]
-        sizes = np.where(cells == cells[:, :1], np.inf, np.abs(w * gaps + a)).min(axis=1)
-        self._precise = doubts.max(axis=1) * w[:, 0] > VAGUE * sizes
+        a = a - a[home][:, None]
+        sizes = np.minimum.reduce([*np.where(away, np.abs(w * gaps + a), np.inf).T])
+        self._precise = np.maximum.reduce([*doubts.T]) * w[:, 0] > VAGUE * sizes
         if (rows := np.flatnonzero(self._precise)).size:
             table = divergence(sites[rows], self._points(self.bases[rows])[:, None])
-            gaps[rows], doubts[rows] = table - table[:, :1], TOLERANCE * (table + table[:, :1])
-        doubts[:, 0] = 0
+            own = table[np.arange(len(rows)), homes[rows], None]
+            gaps[rows], doubts[rows] = table - own, TOLERANCE * (table + own)
+        doubts *= away
+        self.sizes = np.maximum.reduce([*(w * np.abs(gaps) + np.abs(a)).T])
         self.rows = np.dstack([w[..., None] * rise, w, w * gaps + a])
         self.errors = np.dstack([w[..., None] * slips, 0 * w, w * doubts + ROUNDING * np.abs(a)])
         self.errors[..., -1] += ROUNDING * np.abs(self.rows[..., -1])
 
-    def balls(self, which: Indices, bits: int) -> Any:
-        """The `rows` of some charts as balls. Call it with a working precision of `bits`."""
+    def balls(self, which: Indices, bits: int) -> tuple[Any, Any, Any]:
+        """Some `rows`, and θ and ψ of their p, as balls. Call it with a precision of `bits`."""
         diagram, cells = self.surface.diagram, self.cells[which]
-        sites = Points(
-            self.space, diagram.sites.values[cells], diagram.frame.own(diagram.sites.coords)
-        )
+        coords, home = diagram.frame.own(diagram.sites.coords), self.homes[which]
+        sites = Points(self.space, diagram.sites.values[cells], coords)
         if self.space.location:
             shifts = np.broadcast_to(self.shifts(which), (len(which), len(self.space.params)))
             sites = Points(self.space, sites.balls("params", bits) - to_balls(shifts)[:, None])
         theta, psi = sites.balls("theta", bits), sites.balls("psi", bits)
-        rise, w = theta[:, :1] - theta, to_balls(self.rows[which, :, -2])
-        heights = w * (psi - psi[:, :1] + (rise * to_balls(self.bases[which, None])).sum(axis=2))
-        if diagram.additive is not None:
-            heights += to_balls(diagram.additive[cells])
-        return np.dstack([w[..., None] * rise, w, heights])
+        own_theta, own_psi = (part[np.arange(len(cells)), home] for part in (theta, psi))
+        rise, w = own_theta[:, None] - theta, to_balls(self.rows[which, :, -2])
+        heights = psi - own_psi[:, None] + (rise * to_balls(self.bases[which, None])).sum(axis=2)
+        shifts = 0 if diagram.additive is None else to_balls(diagram.additive[cells])
+        return np.dstack([w[..., None] * rise, w, w * heights + shifts]), own_theta, own_psi
 
     @np.errstate(all="ignore")
-    def terms(
-        self, which: Indices, x: Floats, *, gradients: bool = False, errors: bool = False
-    ) -> Terms:
+    def terms(self, which: Indices, x: Floats, *, errors: bool = False) -> Terms:
         """The terms at points (k, d) of the charts `which`."""
-        quantities = ("domain", "phi", "theta")[: 2 + gradients]
-        usable = self.surface.within_reach(x)
-        margins, phi, *theta = self.space.trace(
-            usable, "eta", quantities, error=0 if errors else None
-        )
-        if usable is not x and self.space.domain("eta"):
-            margins = self.space.trace(x, "eta", ("domain",))[0]
+        margins, phi, theta = potential(self.surface, x, 0 if errors else None)
         depths = np.minimum.reduce([*margins.value.T, np.full(len(x), np.inf)])
         slopes = self._theta.take(which, axis=0)
         values = np.where(depths > 0, self._psi[which] + phi.value - dot(slopes, x), np.nan)
@@ -115,13 +109,11 @@ class Charts:
         if errors:
             doubts = self._psi_error[which] + phi.error + dot(self._theta_error[which], np.abs(x))
         if self._precise.any() and (rows := self._precise[which] & np.isfinite(values)).any():
-            values[rows] = divergence(self.site[which[rows]], self._points(x[rows]))
+            values[rows] = divergence(self._site[which[rows]], self._points(x[rows]))
             if doubts is not None:
                 doubts[rows] = TOLERANCE * values[rows]
         offsets = x - self.bases.take(which, axis=0)
-        return Terms(
-            offsets, values, depths, theta[0].value - slopes if gradients else None, doubts
-        )
+        return Terms(offsets, values, depths, theta.value - slopes, doubts)
 
     def last_sites(self, which: Indices) -> Floats:
         """(k, d): the x of the last cell's site in the charts `which`."""
@@ -133,35 +125,12 @@ class Charts:
             0
         ].tangent
 
-    def params(self, which: Indices, x: Floats) -> Floats:
-        """The parameters of points of the charts `which`."""
-        return self.space.convert(x, "eta", "params") + self.shifts(which)
-
     def shifts(self, which: Any) -> Any:
         """What the charts `which` have taken from the parameters."""
         if self.origins is not None:
             return self.origins[which]
         offset = self.surface.diagram.frame.offset
         return 0.0 if offset is None else offset
-
-    def points(self, which: Indices, x: Floats) -> Points:
-        """The same as the user's `Points`, unchecked."""
-        diagram = self.surface.diagram
-        if not self.space.location:
-            return Points(diagram.sites.space, x, diagram.frame.straight)
-        return Points(diagram.sites.space, self.params(which, x))
-
-    def queries(self, which: Indices, x: Floats) -> tuple[Mask, Lift]:
-        """Which points are inside the domain, and those as queries of the diagram's lift."""
-        frame = self.surface.diagram.frame
-        if frame.offset is None:
-            points = self.points(which, x)
-        else:  # Adding the offset and taking it off again would round the points.
-            params = self.space.convert(x, "eta", "params") + (self.shifts(which) - frame.offset)
-            points, frame = Points(frame.sites.space, params), copy.copy(frame)
-            frame.offset = None
-        inside = points.interior
-        return inside, frame.queries(points[inside], phi=True)
 
     def _sites(self, cells: Indices) -> Points:
         diagram = self.surface.diagram
@@ -173,14 +142,9 @@ class Charts:
 
     def _points(self, x: Floats) -> Points:
         """In the parameters if the sites are, because that is where the stable divergences work."""
-        if self.site.coords == "params" and self.space._stable_kl:
+        if self._site.coords == "params" and self.space._stable_kl:
             return Points(self.space, self.space.convert(x, "eta", "params"))
         return Points(self.space, x, "eta")
-
-
-def dot(first: Floats, second: Floats) -> Floats:
-    """Inner products along the last axis."""
-    return np.einsum("...i,...i->...", first, second)
 
 
 @np.errstate(all="ignore")
@@ -204,4 +168,21 @@ def doubt(rows: Floats, errors: Floats, terms: Terms, slips: Floats) -> Floats:
     """Bounds on the errors of their values, at points that may be off by `slips` (k, d)."""
     bend = np.abs(rows[:, -2]) * (terms.errors + 2 * ROUNDING * np.abs(terms.divergences))
     linear = dot(errors[:, :-2], np.abs(terms.offsets)) + errors[:, -1]
+    linear += errors[:, -2] * np.nan_to_num(terms.divergences)
     return linear + np.where(rows[:, -2] == 0, 0, bend) + dot(np.abs(gradient(rows, terms)), slips)
+
+
+@np.errstate(all="ignore")
+def nearest_sites(surface: Surface, cells: Indices) -> Indices:
+    """The column of each row of `cells` (k, m) whose site lies nearest to where they tie.
+
+    That is the first, unless the others are far cheaper at another site than at the first.
+    """
+    diagram, homes = surface.diagram, np.zeros(len(cells), np.intp)
+    sites = diagram.frame.queries(diagram.sites, phi=True).values
+    sites = np.vstack([sites.T, np.full(len(sites), -1.0)]).take(cells.T, axis=1)
+    values = np.einsum("cjk,cik->jik", diagram.lift.values.T.take(cells.T, axis=1), sites)
+    spreads = np.ptp(values, axis=0) + diagram.multiplicative[cells[:, 0]]
+    if (moved := _MUCH * np.fmin.reduce(spreads) < spreads[0]).any():
+        homes[moved] = np.nanargmin(spreads[:, moved], axis=0)
+    return homes

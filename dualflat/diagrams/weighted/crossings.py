@@ -1,97 +1,176 @@
-"""The vertices of a weighted diagram: where edges of its envelope pass through z = φ(x)."""
+"""Where the edges of an envelope leave the set above the surface.
+
+That set is convex. So an edge leaves it once if one end is inside, and twice or never if none is.
+Floats find most of those places, and check them. An edge that fails a check is done in balls.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import Surface
-from dualflat.diagrams.weighted.charts import dot, doubt, gradient, value
-from dualflat.diagrams.weighted.flats import Flats
-from dualflat.diagrams.weighted.search import NONE, ROOT, Fans, descend
-from dualflat.polyhedral.hull import INFINITE
+from dualflat.diagrams.weighted import placing
+from dualflat.diagrams.weighted.corners import ABOVE, BELOW, ON, UP, Corners, Edges
+from dualflat.diagrams.weighted.dips import HIT, MISS, TOUCH, UNSURE, dips
+from dualflat.diagrams.weighted.gaps import closeness, exact_gaps
+from dualflat.diagrams.weighted.roots import BURIED, LOOSE, ROOT, Ends, Reach, endings, roots
+from dualflat.diagrams.weighted.segments import Segments
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.runtime.rationals import precision
+
+_BLUR = 2.0**-32  # Nearer to the domain's edge, a root in floats would fail its checks.
+_STEP_BACK = 2.0**-20
+_ZOOM = 2.0**-30
 
 
 class Crossings(NamedTuple):
-    """How k edges meet the surface. The line of each has two roots, which may be one or missing.
+    """The places where edges leave the set above the surface.
 
     Attributes
     ----------
-    above, below : (k,) arrays of bool
-        Whether the edge is seen to have a part on that side of the surface.
-    kinds : (k, 2) array
-        ROOT or BURIED for the roots that lie on the edge, and NONE for the others.
-    touching : (k,) array of bool
-        Whether the two roots are one.
-    ties : (k, 2, 2) array of bool
-        Whether each root is at each end of the edge.
-    x, errors, seeds : (k, 2, d), (k, 2, d) and (k, d) arrays
-        The roots and a point between them, in the chart of the edge's heaviest cell.
+    edges, ends : (k,) arrays
+        The edge, and the end of it (0 or 1) toward which it leaves.
+    kinds : (k,) array
+        ROOT or BURIED at the surface. LOOSE at the domain's edge or at infinity.
+    grazing : (k,) array of bool
+        Whether it is at that end itself, or the edge only touches the surface there.
+    seeds, tips : (k, d + 1) arrays
+        A point of the edge inside the set, and the crossing.
+    x, errors, origins, params
+        As in `placing.Places`.
     """
 
-    above: Mask
-    below: Mask
+    edges: Indices
+    ends: Indices
     kinds: Indices
-    touching: Mask
-    ties: Mask
+    grazing: Mask
+    seeds: Floats
+    tips: Floats
     x: Floats
     errors: Floats
-    seeds: Floats
+    origins: Floats
+    params: Floats
+
+    def pick(self, which: Any) -> Crossings:
+        """Some of the crossings."""
+        rows = np.arange(len(self.edges))[which]
+        return Crossings(*(part.take(rows, axis=0) for part in self))
+
+    @staticmethod
+    def join(parts: Sequence[Crossings]) -> Crossings:
+        """All the crossings of several sets."""
+        return Crossings(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @np.errstate(all="ignore")
-def cross(surface: Surface, cells: Indices, rivals: Indices) -> Crossings:
-    """Cut the edges where `cells` (k, m) tie, and that end at the cells `rivals` (k, 2)."""
-    flats = Flats(surface, cells, np.where(rivals == INFINITE, cells[:, :1], rivals))
-    every = np.arange(len(cells))
-    seeds, least = descend(flats)
-    noise = flats.doubts(every, seeds)[2]
-    touching = (np.abs(least) <= noise) & (flats.rows[:, -2] > 0)
-    through = (least < 0) & ~touching
-    x, kinds = (
-        np.stack([seeds, seeds], axis=1),
-        np.where(touching, ROOT, NONE).repeat(2).reshape(-1, 2),
-    )
+def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings, Indices]:
+    """The crossings of the edges `which`, and those edges that floats cannot settle."""
+    first, second = edges.ends[which].T
+    seeds, errors = corners.points.take(first, axis=0), corners.errors.take(first, axis=0)
+    depths, sides, last_sides = corners.depths[first], corners.sides[first], corners.sides[second]
+    verdicts = np.where(depths < 0, HIT, UNSURE)
+    rising = (depths > 0) & (last_sides == UP)
+    seeds[rising, -1] += 2 * depths[rising]
+    verdicts[rising], depths[rising] = HIT, -depths[rising]
+    verdicts[last_sides == ON] = UNSURE
+    if len(rows := np.flatnonzero((sides < ON) & (last_sides != UP))):
+        segments = corners.segments(seeds[rows], errors[rows], second[rows])
+        verdicts[rows], t, depths[rows], _ = dips(segments)
+        every_row = np.arange(len(rows))
+        seeds[rows], errors[rows] = segments.points(every_row, t), segments.errors(every_row, t)
 
-    fans, which = Fans(flats, seeds), np.flatnonzero(through).repeat(2)
-    # Edges that a triangulation repeats must number their roots alike.
-    forward = np.sign(fans.axes[which[::2], 0] @ np.exp(np.sqrt(np.arange(x.shape[2]))))
-    ends, found = fans.shoot(which, fans.aim(which, (forward[:, None] * [-1, 1]).reshape(-1, 1)))
-    x[through] = ends.reshape(-1, 2, x.shape[2])
-    kinds[through] = fans.endings(which, ends, found).reshape(-1, 2)
+    rows, ends, targets = _ways_out(corners, edges.ends[which], verdicts == HIT)
+    seeds = seeds.take(rows, axis=0)
+    segments = corners.segments(seeds, errors.take(rows, axis=0), targets)
+    guesses = np.fmin(depths[rows] / (depths[rows] - corners.depths[targets]), 1)
+    blurs = np.full(len(rows), max(_BLUR, closeness(corners.surface)))
+    found, kinds = _search(segments, depths[rows], guesses, blurs, 2.0**-16)
+    tips, cells = segments.points(np.arange(len(rows)), found.t), edges.cells[which[rows]]
+    places, good = placing.polished(corners, segments, found.t, cells, kinds == ROOT)
+    if len(rest := np.flatnonzero(kinds != ROOT)):
+        ending = _stay_inside(segments, rest, found) & (corners.sides[targets[rest]] != BELOW)
+        good[rest] = good[rest] & (ending | (kinds[rest] == BURIED)) | segments.implicit
+    verdicts[rows[~good]] = UNSURE
+    crossings = Crossings(which[rows], ends, kinds, np.zeros(len(rows), bool), seeds, tips, *places)
+    unsure = verdicts == UNSURE
+    return crossings.pick(~unsure[rows]) if unsure.any() else crossings, which[unsure]
 
-    parts = [_judge(flats, x[:, root], kinds[:, root], touching) for root in range(2)]
-    signs, errors = (np.stack(part, axis=1) for part in zip(*parts, strict=True))
-    signs = np.where(rivals[:, None] == INFINITE, 1, signs)
-    least_sign = np.minimum(signs[..., 0], signs[..., 1])
-    kinds[~(least_sign >= 0)] = NONE
-    above = through & (np.maximum(signs[:, 0], signs[:, 1]) > 0).all(axis=1)
-    leaves = np.where(above[:, None], least_sign > 0, signs.sum(axis=2) > 0)
-    below = ((kinds != NONE) & leaves).any(axis=1)
-    return Crossings(above, below, kinds, touching, signs == 0, x, errors, seeds)
+
+@np.errstate(all="ignore")
+def by_balls(corners: Corners, edges: Edges, which: Indices) -> Crossings:
+    """The crossings of the edges `which`, exactly."""
+    first, second = edges.ends[which].T
+    seeds, verdicts = corners.balls(first), np.where(corners.sides[first] == ABOVE, HIT, UNSURE)
+    if len(rising := np.flatnonzero(corners.sides[second] == UP)):
+        with precision(corners.bits):
+            seeds[rising, -1] += 2 * exact_gaps(corners.surface, seeds[rising], corners.bits)[1] + 1
+        verdicts[rising] = HIT
+    todo = np.flatnonzero(verdicts == UNSURE)
+    segments: Any = corners.segments(seeds[todo], None, second[todo])
+    for _ in range(corners.bits // 32):
+        if not len(todo):
+            break
+        verdicts[todo], t, _, brackets = dips(segments)
+        seeds[todo], going = segments.points(np.arange(len(t)), t), verdicts[todo] == UNSURE
+        todo, segments = todo[going], segments.part(np.flatnonzero(going), *brackets[going].T)
+    verdicts[todo] = MISS
+
+    rows, ends, targets = _ways_out(corners, edges.ends[which], verdicts != MISS)
+    seeds, at_corner = seeds[rows], corners.sides[targets] == ON
+    tips, kinds = seeds.copy(), np.full(len(rows), ROOT)
+    tips[at_corner] = corners.balls(targets[at_corner])
+    grazing = at_corner | (verdicts[rows] == TOUCH)
+    if len(rest := np.flatnonzero(~grazing)):
+        segments = corners.segments(seeds[rest], None, targets[rest])
+        tips[rest], kinds[rest] = _exact_ends(segments, corners.bits // 30)
+    places = placing.exactly(corners, seeds, tips, edges.cells[which[rows]], kinds == BURIED)
+    rough = seeds.astype(float), tips.astype(float)
+    return Crossings(which[rows], ends, kinds, grazing, *rough, *places)
 
 
-def _judge(flats: Flats, x: Floats, kinds: Indices, touching: Mask) -> tuple[Any, Floats]:
-    """The sign (k, 2) of each rival's excess cost at one root of each line, and the root's errors.
+def _ways_out(corners: Corners, ends: Indices, met: Mask) -> tuple[Indices, Indices, Indices]:
+    """For edges (k, 2) that have `met` the set: the rows, ends and corners that are outside it."""
+    sides = corners.sides[ends]
+    rows, end = np.divmod(np.flatnonzero(met[:, None] & (sides != ABOVE) & (sides != UP)), 2)
+    return rows, end, ends[rows, end]
 
-    Where a line has no root, the sign is that at the point where it leaves the domain.
-    """
-    terms, slips, noise = flats.doubts(np.arange(len(x)), x)
-    axis = flats.axes[:, 0]
-    along = np.where(touching, 2.0**-22, noise / np.abs(dot(gradient(flats.rows, terms), axis)))
-    errors = slips + np.abs(axis) * np.where(kinds == ROOT, along, 0)[:, None]
-    upright, signs = flats.rows[:, -2] == 0, []
-    for end in range(2):
-        rows, bounds = flats.leads[:, end], flats.lead_errors[:, end]
-        lead, margin = value(rows, terms), doubt(rows, bounds, terms, errors)
-        # On the line itself the excess is affine, which tells more beside the domain's edge.
-        flat, flat_bounds = flats.flattened(rows, bounds)
-        flat_lead, flat_margin = value(flat, terms), doubt(flat, flat_bounds, terms, errors)
-        better = ~upright & ((kinds != ROOT) | ~(margin < flat_margin))
-        lead, margin = np.where(better, flat_lead, lead), np.where(better, flat_margin, margin)
-        sign = np.where(np.abs(lead) <= margin, 0, np.sign(lead))
-        # An upright line has one root, and then rises for ever above it.
-        signs.append(np.where(upright & (kinds != ROOT), np.sign(rows[:, -2]), sign))
-    return np.column_stack(signs), errors
+
+def _search(
+    segments: Segments, depths: Floats, guesses: Floats, blurs: Floats, accuracy: float
+) -> tuple[Ends, Indices]:
+    units = np.full(len(blurs), 1.0 if segments.surface.space.domain("eta") else np.inf)
+    found = roots(segments, depths, guesses, Reach(segments.limits, blurs, units), accuracy)
+    return found, endings(segments, found, blurs)
+
+
+def _stay_inside(segments: Segments, rows: Indices, found: Ends) -> Mask:
+    """Which lines are certainly still above the surface where they end, unless φ is unbounded."""
+    back = found.t[rows] * found.at_edge[rows] * (2.0**-40 if segments.exact else _STEP_BACK)
+    values, slopes, noise, _, inside = segments.bounds(rows, found.t[rows] - back)
+    return inside & (values + noise + 4 * back * np.abs(slopes) < 0)
+
+
+def _exact_ends(segments: Any, passes: int) -> tuple[Any, Indices]:
+    """The crossings as balls, and their kinds. Each pass searches round the last one's answer."""
+    todo = np.arange(len(segments.starts))
+    tips, kinds = segments.starts.copy(), np.full(len(todo), LOOSE)
+    for count in range(passes):
+        rows, ones = np.arange(len(todo)), np.ones(len(todo))
+        depths, rates, _ = segments.at(rows, 0 * ones)
+        guesses = np.where((rates > 0) & (count > 0), -depths / rates, 1)
+        blurs = ones * closeness(segments.surface)
+        found, kinds[todo] = _search(segments, depths, guesses, blurs, 2.0**-24)
+        tips[todo] = segments.points(rows, found.t)
+        # Where the gap is straight all the way to a root, that way is far below the data's scale.
+        done = (count > 0) & (np.abs(found.t - guesses) < 2.0**-16 * found.t) & found.found
+        done |= (count > 0) & (kinds[todo] == BURIED) | ~found.found & ~found.at_edge
+        done |= ~found.found & segments.implicit | ~(depths < 0)
+        if len(loose := np.flatnonzero((kinds[todo] == LOOSE) & ~done)):
+            done[loose] = _stay_inside(segments, loose, found)
+        if not len(todo := todo[~done]):
+            break
+        t, limits = found.t[~done], segments.limits[~done]
+        segments = segments.part(rows[~done], t * (1 - _ZOOM), np.minimum(t * (1 + _ZOOM), limits))
+    return tips, kinds

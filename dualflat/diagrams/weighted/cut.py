@@ -8,181 +8,228 @@ piece by piece, and one point of each piece decides.
 from __future__ import annotations
 
 import itertools
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import SliceSurface, Surface
-from dualflat.diagrams.weighted.charts import dot
-from dualflat.diagrams.weighted.crossings import Crossings, cross
-from dualflat.diagrams.weighted.probes import has_piece
+from dualflat.diagrams.surface import Surface
+from dualflat.diagrams.weighted.corners import ABOVE, BELOW, ON, OUT, Corners, tangent_planes
+from dualflat.diagrams.weighted.crossings import Crossings, by_balls, by_floats
+from dualflat.diagrams.weighted.gaps import every, measure
+from dualflat.diagrams.weighted.probes import probe
+from dualflat.diagrams.weighted.roots import LOOSE
 from dualflat.polyhedral.hull import INFINITE, Envelope
-from dualflat.polyhedral.hull.faces import Subsets, are_genuine, label_rows, subsets
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.polyhedral.hull.faces import Subsets, are_genuine, incidence, label_rows, subsets
+from dualflat.polyhedral.hull.lift import Indices, Mask
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks, parallel_map
 
 _BLOCK = 1 << 14
+_EXACT_BLOCK = 1 << 9
+
+
+class Passages(NamedTuple):
+    """Each crossing, once for every edge of the triangulation that it lies on.
+
+    In the plane, that edge's `cells` (k, d + 1) go counter-clockwise round the crossing.
+    """
+
+    crossings: Indices
+    cells: Indices
+
+
+class _Level(NamedTuple):
+    """Sets of cells (k, m): those with cut faces, which are true faces, and those only above."""
+
+    cut: Indices
+    genuine: Mask
+    entered: Indices
 
 
 class Cut:
     """An envelope in one more dimension than a surface, and their intersection."""
 
     def __init__(self, envelope: Envelope, surface: Surface) -> None:
-        self.envelope, self.surface, self.dim = envelope, surface, envelope.dim - 1
-        corners, errors = envelope.rough_corners(envelope.examples)
-        self._corners, self._corner_errors = corners[:, :-1], errors[:, :-1]
-        self._gaps, self._slopes, self._doubts = self._measure(self._corners, self._corner_errors)
-        self._gaps[corners[:, -1] == 0] = np.nan
-        self._faces: dict[int, tuple[Subsets, Mask]] = {}
+        self.envelope, self.corners = envelope, Corners(envelope, surface)
+        self.edges = edges = self.corners.edges()
+        self._degenerate = len(envelope.examples) < len(envelope.simplices)
+        distinct = originals = np.arange(len(edges.ends))
+        if self._degenerate:
+            labels = label_rows(edges.ends)[1]
+            distinct = np.unique(labels, return_index=True)[1]
+            originals = distinct[labels]
+        self.crossings = self._cross(distinct)
+        table = np.full((len(originals), 2), -1)
+        table[self.crossings.edges, self.crossings.ends] = np.arange(len(self.crossings.edges))
+        table = table.take(originals, axis=0)
+        rows, ends = np.divmod(places := np.flatnonzero(table >= 0), 2)
+        cells = edges.cells.take(rows, axis=0)
+        cells[ends == 0] = cells[ends == 0, ::-1]
+        self.passages = Passages(table.take(places), cells)
+        self._missed = every(table < 0)
+        self._levels: dict[int, _Level] = {}
+
+    def faces(self, size: int) -> Indices:
+        """(k, size): in order, the sets of 2 to d cells that span a face which is cut."""
+        cut, genuine, _ = self._level(size)
+        return cut[genuine]
+
+    def around(self, members: Indices) -> Subsets:
+        """Some sets of cells (k, m), in order, with the corners of their faces."""
+        chosen = np.zeros(len(self.envelope.lift), bool)
+        chosen[members[:, 0]] = True
+        found = self._subsets(chosen, members.shape[1])
+        return Subsets(members, found.corners[places(found.members, members)])
+
+    def are_enclosed(self, walls: Indices) -> Mask:
+        """Which pairs of cells (k, 2) have a face that lies over a bounded part of the domain."""
+        envelope, enclosed = self.envelope, np.full(len(walls) + 1, self.corners.pointed)
+        exposed = envelope.simplices[self.corners.sides[envelope.corner_of] == OUT]
+        enclosed[places(walls, _parts(exposed, 2))] = False
+        return enclosed[:-1]
+
+    def rivals(self, faces: Subsets) -> Any:
+        """(k, n) CSR array: the cells at the corners of faces. No other cell bounds those."""
+        envelope, chosen = self.envelope, np.zeros(faces.corners.shape[1], bool)
+        chosen[faces.corners.indices] = True
+        rows = np.flatnonzero(chosen[envelope.corner_of])
+        cells = envelope.simplices[rows]
+        corners = envelope.corner_of[rows].repeat(cells.shape[1])[(finite := cells.ravel() >= 0)]
+        shape = len(chosen), len(envelope.lift)
+        return faces.corners @ incidence(corners, cells.ravel()[finite], shape)
+
+    def _cross(self, which: Indices) -> Crossings:
+        work = [which[rows] for rows in _shares(len(which)) or [slice(0)]]
+        parts, unsure = zip(
+            *parallel_map(lambda rows: by_floats(self.corners, self.edges, rows), work), strict=True
+        )
+        found, rest = list(parts), np.concatenate(unsure)
+        with progress("Cutting edges exactly", len(rest)) as bar:
+            for block in blocks(len(rest), _EXACT_BLOCK):
+                found.append(by_balls(self.corners, self.edges, rest[block]))
+                bar.update(block.stop - block.start)
+        return Crossings.join(found)
+
+    def _level(self, size: int) -> _Level:
+        if size not in self._levels:
+            self._levels[size] = self._find_level(size)
+        return self._levels[size]
+
+    def _find_level(self, size: int) -> _Level:
+        plain, entering, bordering = self._evidence
+        cut, entered = [_parts(plain, size)], [_parts(entering, size)]
+        if size < self.corners.dim:
+            smaller = self._level(size + 1)
+            cut.append(_parts(smaller.cut, size))
+            entered.append(_parts(smaller.entered, size))
+        cut, entered = (label_rows(np.concatenate(sets))[0] for sets in (cut, entered))
+        if size > self.envelope.rank + 1 or not self.envelope.rank:
+            return _Level(cut, np.ones(len(cut), bool), entered)
+
+        candidates = np.ones(len(self.envelope.lift), bool)
+        if self.corners.dim == 2 and not self._degenerate:
+            candidates = self._heads | self._lightest_exposed()
+            candidates[entered[places(cut, entered) < 0]] = True
+        found = self._subsets(candidates, size)
+        unknown = ~_marked(found.members, cut) & ~every(~candidates[found.members])
+        faces = Subsets(found.members[unknown], found.corners[unknown])
+        is_cut, meets = self._judge(faces, _marked(faces.members, entered), _parts(bordering, size))
+        if is_cut.any():
+            cut = label_rows(np.concatenate([cut, faces.members[is_cut]]))[0]
+        genuine = np.ones(len(cut), bool)
+        if self._degenerate:
+            true = are_genuine(found, self.envelope.simplices, self.envelope.corner_of)
+            genuine = true[places(found.members, cut)]
+        return _Level(cut, genuine, faces.members[meets & ~is_cut])
+
+    def _judge(self, faces: Subsets, entered: Mask, bordering: Indices) -> tuple[Mask, Mask]:
+        """Which faces without a plain crossing are cut, and which have points above the surface.
+
+        `entered` says which have such points on their boundary.
+        """
+        sides = self.corners.sides[: faces.corners.shape[1]]
+        above, below, exposed = (faces.corners @ (sides == side) for side in (ABOVE, BELOW, OUT))
+        cut = entered & (below | _marked(faces.members, bordering))
+        unsure = np.where(entered, exposed & ~cut, ~above & self._may_hold_piece(faces.members))
+        unsure |= entered & ~cut & (not self.corners.pointed)
+        meets, rows = entered.copy(), np.flatnonzero(unsure)
+        rows = rows[~self._are_aloof(faces.corners[rows])] if len(rows) else rows
+
+        def task(rows: Indices) -> tuple[Mask, Mask]:
+            rivals = self.rivals(Subsets(members := faces.members[rows], faces.corners[rows]))
+            return probe(
+                self.corners.surface, members, entered[rows], ~exposed[rows] & whole, rivals
+            )
+
+        whole, work = self.corners.pointed, [rows[share] for share in _shares(len(rows))]
+        for rows, answers in zip(work, parallel_map(task, work), strict=True):
+            cut[rows], meets[rows] = answers
+        return cut, meets
 
     @cached_property
-    def edges(self) -> tuple[Indices, Indices, Crossings]:
-        """The cells (k, d + 1) and corners (k, 2) of the edges that may cross, and how they do."""
-        cells, rivals, corners = self._lines()
-        chosen = ~self._one_sided(*corners.T) if self.envelope.rank > self.dim else slice(None)
-        cells, rivals, corners = cells[chosen], rivals[chosen], corners[chosen]
-        parts, work = [], _shares(len(cells)) or [slice(0)]
-        with progress("Cutting edges", len(work)) as bar:
-            for part in parallel_map(
-                lambda rows: cross(self.surface, cells[rows], rivals[rows]), work
-            ):
-                parts.append(part)
-                bar.update()
-        return cells, corners, Crossings(*map(np.concatenate, zip(*parts, strict=True)))
+    def _evidence(self) -> tuple[Indices, Indices, Indices]:
+        """The cells of edges that cross the surface, else reach above it, or just touch it."""
+        crossings, (rows, cells) = self.crossings, self.passages
+        targets = self.edges.ends[crossings.edges, crossings.ends]
+        touching = (crossings.grazing & (self.corners.sides[targets] != ON))[rows]
+        plain = ((crossings.kinds != LOOSE) & ~crossings.grazing)[rows]
+        resting = self._missed & (self.corners.sides[self.edges.ends[:, 0]] == ON)
+        bordering = np.concatenate([cells[touching], self.edges.cells[resting]])
+        return cells[plain], cells[~plain & ~touching], bordering
 
-    def faces(self, size: int) -> Subsets:
-        """The sets of 2 to d cells that span a face which is cut, and those faces' corners."""
-        found, cut = self._cut_subsets(size)
-        cut = cut & are_genuine(found, self.envelope.simplices, self.envelope.corner_of)
-        return Subsets(found.members[cut], found.corners[cut])
+    @cached_property
+    def _heads(self) -> Mask:
+        """Which cells are the lightest of all that edges above the surface link them with."""
+        from scipy.sparse.csgraph import connected_components
 
-    def are_enclosed(self, faces: Subsets) -> Mask:
-        """Which faces are certainly bounded, with every corner over the domain."""
-        return ~(faces.corners @ np.isnan(self._gaps)) & (self.envelope.rank > self.dim)
+        weights, cells = self.corners.weights, np.concatenate(self._evidence[:2])
+        firsts, others = cells[:, 0].repeat(cells.shape[1] - 1), cells[:, 1:].ravel()
+        links = incidence(firsts, others, (len(weights),) * 2)
+        count, groups = connected_components(links, directed=False)
+        least = np.full(count, np.inf)
+        np.minimum.at(least, groups, weights)
+        return (weights == least[groups]) & (weights > weights.min())
 
-    def rivals(self, faces: Subsets, which: Indices) -> Indices:
-        """The cells at the corners of some faces. No other cell bounds those faces."""
-        envelope, chosen = self.envelope, np.zeros(len(faces.members), bool)
-        chosen[which] = True
-        corners = np.zeros(faces.corners.shape[1], bool)
-        corners[faces.corners.indices[chosen.repeat(np.diff(faces.corners.indptr))]] = True
-        cells = np.unique(envelope.simplices.compress(corners[envelope.corner_of], axis=0))
-        return cells[cells != INFINITE].astype(np.intp)
+    def _may_hold_piece(self, members: Indices) -> Mask:
+        """Which faces may hold all of their span that lies above the surface.
 
-    @np.errstate(all="ignore")
-    def _measure(self, points: Floats, errors: Floats) -> tuple[Floats, Floats, Floats]:
-        """φ(x) − z, NaN unless x is clear of the edge; its gradient in (x, z); and its error."""
-        surface = self.surface
-        x, x_errors = surface.embed(points[:, :-1], errors[:, :-1] + ROUNDING * abs(points[:, :-1]))
-        inside = surface.clear(points[:, :-1], errors[:, :-1])
-        gaps, doubts, slopes = *np.full((2, len(x)), np.nan), np.full(points.shape, -1.0)
-        phi, theta = surface.space.trace(x[inside], "eta", ("phi", "theta"), error=x_errors[inside])
-        gaps[inside], doubts[inside] = (
-            phi.value - points[inside, -1],
-            phi.error + errors[inside, -1],
-        )
-        on_plane = isinstance(surface, SliceSurface)
-        slopes[inside, :-1] = theta.value @ surface.axes.T if on_plane else theta.value  # type: ignore[attr-defined]
-        doubts = 16 * (doubts + ROUNDING * np.abs(points[:, -1]))
-        return np.where(np.isfinite(gaps + doubts), gaps, np.nan), slopes, doubts
+        An upright face must then reach up for ever, as only those of the lightest cells do. Any
+        other wall then closes off a cap, which holds its heavier cell and all that is linked with
+        that, and nothing lighter.
+        """
+        weights = self.corners.weights[members]
+        upright, lightest = every(weights == weights[:, :1]), self.corners.weights.min()
+        heaviest = members[np.arange(len(members)), weights.argmax(axis=1)]
+        capped = self._heads[heaviest] if members.shape[1] == 2 else True
+        return np.where(upright, weights[:, 0] == lightest, capped)
 
-    def _lines(self) -> tuple[Indices, Indices, Indices]:
-        """The cells of every edge of the triangulated envelope, its two rivals and its corners."""
-        envelope, width = self.envelope, self.dim + 1
-        if envelope.rank < self.dim:
-            return np.zeros((0, width), np.intp), *np.zeros((2, 0, 2), np.intp)  # type: ignore[return-value]
-        simplices, adjacent = envelope.simplices.astype(np.intp), envelope.adjacent
-        finite = np.minimum.reduce([*simplices.T]) != INFINITE
-        if envelope.rank == self.dim:  # Each corner stands for a whole line.
-            corners = envelope.corner_of[finite, None].repeat(2, axis=1)
-            return simplices[finite], np.full(corners.shape, INFINITE), corners
-        later = (adjacent > np.arange(len(adjacent))[:, None]) | ~finite[adjacent]
-        near, slot = np.nonzero(later & finite[:, None])
-        far, totals = adjacent[near, slot], np.einsum("ij->i", simplices)
-        others = (np.arange(width + 1)[:, None] + np.arange(1, width + 1)) % (width + 1)
-        rival = simplices[near, slot]
-        return (
-            simplices[near[:, None], others[slot]],
-            np.column_stack([rival, totals[far] - totals[near] + rival]),
-            np.column_stack([envelope.corner_of[near], envelope.corner_of[far]]),
-        )
+    def _lightest_exposed(self) -> Mask:
+        envelope, weights = self.envelope, self.corners.weights
+        exposed = np.zeros(len(weights) + 1, bool)
+        exposed[envelope.simplices[self.corners.sides[envelope.corner_of] == OUT]] = True
+        lightest = weights == weights.min()
+        return lightest & (exposed[:-1] | (not self.corners.pointed)) & (lightest.sum() > 1)
+
+    def _subsets(self, cells: Mask, size: int) -> Subsets:
+        """The sets of `size` cells in the simplices that have one of `cells`."""
+        envelope = self.envelope
+        rows = np.flatnonzero(~every(~np.append(cells, False)[envelope.simplices]))
+        rows = np.append(rows, envelope.corner_of.argmax())  # For the full number of corners.
+        return subsets(envelope.simplices[rows], envelope.corner_of[rows], size)
 
     @np.errstate(all="ignore")
-    def _one_sided(self, first: Indices, second: Indices) -> Mask:
-        """Which edges lie above the surface, or below it as the tangents at their ends show."""
-        start, end = self._gaps[first], self._gaps[second]
-        doubt = self._doubts[first] + self._doubts[second]
-        step = self._corners.take(second, axis=0) - self._corners.take(first, axis=0)
-        falls, rises = (dot(self._slopes.take(side, axis=0), step) for side in (first, second))
-        meeting = np.where(rises > falls, (start - end + rises) / (rises - falls), 0).clip(0, 1)
-        floor = np.maximum(start + falls * meeting, end - rises * (1 - meeting))
-        return (np.maximum(start, end) < -doubt) | (
-            np.minimum(floor, np.minimum(start, end)) > doubt
-        )
-
-    def _cut_subsets(self, size: int) -> tuple[Subsets, Mask]:
-        if size not in self._faces:
-            envelope = self.envelope
-            found = subsets(envelope.simplices, envelope.corner_of, min(size, envelope.rank + 1))
-            if size > envelope.rank + 1 or envelope.rank == 0:
-                found = Subsets(np.zeros((0, size), np.intp), found.corners[:0])
-            cut = self._seen_cut(found)
-            unsure = np.flatnonzero(~cut)
-            unsure = unsure[~self._aloof(Subsets(found.members[unsure], found.corners[unsure]))]
-            work = [unsure[rows] for rows in _shares(len(unsure))]
-
-            def probe(rows: Indices) -> Mask:
-                faces = Subsets(found.members[rows], found.corners[rows])
-                return has_piece(
-                    self.surface, faces.members, self._boxes(faces), partial(self.rivals, faces)
-                )
-
-            answers = parallel_map(probe, work)
-            for rows, answer in zip(work, answers, strict=True):
-                cut[rows] = answer
-            self._faces[size] = found, cut
-        return self._faces[size]
-
-    def _boxes(self, faces: Subsets) -> Floats:
-        """(k, 2, d): bounds on the x of each face, infinite unless it is enclosed."""
-        ids, starts = faces.corners.indices, faces.corners.indptr[:-1]
-        x, errors = self._corners[ids, :-1], self._corner_errors[ids, :-1]
-        errors = errors + 1e-9 * np.abs(x)
-        low, high = np.minimum.reduceat(x - errors, starts), np.maximum.reduceat(x + errors, starts)
-        enclosed = self.are_enclosed(faces)[:, None, None]
-        return np.where(enclosed, np.stack([low, high], axis=1), [[-np.inf], [np.inf]])
-
-    def _seen_cut(self, faces: Subsets) -> Mask:
-        """Which faces have a boundary that lies on both sides of the surface."""
-        cells, _, crossings = self.edges
-        above = faces.corners @ (self._gaps < -self._doubts)
-        below = faces.corners @ (self._gaps > self._doubts)
-        seen = crossings.above | crossings.below
-        holders = containing(faces.members, cells[seen])
-        above[holders[crossings.above[seen]]] = below[holders[crossings.below[seen]]] = True
-        cut = above & below
-        if (size := faces.members.shape[1]) < self.dim:
-            smaller, their_cuts = self._cut_subsets(size + 1)
-            cut[containing(faces.members, smaller.members[their_cuts])] = True
-        return cut
-
-    @np.errstate(all="ignore")
-    def _aloof(self, faces: Subsets) -> Mask:
-        """Which faces lie above the surface, or below its tangent plane at their middle."""
-        if not len(faces.members) or self.envelope.rank <= self.dim:
-            return np.zeros(len(faces.members), bool)
-        starts, corners = faces.corners.indptr[:-1], faces.corners.indices
-        counts = np.diff(faces.corners.indptr)
-        middles = faces.corners @ self._corners / counts[:, None]
-        gaps, slopes, doubts = self._measure(middles, np.zeros_like(middles))
-        steps = self._corners.take(corners, axis=0) - middles.repeat(counts, axis=0)
-        drops = dot(slopes.repeat(counts, axis=0), steps) - self._doubts[corners]
-        above = ~(faces.corners @ ~(self._gaps < -self._doubts))
-        return above | (gaps + np.minimum.reduceat(drops, starts) > doubts) & self.are_enclosed(
-            faces
-        )
+    def _are_aloof(self, faces: Any) -> Mask:
+        """Which faces, given by their corners, lie below the tangent plane over their middle."""
+        corners, counts = self.corners, np.diff(faces.indptr)
+        if not corners.pointed:
+            return np.zeros(len(counts), bool)
+        usable = ~np.isnan(corners.depths)
+        middles = faces @ (corners.points * usable[:, None]) / (faces @ (1.0 * usable))[:, None]
+        errors = np.zeros_like(middles)
+        planes = tangent_planes(middles, errors, measure(corners.surface, middles, errors))
+        heights = corners.heights(planes.repeat(counts, axis=0), faces.indices)
+        return np.minimum.reduceat(heights, faces.indptr[:-1]) > 0
 
 
 def _shares(count: int) -> list[slice]:
@@ -191,12 +238,29 @@ def _shares(count: int) -> list[slice]:
     return blocks(count, -(-count // parts))
 
 
-def containing(members: Indices, cells: Any) -> Indices:
-    """(k, choices): the places in `members` of all subsets of each row of `cells`, or −1."""
-    size = members.shape[1]
+def _parts(cells: Indices, size: int) -> Indices:
+    """All the subsets of each row of `cells`, sorted, but for those with INFINITE."""
     slots = [*itertools.combinations(range(cells.shape[1]), size)]
-    parts = np.sort(cells, axis=1)[:, slots].reshape(-1, size)
-    distinct, labels = label_rows(np.concatenate([members, parts]))
-    places = np.full(len(distinct), -1)
-    places[labels[: len(members)]] = np.arange(len(members))
-    return places[labels[len(members) :]].reshape(len(cells), len(slots))
+    parts = (
+        np.sort(cells, axis=1)[:, slots].reshape(-1, size) if slots else np.zeros((0, size), int)
+    )
+    return parts[parts[:, 0] != INFINITE].astype(np.intp)
+
+
+def _marked(members: Indices, sets: Indices) -> Mask:
+    marks = np.zeros(len(members) + 1, bool)
+    marks[places(members, sets)] = True
+    return marks[:-1]
+
+
+def places(members: Indices, sets: Indices) -> Indices:
+    """The place of each of some `sets` (k, m) among `members`, which are in order, or −1."""
+    if not len(members) or not len(sets):
+        return np.full(len(sets), -1)
+    base = int(max(members.max(), sets.max())) + 1
+    if base ** sets.shape[1] < 2**62:
+        known, asked = (rows @ base ** np.arange(sets.shape[1])[::-1] for rows in (members, sets))
+    else:
+        known, asked = np.split(label_rows(np.concatenate([members, sets]))[1], [len(members)])
+    found = np.searchsorted(known, asked).clip(max=len(known) - 1)
+    return np.where(known[found] == asked, found, -1)

@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike
 from dualflat.diagrams.diagram import Diagram, frozen
 from dualflat.diagrams.intervals import Intervals, line_intervals
 from dualflat.diagrams.slices import Slice
-from dualflat.diagrams.surface import SliceSurface, Surface, embedding
+from dualflat.diagrams.surface import Surface, embedding
 from dualflat.diagrams.weighted.arcs import Arcs
 from dualflat.diagrams.weighted.cut import Cut
+from dualflat.diagrams.weighted.gaps import Section
 from dualflat.diagrams.weighted.vertices import Vertices
-from dualflat.polyhedral.hull import Envelope, Lift, upper_bound
+from dualflat.polyhedral.hull import Lift, upper_bound
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.runtime.rationals import precision
@@ -49,7 +50,7 @@ class WeightedDiagram(Diagram):
     def neighbors(self) -> Indices:
         """(m, 2): the pairs i < j whose cells share a (d − 1)-face inside the domain, in order."""
         if self.sites.space.dim > 1:
-            return frozen(self._cut.faces(2).members.astype(np.intp))
+            return frozen(self._cut.faces(2).astype(np.intp))
         cells = self._line[0]
         return frozen(np.unique(np.sort(np.column_stack([cells[:-1], cells[1:]]), axis=1), axis=0))
 
@@ -84,7 +85,7 @@ class WeightedDiagram(Diagram):
             return [tuple(sorted(pair)) for pair in itertools.pairwise(cells)]
         if dim == 0:
             return list(map(tuple, self._vertices.cells[self._placed[1]].tolil().rows))
-        members, corners = self._cut.faces(size)
+        members, corners = self._cut.around(self._cut.faces(size))
         merged: dict[Any, set[int]] = {}
         # The simplices that a degenerate face was cut into share its corners.
         for cells, ids in zip(members.tolist(), corners.tolil().rows, strict=True):
@@ -100,9 +101,10 @@ class WeightedDiagram(Diagram):
         dim, cells = self.sites.space.dim, len(self._occupied)
         if dim == 1:
             return len(self.vertices), cells
+        vertices = int(self._vertices.genuine.sum())
         if dim == 2:
-            return len(self._vertices), self._arcs.count(), cells
-        return len(self._vertices), *(len(self.faces(k)) for k in range(1, dim)), cells
+            return vertices, self._arcs.count(), cells
+        return vertices, *(len(self.faces(k)) for k in range(1, dim)), cells
 
     @property
     def upper_bound(self) -> tuple[int, ...]:
@@ -140,7 +142,9 @@ class WeightedDiagram(Diagram):
 
     def curved_edges(self, lens: Lens, window: Window) -> Edges:
         """The arcs of a planar diagram, for `cells`."""
-        return self._arcs.edges(lens, window)
+        from dualflat.diagrams.weighted.curves import edges
+
+        return edges(self._arcs, lens, window)
 
     @property
     def delaunay(self) -> Any:
@@ -151,15 +155,9 @@ class WeightedDiagram(Diagram):
         return self.frame.queries(points, phi=True)
 
     def _site_lift(self) -> Lift:
-        return self._lift_with(*self._weights)
-
-    @property
-    def _weights(self) -> tuple[Floats, Floats]:
-        shifts = np.zeros(len(self.sites)) if self.additive is None else self.additive
-        return np.asarray(self.multiplicative), shifts
-
-    def _lift_with(self, weights: Floats, shifts: Floats) -> Lift:
         """Rows (wθ, −w, wψ + a): affine functions of (x, z), to be read at z = φ(x)."""
+        weights = np.asarray(self.multiplicative)
+        shifts = np.zeros(len(weights)) if self.additive is None else self.additive
         plain = self.frame.functions()
         with np.errstate(over="ignore"):
             values = _weighted(plain.values, weights, shifts)
@@ -177,27 +175,7 @@ class WeightedDiagram(Diagram):
 
     @cached_property
     def _cut(self) -> Cut:
-        """A heavier copy of a site has no cell, but its faces can lie within rounding of others.
-
-        So it takes the lightest copy's weight and a handicap, which keeps it off the envelope.
-        """
-        (weights, shifts), lightest = self._weights, self._lightest_copies()
-        beaten = (weights > weights[lightest]) & (shifts >= shifts[lightest])
-        if not beaten.any():
-            return Cut(self.envelope, Surface(self))
-        raised = shifts + np.abs(shifts) + weights + np.abs(self.lift.values[:, -1])
-        lift = self._lift_with(
-            np.where(beaten, weights[lightest], weights), np.where(beaten, raised, shifts)
-        )
-        return Cut(Envelope(lift), Surface(self))
-
-    def _lightest_copies(self) -> Indices:
-        values = self.sites.values
-        if len(np.unique(values[:, 0])) == len(values):
-            return np.arange(len(values))
-        order = np.lexsort(self._weights[::-1])
-        _, firsts, groups = np.unique(values[order], axis=0, return_index=True, return_inverse=True)
-        return order[firsts][groups.ravel()][np.argsort(order)]
+        return Cut(self.envelope, Surface(self))
 
     @cached_property
     def _occupied(self) -> Indices:
@@ -244,11 +222,13 @@ class WeightedSlice(Slice):
 
     def curved_edges(self, lens: Lens, window: Window) -> Edges:
         """The arcs on the plane, for `cells`."""
-        return self._arcs.edges(lens, window)
+        from dualflat.diagrams.weighted.curves import edges
+
+        return edges(self._arcs, lens, window)
 
     @cached_property
     def _arcs(self) -> Arcs:
-        cut = Cut(self.envelope, SliceSurface(self))
+        cut = Cut(self.envelope, Section(self))
         return Arcs(cut, Vertices(cut, _shown(cut)))
 
     def _balls(self, rows: Indices, bits: int) -> Any:
@@ -262,7 +242,7 @@ class WeightedSlice(Slice):
 
 def _shown(cut: Cut) -> Mask:
     """Which cells have a neighbour."""
-    return np.bincount(cut.faces(2).members.ravel(), minlength=len(cut.envelope.lift)) > 0
+    return np.bincount(cut.faces(2).ravel(), minlength=len(cut.envelope.lift)) > 0
 
 
 def _sole_owner(diagram: Diagram) -> Indices:

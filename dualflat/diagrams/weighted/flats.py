@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.diagrams.surface import SliceSurface, Surface
-from dualflat.diagrams.weighted.charts import Charts, Terms, dot, doubt, gradient, value
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+from dualflat.diagrams.surface import VAGUE, Surface
+from dualflat.diagrams.weighted.charts import Charts, doubt, gradient, nearest_sites, value
+from dualflat.diagrams.weighted.gaps import Section, dot, every, exact_gaps
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
 from dualflat.runtime.rationals import precision
+from dualflat.spaces.numeric.arithmetic import to_balls
 
-_LOPSIDED = 2.0**-14
-_BLURRED = 2.0**27
-_BITS = 256
+_EXACT_STEPS = 12
 
 
 class Flats:
-    """The flats of the rows of `cells` (k, m). `others` (k, l) are cells to compare them with.
+    """The flats of the rows of `cells` (k, m).
 
     Attributes
     ----------
@@ -37,45 +37,30 @@ class Flats:
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, surface: Surface, cells: Indices, others: Indices | None = None) -> None:
+    def __init__(self, surface: Surface, cells: Indices) -> None:
         weights: Any = surface.diagram.multiplicative
-        self.cells = np.take_along_axis(
-            cells, np.argsort(-weights[cells], axis=1, kind="stable"), 1
-        )
-        everyone = self.cells if others is None else np.hstack([self.cells, others])
-        self.charts = charts = Charts(surface, everyone)
-        count, every = cells.shape[1], np.arange(len(cells))
-        rows, errors = self._differences(slice(count - 1), slice(1, count))
-        self.leads, self.lead_errors = self._differences(
-            slice(count, None), slice(count - 1, count)
-        )
-
-        pivots = rows[..., -2].argmax(axis=1)
-        self.sizes = np.abs(charts.rows[:, 1:count, -1]).max(axis=1)
+        order = np.argsort(-weights[cells], axis=1, kind="stable")
+        self.cells, self._bits = np.take_along_axis(cells, order, 1), surface.lift.bits + 64
+        self.charts = charts = Charts(surface, self.cells, nearest_sites(surface, self.cells))
+        self.sizes = charts.sizes
         self.feet, self.axes = self._whole(surface)
-        if len(which := self._lopsided()):
-            rows[which], self.leads[which] = self._in_balls(which, pivots[which])
-            errors[which] = ROUNDING * np.abs(rows[which])
-            self.lead_errors[which], pivots[which] = ROUNDING * np.abs(self.leads[which]), 0
-        self.rows, self.errors = rows[every, pivots], errors[every, pivots]
+        self._scales = np.abs(self.axes).sum(axis=1)
+
+        rows, errors = self._ties(charts.rows, self._scales, charts.errors)
+        blurs, lengths = (dot(np.abs(x[..., :-2]), self._scales[:, None]) for x in (errors, rows))
+        if len(which := np.flatnonzero(~every(blurs <= VAGUE / 64 * lengths))):
+            with precision(self._bits):
+                exact = self._ties(charts.balls(which, self._bits)[0], self._scales[which])[0]
+                rows[which], errors[which] = rounded(exact)
+        self.rows, self.errors = rows[:, 0], errors[:, 0]
         self._loose: list[tuple[Floats, Floats]] = []
-        for step in range(1, count - 1):
-            other = every, (pivots + step) % (count - 1)
-            self._restrict(*self.flattened(rows[other], errors[other]))
-        if count > 2:  # g can come from two sites that are far closer together than the rest.
+        for step in range(1, rows.shape[1]):
+            self._restrict(rows[:, step], errors[:, step])
+        if rows.shape[1] > 1:  # g can come from two sites that are far closer than the rest.
             rise = np.abs(dot(self.axes, self.rows[:, None, :-2])).sum(axis=1)
             self.sizes = np.fmin(
                 self.sizes, rise + self.sizes * self.rows[:, -2] / charts.rows[:, 0, -2]
             )
-
-    @np.errstate(all="ignore")
-    def flattened(self, rows: Floats, errors: Floats) -> tuple[Floats, Floats]:
-        """Rows (k, d + 2) less the multiple of g that leaves them affine, and their errors."""
-        ratio = np.where(self.rows[:, -2:-1] > 0, rows[:, -2:-1] / self.rows[:, -2:-1], 0)
-        errors = errors + np.abs(ratio) * (self.errors + 2 * ROUNDING * np.abs(self.rows))
-        rows = rows - ratio * self.rows
-        rows[:, -2] = 0
-        return rows, errors
 
     def values(self, which: Indices, x: Floats) -> tuple[Floats, Floats]:
         """The g of the flats `which` at points, NaN outside the domain, and their least margins."""
@@ -84,59 +69,106 @@ class Flats:
 
     def slopes(self, which: Indices, x: Floats) -> tuple[Floats, Floats]:
         """The same g, and its gradient."""
-        rows, terms = self.rows.take(which, axis=0), self.charts.terms(which, x, gradients=True)
+        rows, terms = self.rows.take(which, axis=0), self.charts.terms(which, x)
         return value(rows, terms), gradient(rows, terms)
 
-    def doubts(self, which: Indices, x: Floats) -> tuple[Terms, Floats, Floats]:
-        """All the terms at some points, how far (k, d) they may be off the flat, and g's error."""
-        terms = self.charts.terms(which, x, gradients=True, errors=True)
+    def noise(self, which: Indices, x: Floats) -> Floats:
+        """Bounds on the error of g at points, which may also be a little off their flats."""
+        terms = self.charts.terms(which, x, errors=True)
         slips = ROUNDING * (np.abs(x) + np.abs(self.feet[which]))
         for moves, errors in self._loose:
             bound = dot(errors[which, :-2], np.abs(terms.offsets)) + errors[which, -1]
             slips += 2 * np.abs(moves[which]) * bound[:, None]
-        return terms, slips, doubt(self.rows[which], self.errors[which], terms, slips)
+        return doubt(self.rows[which], self.errors[which], terms, slips)
 
-    def _differences(self, first: slice, second: slice) -> tuple[Floats, Floats]:
-        rows, errors = self.charts.rows, self.charts.errors
-        difference = rows[:, first] - rows[:, second]
-        return difference, errors[:, first] + errors[:, second] + ROUNDING * np.abs(difference)
+    @np.errstate(all="ignore")
+    def are_beaten(self, which: Indices, x: Floats, rivals: Indices) -> Mask:
+        """Whether a rival is cheaper at each point of a flat, lifted to where the cells tie.
 
-    def _lopsided(self) -> Indices:
-        """The flats with two sites so close, for their size or beside a third, that floats fail."""
-        charts = self.charts
-        first, second = np.triu_indices(charts.cells.shape[1], 1)
-        scales = np.einsum("kqd->dk", np.abs(self.axes))[:, None] / charts.rows.T[-2]
-        thetas, slips = (
-            np.ascontiguousarray(part.T[:-2]) * scales for part in (charts.rows, charts.errors)
-        )
-        apart = np.abs(thetas[:, first] - thetas[:, second]).sum(axis=0)
-        least = np.maximum(_LOPSIDED * apart.max(axis=0), _BLURRED * slips.sum(axis=0)[second])
-        close = (apart < least) & (charts.cells.T[first] != charts.cells.T[second])
-        return np.flatnonzero(close.any(axis=0))
+        Elimination leaves the rival's lead in coordinates that are free on the flat, so it does
+        not matter that x is a little off.
+        """
+        everyone = np.column_stack([self.cells[which], rivals])
+        charts = Charts(self.charts.surface, everyone, self.charts.homes[which])
+        terms, scales = charts.terms(np.arange(len(x)), x, errors=True), self._scales[which]
+        rows, errors = (part[:, -1] for part in self._ties(charts.rows, scales, charts.errors))
+        leads = value(rows, terms)
+        if len(vague := np.flatnonzero(~(np.abs(leads) > doubt(rows, errors, terms, 0 * x)))):
+            with precision(self._bits):
+                exact = self._ties(charts.balls(vague, self._bits)[0], scales[vague])[0][:, -1]
+                rows[vague] = np.where((exact > 0) | (exact < 0), exact, 0).astype(float)
+            leads = value(rows, terms)
+        return leads > 0
 
-    def _in_balls(self, which: Indices, pivots: Indices) -> tuple[Floats, Floats]:
-        """The differences, g first and in echelon form, and the leads, each rounded only once."""
-        count, every = self.cells.shape[1], np.arange(len(which))
-        order = (pivots[:, None] + np.arange(count - 1)) % (count - 1)
-        scales = np.abs(self.axes[which]).sum(axis=1)
-        with precision(_BITS):
-            costs = self.charts.balls(which, _BITS)
-            rows = (costs[:, : count - 1] - costs[:, 1:count])[every[:, None], order]
-            for step in range(count - 2):
-                row = rows[:, step].astype(float)
-                column = (np.abs(row[:, :-2]) * scales).argmax(axis=1)
-                column[row[:, -2] != 0] = -2
-                ratios = rows[every, step + 1 :, column] / rows[every, step, column][:, None]
-                rows[:, step + 1 :] -= ratios[..., None] * rows[:, step, None]
-                rows[every, step + 1 :, column] = 0
-            leads = costs[:, count:] - costs[:, count - 1, None]
-        return rows.astype(float), leads.astype(float)
+    @np.errstate(all="ignore")
+    def dip_exactly(self, which: Indices, x: Floats) -> Mask:
+        """Whether g is negative anywhere, by Newton's steps in balls from near its least."""
+        surface, bits, found = self.charts.surface, self._bits, np.zeros(len(which), bool)
+        with precision(bits):
+            costs, theta, psi = self.charts.balls(which, bits)
+            rows = self._ties(costs, self._scales[which])[0]
+            bases, bend = to_balls(self.charts.bases[which]), rows[:, 0, -2]
+            slope = rows[:, 0, :-2] - bend[:, None] * theta
+            level = rows[:, 0, -1] + bend * psi - (rows[:, 0, :-2] * bases).sum(axis=1)
+            x = to_balls(x)
+            for _ in range(_EXACT_STEPS):
+                axes = orthonormal(self.axes[which], self.charts.metric(x.astype(float)))
+                x, axes = self._onto(which, rows, x, to_balls(axes), bases)
+                lifted = np.column_stack([x, 0 * bend])
+                inside, (phi, normals) = exact_gaps(surface, lifted, bits, slopes=True)
+                g = bend[inside] * phi + (slope * x).sum(axis=1)[inside] + level[inside]
+                found[inside] |= g < 0
+                rates = (axes[inside] * (normals + (slope / bend[:, None])[inside])[:, None]).sum(2)
+                x[inside] -= (rates[..., None] * axes[inside]).sum(axis=1)
+        return found
+
+    def _onto(self, which: Indices, rows: Any, x: Any, axes: Any, bases: Any) -> tuple[Any, Any]:
+        """The midpoints of balls x (k, d) and steps (k, q, d), moved onto the exact flats."""
+        surface, every_row = self.charts.surface, np.arange(len(x))
+        if isinstance(surface, Section):
+            plane, inverse = surface.embedding[:-1].T, to_balls(np.linalg.pinv(surface.axes))
+            spots = _mid((x - plane[2]) @ inverse)
+            return spots @ plane[:2] + plane[2], _mid(axes @ inverse) @ plane[:2]
+        x = _mid(x)
+        for step in range(rows.shape[1] - 1, 0, -1):
+            normals = rows[:, step, :-2]
+            pivots = every_row, _pivots(rows[:, step], self._scales[which])
+            x[pivots] -= ((normals * (x - bases)).sum(axis=1) + rows[:, step, -1]) / normals[pivots]
+            axes[every_row, :, pivots[1]] -= (axes * normals[:, None]).sum(2) / normals[pivots][
+                :, None
+            ]
+        return x, axes
+
+    def _ties(self, costs: Any, scales: Floats, errors: Any = None) -> tuple[Any, Any]:
+        """Differences of `costs` (k, m or more, d + 2), g first and in echelon form, and errors.
+
+        The costs are floats with `errors`, or balls.
+        """
+        count, every_row = self.cells.shape[1] - 1, np.arange(len(costs))
+        rows = costs[:, :-1] - costs[:, 1:]
+        if errors is not None:
+            errors = errors[:, :-1] + errors[:, 1:] + ROUNDING * np.abs(rows)
+        if count > 1:
+            steepest = every_row, rows[:, :count, -2].astype(float).argmax(axis=1)
+            for table in [rows] if errors is None else [rows, errors]:
+                table[:, 0], table[steepest] = table[steepest], table[:, 0].copy()
+        for step in range(min(count, rows.shape[1] - 1)):
+            column, later = _pivots(rows[:, step], scales), slice(step + 1, None)
+            ratios = (rows[every_row, later, column] / rows[every_row, step, column, None])[
+                ..., None
+            ]
+            rows[:, later] -= ratios * rows[:, step, None]
+            rows[every_row, later, column] *= 0
+            if errors is not None:
+                spill = errors[:, step] + 2 * ROUNDING * np.abs(rows[:, step])
+                errors[:, later] += np.abs(ratios) * spill[:, None]
+        return rows, errors
 
     def _whole(self, surface: Surface) -> tuple[Floats, Floats]:
         """The whole space, or the plane of a slice."""
         feet, span = self.charts.bases, np.eye(surface.space.dim)
         metric = self.charts.metric(feet)
-        if isinstance(surface, SliceSurface):
+        if isinstance(surface, Section):
             feet, span = surface.embed(surface.project(feet), 0.0)[0], surface.axes
         axes = orthonormal(np.tile(span, (len(feet), 1, 1)), metric)
         widths = np.sqrt(self.sizes / self.charts.rows[:, 0, -2])
@@ -170,3 +202,12 @@ def orthonormal(axes: Floats, metric: Floats) -> Floats:
         later = found[:, index + 1 :]
         later -= dot(later, (image / length)[:, None])[..., None] * axis[:, None]
     return np.where(np.isfinite(found.sum(axis=(1, 2)))[:, None, None], found, axes)
+
+
+def _pivots(rows: Any, scales: Floats) -> Indices:
+    """The column to clear with each row: the divergence's if it has one, else its steepest."""
+    rows = rows.astype(float)
+    return np.where(rows[:, -2] != 0, -2, (np.abs(rows[:, :-2]) * scales).argmax(axis=1))
+
+
+_mid = np.frompyfunc(lambda ball: ball.mid(), 1, 1)

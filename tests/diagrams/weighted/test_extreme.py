@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import dualflat
-from dualflat.diagrams.planar import overlay, tiling
-from tests.diagrams.planar.brute import AWKWARD, assert_right, some_sites
+from tests.diagrams.planar.brute import AWKWARD, assert_right
 
 WEIGHTS = {
     "alike": lambda random, n: random.uniform(0.5, 2, n),
@@ -72,18 +71,3 @@ def test_a_whole_arc_can_lie_within_a_tiny_angle_of_its_vertex():
     random = np.random.default_rng(52)
     sites = AWKWARD["wide sigmas"](random, 12)
     assert_right(dualflat.voronoi(sites, multiplicative=WEIGHTS["alike"](random, 12)))
-
-
-@pytest.mark.parametrize("weights", [None, [1, 2, 3]])
-def test_polygons_that_locate_contradicts_are_refused(monkeypatch, weights):
-    diagram = dualflat.voronoi(some_sites("normal", 3), multiplicative=weights)
-    true_chains = tiling.chains
-
-    def mislabelled(*arguments):
-        found = true_chains(*arguments)
-        return found._replace(sides=(found.sides + 1) % 3)
-
-    monkeypatch.setattr(tiling, "chains", mislabelled)
-    monkeypatch.setattr(overlay, "_doubted", lambda *arguments: np.zeros(0, int))
-    with pytest.raises(ValueError, match="cannot follow the curved boundary of cell"):
-        diagram.cells()

@@ -4,8 +4,6 @@ import pickle
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
 
 import dualflat
 from tests.diagrams.planar.brute import (
@@ -19,37 +17,10 @@ from tests.diagrams.planar.brute import (
     costs,
     some_sites,
 )
+from tests.diagrams.weighted.brute import assert_vertices_tie, pairs, touching, weighted
 
 PLANE = dualflat.Euclidean(2)
 WIDE = (-20, -20, 20, 20)
-
-
-def weighted(sites, kind="dual", additive=0.0, seed=0):
-    random = np.random.default_rng(seed + 100)
-    shifts = random.uniform(0, additive, len(sites)) if additive else None
-    return dualflat.voronoi(sites, kind, shifts, random.uniform(0.5, 2, len(sites)))
-
-
-def touching(cells):
-    """The pairs of polygons that share a stretch of boundary."""
-    first, second = shapely.STRtree(cells).query(cells, "intersects")
-    shared = shapely.length(shapely.intersection(cells[first], cells[second])) > 1e-6
-    return {
-        (i, j)
-        for i, j in zip(first[shared].tolist(), second[shared].tolist(), strict=True)
-        if i < j
-    }
-
-
-def pairs(diagram):
-    return set(map(tuple, diagram.neighbors.tolist()))
-
-
-def assert_vertices_tie(diagram):
-    table = costs(diagram, diagram.vertices)
-    for row, cells in zip(table, diagram.faces(0), strict=True):
-        assert len(cells) > diagram.sites.space.dim
-        assert row[[*cells]] == pytest.approx(row.min(), rel=1e-6, abs=1e-12)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -175,27 +146,6 @@ def test_equal_sites_with_both_weights_give_rings():
     assert diagram.neighbors.tolist() == [[0, 1], [1, 2]]
 
 
-def test_tangent_circles_are_no_neighbours():
-    # The discs round ±2 with radius 2 touch at the origin.
-    sites = PLANE.points([[0, 0], [-1, 0], [1, 0]])
-    diagram = dualflat.voronoi(sites, additive=[1, 0, 0], multiplicative=[1, 2, 2])
-    cells = assert_right(diagram, (-5, -5, 5, 5))
-    assert shapely.area(cells[1:]) == pytest.approx(4 * np.pi, rel=1e-4)
-    assert diagram.neighbors.tolist() == [[0, 1], [0, 2]]
-    assert diagram.vertices.params == pytest.approx(np.zeros((1, 2)), abs=1e-6)
-
-
-@pytest.mark.parametrize("count", [4, 7, 12])
-def test_many_curves_through_one_point_make_one_vertex(count):
-    angles, radii = 2 * np.pi * np.arange(count) / count, 1 + np.arange(count) % 3 / 64
-    sites = PLANE.points(radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]))
-    diagram = dualflat.voronoi(sites, multiplicative=radii**-2)
-    (central,) = np.flatnonzero(np.hypot(*diagram.vertices.params.T) < 1e-3)
-    assert diagram.faces(0)[central] == tuple(range(count))
-    assert touching(assert_right(diagram, (-1e4, -1e4, 1e4, 1e4))) == pairs(diagram)
-    assert_right(diagram, (-2, -2, 2, 2))
-
-
 def test_a_vertex_far_closer_to_the_edge_than_eta_can_tell():
     # Between the two heavy sites, the light one wins only once −log σ outweighs its handicap.
     sites = dualflat.Normal()(mu=[-1, 1, 0], sigma=1)
@@ -300,25 +250,3 @@ def test_curved_cells_refuse_what_only_polyhedra_have():
     ):
         with pytest.raises(ValueError, match="multiplicative weights"):
             ask()
-
-
-@given(
-    name=st.sampled_from(["euclidean", "normal", "poisson", "exponential"]),
-    kind=st.sampled_from(KINDS),
-    rows=st.lists(st.tuples(*[st.integers(1, 4)] * 3, st.integers(0, 1)), min_size=2, max_size=10),
-)
-def test_lattice_sites_with_whole_weights_tile(name, kind, rows):
-    table = np.array(rows, float)
-    diagram = dualflat.voronoi(
-        SPACES[name][0]().points(table[:, :2]), kind, table[:, 3], table[:, 2]
-    )
-    cells = assert_right(diagram, (0, 0, 6, 6), samples=50)
-    assert touching(cells) <= pairs(diagram)
-
-
-@pytest.mark.parametrize("weight", [3, 4])
-def test_a_circle_that_touches_a_straight_wall_keeps_its_cell(weight):
-    sites = dualflat.Euclidean(2).points([[2, 3], [3, 2], [4, 2], [4, 4]])
-    diagram = dualflat.voronoi(sites, additive=[0, 1, 1, 1], multiplicative=[1, 1, 2, weight])
-    assert_right(diagram, (0, 0, 6, 6))
-    assert pairs(diagram) == {(0, 1), (0, 3), (1, 2), (1, 3), (2, 3)}

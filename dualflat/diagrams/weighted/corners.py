@@ -1,0 +1,226 @@
+"""The corners and edges of an envelope over (x, z), and on which side of z = φ(x) each lies."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb_mat
+
+from dualflat.diagrams.surface import Surface
+from dualflat.diagrams.weighted.gaps import Gaps, Section, dot, every, exact_gaps, measure
+from dualflat.diagrams.weighted.segments import ExactSegments, Segments
+from dualflat.polyhedral.hull import INFINITE, Envelope
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
+from dualflat.runtime.progress import progress
+from dualflat.runtime.rationals import precision
+from dualflat.runtime.threads import blocks
+from dualflat.spaces.numeric.arithmetic import to_balls
+
+# Where a corner lies. OUT is outside the domain or at infinity, and UP is infinitely far above.
+OUT, UP, BELOW, ON, ABOVE = range(5)
+
+_BLOCK = 1 << 11
+_ASKEW = 0.7390851332151607  # Keeps the middle of a whole line off round numbers.
+_LARGEST = 1e150
+
+
+class Edges(NamedTuple):
+    """Edges of the triangulated envelope, which can repeat a true one.
+
+    Attributes
+    ----------
+    cells : (k, d + 1) array
+        In the plane they go counter-clockwise round an edge that points down through the surface.
+    ends : (k, 2) array
+        The corners. The first is finite, and no lower in the list of sides than the second.
+    """
+
+    cells: Indices
+    ends: Indices
+
+
+class Corners:
+    """The corners of an envelope, over the η of the surface's space.
+
+    If the envelope has whole lines for edges, each is a corner with two more corners for rays.
+
+    Attributes
+    ----------
+    points, errors : (c, d + 1) arrays
+        Vertices, and the directions of `rays`.
+    rays : (c,) array of bool
+    sides : (c,) array
+        Where each lies, exactly.
+    depths : (c,) array
+        The gaps, where floats can tell them.
+    """
+
+    def __init__(self, envelope: Envelope, surface: Surface) -> None:
+        self.envelope, self.surface = envelope, surface
+        self.dim, self.pointed = envelope.dim - 1, envelope.rank == envelope.dim
+        self.weights = np.asarray(surface.diagram.multiplicative)
+        self._count = len(envelope.examples)
+        table, errors = self._rough()
+        self.rays = table[:, -1] == 0
+        self.points, self.errors = table[:, :-1].copy(), errors[:, :-1].copy()
+        sample = np.abs(self.points[~self.rays][:: len(table) // 256 + 1])
+        self._sizes = np.sort(sample, axis=0)[len(sample) // 2] if len(sample) else 1.0
+        gaps = measure(surface, self.points, self.errors)
+        self.sides, self.depths = self._sides(gaps), gaps.values
+        self._planes = tangent_planes(self.points, self.errors, gaps)
+        self._planes[self.sides != BELOW] = np.nan
+        self._packed = np.column_stack([self.points, ~self.rays, abs(self.points), self.errors])
+
+    def edges(self) -> Edges:
+        """The edges that may have points on both sides of the surface."""
+        envelope, width = self.envelope, self.dim + 2
+        simplices, adjacent, names = envelope.simplices, envelope.adjacent, envelope.corner_of
+        finite = every(simplices != INFINITE)
+        if not self.pointed:
+            return self._half_lines(np.flatnonzero(finite & (envelope.rank == self.dim)))
+        high = ((self.sides == ABOVE) | (self.sides == UP))[names]
+        wanted = (adjacent > np.arange(len(adjacent))[:, None]) | ~finite[adjacent]
+        wanted &= finite[:, None] & ~(high[:, None] & high[adjacent])
+        near, slot = np.divmod(places := np.flatnonzero(wanted), width)
+        first, second = names[near], names[adjacent.take(places)]
+        kept = np.flatnonzero(first != second)
+        kept = kept[~self._are_below(first[kept], second[kept])]
+        near, slot, ends = near[kept], slot[kept], np.column_stack([first[kept], second[kept]])
+        columns = np.arange(width - 1)
+        cells = simplices[near[:, None], columns + (columns >= slot[:, None])].astype(np.intp)
+        ranks = self.sides[ends].astype(np.intp) * len(self.sides) - ends
+        backward = (ranks[:, 0] < ranks[:, 1]) & ~self.rays[ends[:, 1]]
+        ends[backward] = ends[backward, ::-1]
+        flip = backward ^ (slot % 2 == 0)
+        cells[flip] = cells[flip, ::-1]
+        # An edge between equal weights stands upright, over one x.
+        weights = self.weights[cells]
+        kept = (self.sides[ends[:, 0]] != OUT) | ~every(weights == weights[:, :1])
+        return Edges(cells[kept], ends[kept])
+
+    def heights(self, planes: Floats, which: Indices) -> Floats:
+        """Lower bounds on how far below some `tangent_planes` the corners `which` lie."""
+        return dot(planes, self._packed.take(which, axis=0))
+
+    def segments(self, starts: Any, errors: Floats | None, targets: Indices) -> Segments:
+        """From points (k, d + 1) to corners. Without `errors`, those are balls, and it is exact."""
+        rays, stops = self.rays[targets], self.points.take(targets, axis=0)
+        scales = np.ones((len(targets), 1))
+        if rays.any():  # A power of two makes a ray's step about as long as the data are wide.
+            sizes = self._sizes + np.abs(starts[rays].astype(float))
+            lengths = (np.abs(stops[rays]) / np.where(sizes > 0, sizes, 1)).max(axis=1)
+            scales[rays, 0] = 2.0 ** -np.frexp(lengths)[1].clip(-400, 400)
+        if errors is None:
+            with precision(self.bits):
+                steps = self.balls(targets) * scales - np.where(rays[:, None], 0, starts)
+            return ExactSegments(self.surface, starts, steps, rays, self.bits)
+        steps = stops * scales - starts * ~rays[:, None]
+        slips = self.errors.take(targets, axis=0) * scales + errors * ~rays[:, None]
+        errors, slips = errors + ROUNDING * np.abs(starts), slips + 2 * ROUNDING * np.abs(steps)
+        return Segments(self.surface, starts, steps, rays, errors, slips)
+
+    @property
+    def bits(self) -> int:
+        """The precision of `balls`. A sign that they leave open is a tie."""
+        return self.envelope.lift.bits + 64
+
+    def balls(self, which: Indices) -> Any:
+        """Some rows of `points` as balls."""
+        distinct, places = np.unique(which, return_inverse=True)
+        real = distinct < self._count
+        table = np.empty((len(distinct), self.dim + 2), object)
+        if real.any():
+            table[real] = self.envelope.corner_balls(distinct[real])
+        with precision(self.bits):
+            if self.envelope.rank == self.dim:
+                (line,) = self.envelope.lineality
+                table[real] += line * _ASKEW
+                table[~real] = line * (1 - 2 * (distinct[~real, None] - self._count))
+            if isinstance(self.surface, Section):
+                table = table @ _lifted(self.surface.embedding)
+        return table[places, :-1]
+
+    def _rough(self) -> tuple[Floats, Floats]:
+        envelope = self.envelope
+        table, errors = envelope.rough_corners(envelope.examples)
+        if envelope.rank == self.dim:
+            line, slip = rounded(envelope.lineality)
+            errors = errors + slip + ROUNDING * (np.abs(table) + np.abs(line))
+            table = np.vstack([table + _ASKEW * line, line, -line])
+            errors = np.vstack([errors, slip, slip])
+        if isinstance(self.surface, Section):
+            matrix = _lifted(self.surface.embedding).astype(float)
+            with np.errstate(invalid="ignore"):
+                errors = (errors + 4 * ROUNDING * np.abs(table)) @ np.abs(matrix)
+            table, errors = table @ matrix, np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+        return table, errors
+
+    def _sides(self, gaps: Gaps) -> Indices:
+        sides = np.where(gaps.values < 0, ABOVE, BELOW).astype(np.int8)
+        sides[gaps.outside | self.rays] = OUT
+        if self.envelope.rank < self.dim:
+            return np.full_like(sides, OUT)
+        unsure = ~(np.abs(gaps.values) > gaps.noise) & (sides != OUT)
+        gaps.values[unsure | (sides == OUT)] = np.nan
+        unsure = np.flatnonzero(unsure | ~every(self.errors < np.inf))
+        with progress("Settling corners", len(unsure)) as bar:
+            for block in blocks(len(unsure), _BLOCK):
+                sides[unsure[block]] = self._settle(unsure[block])
+                bar.update(block.stop - block.start)
+        if self.pointed:  # A ray between cells of the least weight points straight up.
+            weights, rays = self.weights, np.flatnonzero(self.rays)
+            cells = self.envelope.simplices[self.envelope.examples[rays]]
+            sides[rays[every((weights[cells] == weights.min()) | (cells == INFINITE))]] = UP
+        return sides
+
+    def _settle(self, which: Indices) -> Indices:
+        balls, sides = self.balls(which), np.full(len(which), OUT)
+        with precision(self.bits):
+            inside, gaps = exact_gaps(self.surface, balls, self.bits)
+            points, self.errors[which] = rounded(balls)
+        self.points[which] = points.clip(-_LARGEST, _LARGEST)
+        sides[inside] = np.select(
+            [gaps < 0, gaps > 0, ~np.isnan(gaps.astype(float))], [ABOVE, BELOW, ON], OUT
+        )
+        return np.where(self.rays[which], OUT, sides)
+
+    def _are_below(self, first: Indices, second: Indices) -> Mask:
+        """Which edges lie below the surface, as the tangent planes at their ends show."""
+        below = self.heights(self._planes.take(first, axis=0), second) > 0
+        rest = np.flatnonzero(~below & (self.sides[second] == BELOW))
+        first, second = first[rest], second[rest]
+        start, end = self._planes.take(first, axis=0), self._planes.take(second, axis=0)
+        ahead, behind = self.heights(start, second), self.heights(end, first)
+        own = [self.heights(*pair).clip(0) for pair in ((start, first), (end, second))]
+        below[rest] = (behind > 0) & (own[1] > 0) | (own[0] * own[1] > ahead * behind)
+        return below
+
+    def _half_lines(self, simplices: Indices) -> Edges:
+        envelope = self.envelope
+        cells = envelope.simplices[simplices].astype(np.intp).reshape(-1, self.dim + 1)
+        if self.dim == 2 and len(cells):  # All the triangles turn the same way.
+            with precision(self.bits):
+                slopes = np.diff(envelope.lift.balls(cells[0], self.bits)[:, :-1], axis=0)
+                if arb_mat([*slopes.tolist(), envelope.lineality[0, :-1].tolist()]).det() > 0:
+                    cells = cells[:, ::-1]
+        rays = self._count + np.arange(2).repeat(len(cells))
+        ends = np.column_stack([np.tile(envelope.corner_of[simplices], 2), rays])
+        return Edges(np.vstack([cells, cells[:, ::-1]]), ends)
+
+
+@np.errstate(all="ignore")
+def tangent_planes(points: Floats, errors: Floats, gaps: Gaps) -> Floats:
+    """The surface's tangent planes over points, with their errors, for `Corners.heights`."""
+    slopes = np.column_stack([gaps.theta, np.full(len(points), -1.0)])
+    doubts = 8 * ROUNDING * np.abs(slopes)
+    doubts[:, :-1] += gaps.theta_errors
+    level = gaps.values - gaps.noise - dot(slopes, points) - dot(doubts, np.abs(points))
+    return np.column_stack([slopes, level, -doubts, -np.abs(slopes) - doubts])
+
+
+def _lifted(plane: Any) -> Any:
+    """The balls that take a slice's rows (s, t, z, 1) to rows (x, z, 1)."""
+    matrix = to_balls(np.zeros((4, len(plane) + 1)))
+    matrix[[0, 1, 3], :-2], matrix[2, -2], matrix[3, -1] = plane[:-1].T, 1, 1
+    return matrix

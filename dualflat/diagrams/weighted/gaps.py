@@ -1,0 +1,111 @@
+"""The gap φ(x) − z between the surface and lifted points (x, z). It is negative above it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dualflat.diagrams.surface import SliceSurface, Surface, embedding, is_implicit
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Mask
+from dualflat.spaces import Points
+from dualflat.spaces.numeric.traced import Traced
+
+_CLEARANCE = 16  # First-order error bounds hold where margins are this many times their errors.
+_HORIZON = 2.0**14  # Without a closed form for θ, lines end at so many times the sites' size.
+
+
+class Section(SliceSurface):
+    """The plane of a slice, with the balls (d + 1, 3) that take (s, t, 1) to (x, 1)."""
+
+    def __init__(self, section: Any) -> None:
+        super().__init__(section)
+        self.embedding = embedding(section, self.lift.bits + 64)
+
+
+class Gaps(NamedTuple):
+    """Gaps (k,), NaN unless x is clearly in the domain; θ (k, d); errors; and what is outside."""
+
+    values: Floats
+    noise: Floats
+    theta: Floats
+    theta_errors: Floats
+    outside: Mask
+
+
+@np.errstate(all="ignore")
+def measure(surface: Surface, points: Floats, errors: Floats) -> Gaps:
+    """The gaps at points (k, d + 1). Where the iteration for θ fails, they count as outside."""
+    margins, phi, theta = potential(surface, points[:, :-1], errors[:, :-1])
+    doubts = _CLEARANCE * margins.error
+    values = phi.value - points[:, -1]
+    noise = phi.error + errors[:, -1] + ROUNDING * np.abs(values)
+    values[~(every(margins.value > doubts) & (noise < np.inf))] = np.nan
+    outside = ~every(~(margins.value < -doubts))
+    if is_implicit(surface.space):
+        outside |= np.isnan(phi.value) & every(errors < np.inf)
+    return Gaps(values, noise, theta.value, theta.error, outside)
+
+
+def potential(surface: Surface, x: Floats, errors: Any = None) -> list[Traced]:
+    """The domain's margins, φ and θ at points (k, d), with error bounds if `errors` are given."""
+    space, usable = surface.space, surface.within_reach(x)
+    if usable is x:
+        return space.trace(x, "eta", ("domain", "phi", "theta"), error=errors)
+    phi, theta = space.trace(usable, "eta", ("phi", "theta"), error=errors)
+    if space.domain("eta"):
+        return [space.trace(x, "eta", ("domain",), error=errors)[0], phi, theta]
+    return [Traced(np.ones((len(x), 0)), np.ones((len(x), 0))), phi, theta]
+
+
+def margins_along(surface: Surface, x: Floats, steps: Floats) -> Any:
+    """(k, inequalities): the stated margins at points, and their slopes along steps."""
+    if not surface.space.domain("eta"):
+        return np.ones((2, len(x), 0))
+    margins = surface.space.trace(x, "eta", ("domain",), jacobian=True)[0]
+    return margins.value, dot(margins.tangent, steps[:, None])
+
+
+def exact_gaps(surface: Surface, points: Any, bits: int, *, slopes: bool = False) -> Any:
+    """For balls (k, d + 1): which lie inside the domain, and the gaps or (gaps, θ) of those."""
+    inside = every(exact_margins(surface, points[:, :-1], bits) > 0)
+    if is_implicit(surface.space):
+        inside &= ~np.isnan(surface.within_reach(points[:, :-1].astype(float))[:, 0])
+    within = Points(surface.space, points[inside, :-1], "eta")
+    gaps = within.balls("phi", bits) - points[inside, -1]
+    return inside, (gaps, within.balls("theta", bits)) if slopes else gaps
+
+
+def exact_margins(surface: Surface, x: Any, bits: int) -> Any:
+    """(k, inequalities): the stated margins at balls (k, d)."""
+    if not surface.space.domain("eta"):
+        return np.ones((len(x), 0))
+    return Points(surface.space, x, "eta").balls("domain", bits)
+
+
+@np.errstate(all="ignore")
+def reach(surface: Surface, x: Floats, steps: Floats, most: float) -> Floats:
+    """How many steps (k, d) from x count as the way to infinity: `most`, or up to the horizon."""
+    if not is_implicit(surface.space):
+        return np.full(len(x), most)
+    sites = np.abs(surface.diagram.sites.get(surface.diagram.frame.straight))
+    room = _HORIZON * sites[np.isfinite(sites)].max(initial=1) - x * np.sign(steps)
+    return np.fmin.reduce(room / np.abs(steps), axis=1, initial=most).clip(2.0**-60)
+
+
+def closeness(surface: Surface) -> float:
+    """The share of the way to the domain's edge that no search can resolve."""
+    return 2.0**-24 if is_implicit(surface.space) else 2.0**-42
+
+
+def dot(first: Floats, second: Floats) -> Floats:
+    """Inner products along the last axis."""
+    return np.einsum("...i,...i->...", first, second)
+
+
+def every(flags: Mask) -> Mask:
+    """``flags.all(axis=1)``, which NumPy does slowly on short rows."""
+    found = np.ones(len(flags), bool)
+    for column in flags.T:
+        found &= column
+    return found

@@ -1,0 +1,166 @@
+"""The gap along lifted segments ``starts + t * steps``, from floats or from balls.
+
+Either way t and the answers are floats, so that one search serves both. A search on balls that
+runs out of digits in t goes on with a `part` of the segment.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+
+from dualflat.diagrams.surface import Surface, is_implicit
+from dualflat.diagrams.weighted import gaps
+from dualflat.diagrams.weighted.gaps import dot, every
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
+from dualflat.runtime.rationals import precision
+from dualflat.spaces.numeric.arithmetic import to_balls
+
+_FARTHEST = 2.0**150  # Rounded input can put a vertex 2⁵³ away, and z is like its square.
+
+
+class Bounds(NamedTuple):
+    """A value that must be negative above the surface, its slope, and the errors of both.
+
+    It is the gap at points `inside` the domain. Elsewhere it is minus the first margin that
+    fails, or NaN if none does.
+    """
+
+    values: Floats
+    slopes: Floats
+    noise: Floats
+    drift: Floats
+    inside: Mask
+
+
+class Segments:
+    """Floats (k, d + 1), each off by ``errors + t * step_errors``, for t up to `limits`."""
+
+    exact, whole = False, True
+
+    def __init__(self, surface: Surface, starts: Any, steps: Any, rays: Mask, *errors: Any) -> None:
+        self.surface, self.starts, self.steps, self._errors = surface, starts, steps, errors
+        self.implicit = is_implicit(surface.space)
+        rough = (starts[:, :-1], steps[:, :-1]) if self.implicit else (starts[:, :0],) * 2
+        far = gaps.reach(surface, *(part.astype(float) for part in rough), _FARTHEST)
+        self.limits = np.where(rays, far, np.minimum(far, 1))
+
+    def points(self, rows: Any, t: Floats) -> Any:
+        """(k, d + 1): the points at t."""
+        return self.starts.take(rows, axis=0) + t[:, None] * self.steps.take(rows, axis=0)
+
+    def errors(self, rows: Indices, t: Floats) -> Floats:
+        """(k, d + 1): their errors."""
+        first, second = (part.take(rows, axis=0) for part in self._errors)
+        return first + t[:, None] * second
+
+    def at(self, rows: Indices, t: Floats) -> tuple[Floats, Floats, Floats]:
+        """The gaps, NaN outside the domain; their slopes; and what rounding adds to them."""
+        points, steps = self.points(rows, t), self.steps.take(rows, axis=0)
+        margins, phi, theta = (part.value for part in gaps.potential(self.surface, points[:, :-1]))
+        values = np.where(every(margins > 0), phi - points[:, -1], np.nan)
+        grain = 4 * ROUNDING * (dot(np.abs(theta), np.abs(points[:, :-1])) + np.abs(phi))
+        return values, dot(theta, steps[:, :-1]) - steps[:, -1], grain
+
+    def margins(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
+        """(k, inequalities): the domain's margins, and their slopes."""
+        x = self.points(rows, t)[:, :-1]
+        return gaps.margins_along(self.surface, x, self.steps[rows, :-1])
+
+    def bounds(self, rows: Indices, t: Floats) -> Bounds:
+        """What the points at t say about where the segments can be above the surface."""
+        points, errors = self.points(rows, t), self.errors(rows, t)
+        steps, slips = self.steps.take(rows, axis=0), self._errors[1].take(rows, axis=0)
+        values, noise, theta, doubts, _ = gaps.measure(self.surface, points, errors)
+        inside = ~np.isnan(values)
+        slopes = np.where(inside, dot(theta, steps[:, :-1]) - steps[:, -1], np.nan)
+        drift = dot(np.abs(theta), slips[:, :-1]) + dot(doubts, np.abs(steps[:, :-1]))
+        found = Bounds(values, slopes, noise, drift + slips[:, -1], inside)
+        if not inside.all() and self.surface.space.domain("eta"):
+            x, steps, slips, errors = (a[~inside, :-1] for a in (points, steps, slips, errors))
+            margins, blurs, normals = self.surface.space.trace(
+                x, "eta", ("domain",), error=errors, jacobian=True
+            )[0]
+            sides = np.arange(len(x)), (margins > -blurs).argmin(axis=1)
+            margins, normals, blurs = margins[sides], normals[sides], blurs[sides]
+            margins[margins > -blurs] = np.nan
+            values[~inside], noise[~inside] = -margins, blurs
+            slopes[~inside] = 0 * margins - dot(normals, steps)
+            found.drift[~inside] = dot(np.abs(normals), slips)
+        if not self.implicit:  # Floats that give out prove nothing.
+            lost = np.isnan(slopes)
+            found.drift[lost], slopes[lost] = np.inf, 0
+        return found
+
+
+class ExactSegments(Segments):
+    """The same on balls of `bits` bits. `whole` ones run between corners of the envelope."""
+
+    exact = True
+
+    def __init__(self, surface: Surface, starts: Any, steps: Any, rays: Mask, bits: int) -> None:
+        super().__init__(surface, starts, steps, rays)
+        self.bits = bits
+
+    def part(self, rows: Indices, low: Floats, high: Floats) -> ExactSegments:
+        """The stretches between two values of t, as segments of their own."""
+        with precision(self.bits):
+            steps = self.steps[rows] * (to_balls(high) - to_balls(low))[:, None]
+        found = ExactSegments(self.surface, self.points(rows, low), steps, low > high, self.bits)
+        found.whole = False
+        return found
+
+    def points(self, rows: Any, t: Floats) -> Any:
+        """(k, d + 1): the points at t, as balls."""
+        with precision(self.bits):
+            return super().points(rows, to_balls(t))
+
+    def at(self, rows: Indices, t: Floats) -> tuple[Floats, Floats, Floats]:
+        """The gaps, NaN outside the domain; their slopes; and what rounding adds to them."""
+        inside, gap, slope = self._gaps(rows, t)
+        values, slopes, noise = np.full((3, len(t)), np.nan)
+        (values[inside], noise[inside]), slopes[inside] = rounded(gap), slope.astype(float)
+        return values, slopes, noise
+
+    def margins(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
+        """(k, inequalities): the domain's margins, and their slopes."""
+        margins, slopes = self._margins(rows, t)
+        return margins.astype(float), slopes.astype(float)
+
+    def bounds(self, rows: Indices, t: Floats) -> Bounds:
+        """What the points at t say about where the segments can be above the surface."""
+        table = np.full((2, len(t)), arb.nan())
+        inside, gap, slope = self._gaps(rows, t)
+        with precision(self.bits):
+            table[:, inside] = np.array([gap, slope]) / _overflow(gap)
+            if not inside.all() and self.surface.space.domain("eta"):
+                margins, slopes = self._margins(rows[~inside], t[~inside])
+                sides = np.arange(len(margins)), (margins > 0).argmin(axis=1)
+                failing = np.where(margins[sides] > 0, arb.nan(), arb(-1))
+                table[:, ~inside] = failing * np.array([margins[sides], slopes[sides]])
+        (values, slopes), (noise, drift) = rounded(table)
+        return Bounds(values, slopes, noise, drift, inside & ~np.isnan(values))
+
+    def _gaps(self, rows: Indices, t: Floats) -> tuple[Mask, Any, Any]:
+        with precision(self.bits):
+            points = self.points(rows, t)
+            inside, (gap, theta) = gaps.exact_gaps(self.surface, points, self.bits, slopes=True)
+            steps = self.steps[rows[inside]]
+            return inside, gap, (theta * steps[:, :-1]).sum(axis=1) - steps[:, -1]
+
+    def _margins(self, rows: Indices, t: Floats) -> Any:
+        """Slopes are central differences, which are exact for quadratic sides."""
+        with precision(self.bits):
+            x, nudge = self.points(rows, t)[:, :-1], arb(2) ** -(self.bits // 3)
+            steps = self.steps[rows, :-1] * nudge
+            stacked = np.concatenate([x, x + steps, x - steps])
+            margins, ahead, behind = np.split(
+                gaps.exact_margins(self.surface, stacked, self.bits), 3
+            )
+            return margins, (ahead - behind) / (2 * nudge)
+
+
+# Dividing a gap and its slope by the same number changes no bound, and keeps them in floats.
+_overflow = np.frompyfunc(lambda gap: gap.mid() if gap > 1e100 else 1, 1, 1)
