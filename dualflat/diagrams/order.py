@@ -42,7 +42,7 @@ class OrderDiagram(Diagram):
         )
         if flipped:
             subsets = _complements(subsets, count)
-        interior = Interior(Envelope(_sums(sites, subsets)), self.frame, subsets[:, 0])
+        interior = Interior(Envelope(_sums(sites, subsets)), self.frame)
         return frozen(subsets[interior.cells].astype(np.intp))
 
     @functools.cached_property
@@ -63,7 +63,7 @@ class OrderDiagram(Diagram):
     @functools.cached_property
     def interior(self) -> Interior:
         """The part of the envelope inside the domain."""
-        return Interior(self.envelope, self.frame, self.subsets[:, 0])
+        return Interior(self.envelope, self.frame)
 
 
 def _highest_subsets(lift: Lift, size: int) -> Indices:

@@ -39,17 +39,18 @@ def kernel(**options: Any) -> Callable[[F], F]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Mark a function as compilable and callable from other kernels.
 
-    The function stays plain Python, and Numba is not imported. `options` go to Numba wherever
-    another kernel calls it: ``forceinline=True``, or ``_nrt=False`` to drop reference counting
-    from a function that allocates nothing.
+    The function stays plain Python, and Numba is not imported. `options` go to Numba:
+    ``forceinline=True``, or ``_nrt=False`` to drop reference counting from a function that
+    allocates nothing.
     """
     if function is None:
         return functools.partial(kernel, **options)
+    function.numba_options = {**_OPTIONS, **options}
 
     def register() -> None:
         from numba.extending import register_jitable
 
-        register_jitable(**{**_OPTIONS, **options})(function)
+        register_jitable(**function.numba_options)(function)
 
     before_compiling(register)
     return function
@@ -105,10 +106,11 @@ def _dispatcher(function: Any) -> Any:
         function.__code__, function.__globals__, function.__name__, function.__defaults__
     )
     twin.__qualname__ = f"{function.__name__}_{_digest(function)}"
+    options = getattr(function, "numba_options", _OPTIONS)
     try:
-        return numba.njit(nogil=True, cache=True, **_OPTIONS)(twin)
+        return numba.njit(nogil=True, cache=True, **options)(twin)
     except RuntimeError:  # No cache folder is writable.
-        return numba.njit(nogil=True, **_OPTIONS)(twin)
+        return numba.njit(nogil=True, **options)(twin)
 
 
 def _digest(function: Any) -> str:
