@@ -29,6 +29,15 @@ def clusters(count):
     return uniform(20, seed=1)[np.arange(count) % 20] + 1e-6 * uniform(count)
 
 
+def circle(count):
+    angles = np.arange(count) * 2 * np.pi / count
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def shares(count, outcomes):
+    return np.random.default_rng(0).dirichlet(np.ones(outcomes), count)
+
+
 def diagram(space, table, **options):
     return dualflat.voronoi(space.points(table), **options)
 
@@ -101,6 +110,9 @@ def awkward(name, space, make):
 
 awkward("grid", PLANE, grid)
 awkward("Poisson grid", dualflat.Poisson(2), grid)
+awkward("grid of normals", NORMAL, grid)
+awkward("turned grid", PLANE, lambda n: grid(n) @ [[0.8, 0.6], [-0.6, 0.8]])
+awkward("circle", PLANE, circle)
 awkward("tight clusters", PLANE, clusters)
 awkward("sorted", PLANE, lambda n: uniform(n)[np.argsort(uniform(n)[:, 0])])
 awkward("two far groups", NORMAL, lambda n: normals(n) + np.arange(n)[:, None] % 2 * [1e6, 0])
@@ -115,6 +127,8 @@ def solid(space, make, sizes):
 solid(dualflat.Euclidean(3), lambda n: uniform(n, 3), [50, 2000, 20_000])
 solid(dualflat.Poisson(3), lambda n: uniform(n, 3), [50, 2000, 20_000])
 solid(dualflat.Euclidean(4), lambda n: uniform(n, 4), [50, 500, 5000])
+solid(dualflat.Categorical(5), lambda n: shares(n, 5), [50, 500, 5000])
+solid(dualflat.DiagonalNormal(2), lambda n: 0.3 + 2.7 * uniform(n, 4), [50, 500, 5000])
 
 
 @job("locate among a hundredth as many normals", [10**3, 10**5, 10**6], target=2, at=10**6)

@@ -14,6 +14,7 @@ from dualflat.diagrams.refinement import finely
 from dualflat.polyhedral.hull import Lift
 from dualflat.polyhedral.hull.fine import Fine
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
+from dualflat.polyhedral.hull.memory import scratch
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_for
@@ -244,7 +245,6 @@ def _isotropic(sites: Points) -> Floats:
     theta, eta = sites.space.trace(middle, sites.coords, ("theta", "eta"), jacobian=True)
     with np.errstate(all="ignore"):
         scale = np.sqrt(np.abs(theta.tangent * eta.tangent).sum(axis=0))
-        usable = (np.isfinite(scale) & (scale > 0)).all()
-        return (
-            values * (scale / scale.max()) if usable and scale.max() > 2 * scale.min() else values
-        )
+    if not (np.isfinite(scale) & (scale > 0)).all() or scale.max() <= 2 * scale.min():
+        return values
+    return np.multiply(values, scale / scale.max(), out=scratch(values.shape, float))

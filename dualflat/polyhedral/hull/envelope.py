@@ -20,6 +20,7 @@ from dualflat.polyhedral.hull.polytope import Polyhedron
 from dualflat.polyhedral.hull.size import check_rank
 from dualflat.polyhedral.hull.table import Table
 from dualflat.polyhedral.hull.triangulation import triangulate
+from dualflat.runtime.threads import blocks
 
 
 class Envelope:
@@ -148,34 +149,10 @@ class Envelope:
 
     def is_convex(self) -> bool:
         """Test again, exactly, that the hull is upright and convex at every ridge."""
-        mesh, upright = self._hull.mesh, (self.simplices != INFINITE).all(axis=1)
-        bent = bends(self._table, mesh, np.arange(len(upright)))
-        flat = False if self._hull.flat is None else self._hull.flat
-        volumes = self._table.signs(mesh.simplices[upright])
-        return bool((bent == np.where(flat, 0, 1)).all() and (volumes > 0).all())
-
-    @cached_property
-    def edges(self) -> tuple[Indices, Indices]:
-        """Each edge's (e, rank) independent functions, and its (e, 2) corners, a vertex first.
-
-        In the plane, the first function's cell is on the left, looking from the first corner.
-        """
-        simplices, adjacent, corner_of = self.simplices, self.adjacent, self.corner_of
-        width = self.rank + 1
-        vertical = np.minimum.reduce([*simplices.T]) == INFINITE
-        wanted = (adjacent > np.arange(len(adjacent))[:, None]) | vertical[adjacent]
-        wanted[vertical] = False
-        if self._hull.flat is not None:
-            wanted &= ~self._hull.flat
-        sides = np.flatnonzero(wanted)
-        near, slots = np.divmod(sides, width)
-        others = (np.arange(width)[:, None] - np.arange(1, width)) % width
-        rows = simplices.take(others.take(slots, axis=0) + (sides - slots)[:, None])
-        ends = np.column_stack([corner_of[near], corner_of[adjacent.take(sides)]])
-        if self._hull.flat is not None and self.rank > 2:
-            first = np.unique(faces.label_rows(np.sort(ends, axis=1))[1], return_index=True)[1]
-            return rows[first], ends[first]
-        return rows, ends
+        (mesh, flat, _), everyone = self._hull, np.arange(len(self.simplices))
+        expected = 1 if flat is None else ~flat | (mesh.adjacent < everyone[:, None])
+        volumes = self._table.signs(mesh.simplices[(mesh.simplices != INFINITE).all(axis=1)])
+        return bool((bends(self._table, mesh, everyone) == expected).all() and (volumes > 0).all())
 
     def along_line(self, chosen: Mask) -> tuple[Indices, Indices]:
         """On a line, a run of `chosen` vertices from left to right, after the cells around them."""
@@ -247,10 +224,11 @@ def _true_vertices(hull: Triangulation) -> Indices | None:
     """The rows at which the hull has a true vertex, or None if it has one at all of its rows."""
     simplices, flat = hull.mesh.simplices, hull.flat
     if simplices.shape[1] == 3 and flat is not None:  # It takes three edges that are not flat.
-        bent = 1 - flat[:, [1, 2, 0]].view(np.int8) - flat[:, [2, 0, 1]].view(np.int8)
-        rows = simplices.ravel().astype(np.intp) + 1
-        edges, present = np.bincount(rows, bent.ravel())[1:], np.bincount(rows)[1:] > 0
-        return np.flatnonzero(edges >= 3) if (present & (edges < 3)).any() else None
+        edges = np.zeros(simplices.max() + 2, np.int32)
+        for block in blocks(len(simplices), 1 << 15):
+            np.add.at(edges, simplices[block][~flat[block][:, [1, 2, 0]]], np.int32(1))
+        rows = np.flatnonzero(edges[:-1] >= 3)
+        return None if 2 * len(rows) - 2 == len(simplices) else rows
     corner_of = _merge_coplanar(hull)
     found = faces.subsets(simplices, corner_of, 1)
     genuine = faces.are_genuine(found, simplices, corner_of)

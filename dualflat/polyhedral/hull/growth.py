@@ -11,16 +11,18 @@ import numpy as np
 from dualflat.polyhedral.hull.digits import MISSING
 from dualflat.polyhedral.hull.insertion import DEAD, FULL, NEXT, USED, Work, insert_rows
 from dualflat.polyhedral.hull.lift import INFINITE, Indices, Mask
+from dualflat.polyhedral.hull.memory import scratch
 from dualflat.polyhedral.hull.mesh import Mesh
 from dualflat.polyhedral.hull.ordering import in_rounds
 from dualflat.polyhedral.hull.planar import Share, Sheet, insert_planar
 from dualflat.polyhedral.hull.size import check_size, simplices_per_row
-from dualflat.polyhedral.hull.table import Solver, Table
+from dualflat.polyhedral.hull.solver import Solver
+from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import parallel_map
 
 LARGE_PLANAR = 8192  # From so many rows on, planar insertion is always compiled.
-_STRAY = 100  # An uncompiled row among compiled ones costs so many questions, with its integers.
+_STRAY = 30  # An uncompiled row among compiled ones costs so many questions, with its integers.
 SHARE = 1 << 16  # About how many rows one thread takes at a time.
 
 
@@ -57,7 +59,7 @@ def grow_planar(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Mesh:
         for start, stop in itertools.pairwise([0, *sheet.ends]):
             if len(rows) >= LARGE_PLANAR:
                 left = sheet.sweep(start, stop, bar.update)
-                if left and sheet.solver.refine(left * _STRAY):
+                while left and sheet.solver.sharpen(left * _STRAY * len(rows) / stop):
                     left = sheet.sweep(start, stop, int)
                 # A row that is in doubt among a sample of a grid is seldom so in the whole grid.
                 if left < stop / 4 and stop < len(rows):
@@ -69,11 +71,12 @@ def grow_planar(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Mesh:
 class _PlanarGrowth:
     def __init__(self, table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> None:
         order, self.ends = in_rounds(rows)
-        links = np.full(len(tied), -1, np.int32)
+        links = scratch(tied.shape, np.int32)
+        links[:] = -1
         links[INFINITE] = np.argmin(mesh.simplices) // 3
         room = _room(mesh, len(mesh.simplices) + 2 * len(rows))
         self.work = Sheet(*room, links, tied, order, np.ones(len(rows), bool))
-        self.solver = Solver(table, insert_planar, 12 * len(rows))
+        self.solver = Solver(table, insert_planar, 12 * len(rows), hasty=len(rows) >= LARGE_PLANAR)
         self.whole = _share(INFINITE, len(table), 0)
 
     def sweep(self, start: int, stop: int, count: Callable[[int], Any]) -> int:
@@ -106,8 +109,8 @@ class _PlanarGrowth:
 
 def _share(low: int, high: int, last: int) -> Share:
     sides = 2 * (high - low) + 4
-    scratch = np.empty(sides, np.int32), np.empty((sides, 4), np.int32)
-    return Share(low, high, *scratch, np.array([last], np.int32))
+    cavity, rim = np.empty(sides, np.int32), np.empty((sides, 4), np.int32)
+    return Share(low, high, cavity, rim, np.array([last], np.int32))
 
 
 def _progress(total: int) -> Any:
@@ -119,7 +122,7 @@ def _room(mesh: Mesh, capacity: int) -> tuple[Any, Any, Any]:
     used, width = mesh.simplices.shape
     simplices, adjacent = (np.zeros((capacity, width), np.int32) for _ in range(2))
     simplices[:used], adjacent[:used] = mesh
-    return simplices, adjacent, np.zeros(capacity, np.int32)
+    return simplices, adjacent, scratch((capacity,), np.int32)
 
 
 def _work(mesh: Mesh, capacity: int, tied: Mask, done: int) -> Work:

@@ -12,8 +12,10 @@ from flint import arb
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.hull.fine import Fine
+from dualflat.polyhedral.hull.memory import gather, scratch
 from dualflat.polyhedral.hull.ordering import CROWD, spatial_order
 from dualflat.runtime.rationals import precision
+from dualflat.runtime.threads import blocks
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
@@ -73,7 +75,9 @@ class Lift:
         if len(rows) <= CROWD:
             return rows
         layout = self.layout()
-        return rows[spatial_order(layout if len(rows) == len(self) else layout[rows])]
+        if len(rows) == len(self):
+            return spatial_order(layout)
+        return rows[spatial_order(gather(layout, rows))]
 
     @cached_property
     def distinct(self) -> Indices:
@@ -110,22 +114,28 @@ class Lift:
         or once for each slope, as a volume can be small in every direction.
         Rows that share nearly all their digits can agree to a high order, and need more.
         """
-        columns = [*self.values.T, *(() if self.keys is None else self.keys.T)]
-        spreads = [high - low for low, high in map(_exponents, columns)]
+        tables = [self._extremes, *([] if self.keys is None else [_extremes(self.keys)])]
+        lows, highs, leasts, mosts = np.concatenate(tables, axis=1).tolist()
+        spreads = [_bits_between(*sizes) for sizes in zip(leasts, mosts, strict=True)]
+        shared = [_bits_between(b - a, b) for a, b in zip(lows, highs, strict=True)]
         dim = self.values.shape[1] - 1
         spread = max(2 * max(spreads), min(dim, len(self)) * max(spreads[:dim], default=0))
-        return spread + max(_LEAST_BITS, 9 * max(map(_shared_bits, columns)))
+        return spread + max(_LEAST_BITS, 9 * max(shared))
 
     @cached_property
     def shifts(self) -> list[int]:
         """For each column, the power of two that scales it to integers of `bits` bits."""
-        columns = zip(self.values.T, self.errors.T, strict=True)
-        sizes = [max(values.max(), -values.min(), errors.max()) for values, errors in columns]
+        lows, highs = self._extremes[:2]
+        sizes = np.max([highs, -lows, _extremes(self.errors)[1]], axis=0).tolist()
         if any(0 < size < 1e-140 for size in sizes):  # Then another column may have underflowed.
             balls = np.asarray(self.balls(np.arange(len(self)), 64), dtype=object)
             tops = [max(ball.abs_upper() for ball in column).man_exp() for column in balls.T]
             return [self.bits - 1 - int(power) - size.bit_length() for size, power in tops]
         return [self.bits - 1 - math.frexp(size)[1] for size in sizes]
+
+    @cached_property
+    def _extremes(self) -> Floats:
+        return _extremes(self.values)
 
     def integers(self, rows: Indices, extra_bits: int = 64) -> Any:
         """Rows in fixed point, as an array of ints within 2 of the true values times 2**shifts."""
@@ -175,25 +185,31 @@ def _overlapping(values: Floats, errors: Floats) -> Mask:
     return found
 
 
-def _exponents(column: Floats) -> tuple[int, int]:
-    """The binary exponents of the least and the greatest finite magnitude above zero."""
-    sizes = np.abs(column)
-    if not (least := sizes.min()) > 0 or not (most := sizes.max()) < np.inf:
-        sizes = sizes[(sizes > 0) & (sizes < np.inf)]
-        least, most = (sizes.min(), sizes.max()) if len(sizes) else (1.0, 1.0)
-    return math.frexp(least)[1], math.frexp(most)[1]
+def _extremes(table: Floats) -> Floats:
+    """For each column: its least and greatest entry, and finite magnitude above zero."""
+    parts = []
+    for block in blocks(len(table), 1 << 14):
+        columns = table[block].T.copy()
+        sizes = np.abs(columns)
+        least, most = sizes.min(axis=1), sizes.max(axis=1)
+        if not (least.min() > 0 and most.max() < np.inf):
+            least = sizes.min(axis=1, where=sizes > 0, initial=np.inf)
+            most = sizes.max(axis=1, where=sizes < np.inf, initial=0)
+        parts.append([columns.min(axis=1), columns.max(axis=1), least, most])
+    return np.where([[True], [False]] * 2, np.min(parts, axis=0), np.max(parts, axis=0))
 
 
-def _shared_bits(column: Floats) -> int:
-    """How many leading bits all the entries have in common, unless they are equal."""
-    low, high = float(column.min()), float(column.max())
-    return math.frexp(high)[1] - math.frexp(high - low)[1] if low < high else 0
+def _bits_between(small: float, large: float) -> int:
+    """The difference of their binary exponents, or 0 unless `small` is positive and finite."""
+    return math.frexp(large)[1] - math.frexp(small)[1] if 0 < small < math.inf else 0
 
 
 def _row_hashes(keys: Floats) -> NDArray[np.uint64]:
-    hashes = np.zeros(len(keys), np.uint64)
-    for column in keys.T:
-        hashes ^= (column + 0.0).view(np.uint64)  # Adding zero turns −0.0 into 0.0.
-        hashes ^= hashes >> np.uint64(31)
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    hashes = scratch(keys.shape[:1], np.uint64)
+    for block in blocks(len(keys), 1 << 15):
+        part = hashes[block]
+        for column in keys[block].T:
+            part ^= (column + 0.0).view(np.uint64)  # Adding zero turns −0.0 into 0.0.
+            part ^= part >> np.uint64(31)
+            part *= np.uint64(0x9E3779B97F4A7C15)
     return hashes

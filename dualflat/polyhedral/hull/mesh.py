@@ -40,7 +40,7 @@ class Triangulation(NamedTuple):
     """An exact lower hull."""
 
     mesh: Mesh
-    flat: Mask | None  # (m, d + 1): ridges between coplanar simplices, from the lower-numbered.
+    flat: Mask | None  # (m, d + 1): the sides between coplanar simplices.
     sketch: Sketch | None = None  # Left over from the check of Qhull's answer.
 
 

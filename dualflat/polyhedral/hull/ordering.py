@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dualflat.polyhedral.hull.memory import scratch
 from dualflat.runtime.threads import blocks, parallel_for
 
 CROWD = 128  # More points than this in one box of the grid get a grid of their own.
@@ -25,9 +26,10 @@ def spatial_order(layout: NDArray[np.float64]) -> NDArray[Any]:
     bits = min(16, (63 - index_bits) // dim, index_bits)
     if not (bits and 1e-300 < span < np.inf):
         return np.arange(count)
-    keys = np.arange(count)
+    keys = scratch((count,), np.int64)
 
     def add_boxes(block: slice) -> None:
+        keys[block] = np.arange(block.start, block.stop)
         for axis in range(dim):
             steps = (layout[block, axis] - low[axis]) * ((2**bits - 1) / 2 / span)
             keys[block] |= _spread_bits(bits, dim)[steps.astype(np.intp)] << (index_bits + axis)
@@ -54,7 +56,7 @@ def in_rounds(positions: NDArray[Any]) -> tuple[NDArray[np.int32], list[int]]:
     random, rounds = np.random.default_rng(0), []
     while len(positions):
         early = random.integers(256, size=len(positions), dtype=np.uint8) < 256 // _GROWTH
-        rounds.append(positions.compress(~early))
+        rounds.append(positions[~early])
         positions = positions.compress(early)
     rounds.reverse()
     return np.concatenate(rounds, dtype=np.int32), np.cumsum([*map(len, rounds)]).tolist()
@@ -63,5 +65,7 @@ def in_rounds(positions: NDArray[Any]) -> tuple[NDArray[np.int32], list[int]]:
 @functools.cache
 def _spread_bits(bits: int, dim: int) -> NDArray[np.int64]:
     """Each number below 2**bits with its bits moved `dim` places apart."""
-    numbers = np.arange(2**bits)
-    return np.sum([(numbers >> bit & 1) << (bit * dim) for bit in range(bits)], axis=0)
+    spread = np.zeros(1, np.int64)
+    for bit in range(bits):
+        spread = np.concatenate([spread, spread + (1 << bit * dim)])
+    return spread

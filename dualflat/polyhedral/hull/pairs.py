@@ -29,20 +29,17 @@ def simplex_pairs(simplices: Indices, flat: Mask | None, without: Indices, count
         low, high = columns.take(first, axis=0).ravel(), columns.take(second, axis=0).ravel()
         if not planar:
             return _keys(low, high, shift)
-        chosen = (low.view(np.uint32) < (high + 1).view(np.uint32)).nonzero()[0]
-        return low.take(chosen).astype(_key_type(shift)) << shift | high.take(chosen)
+        chosen = low.view(np.uint32) < (high + 1).view(np.uint32)
+        if flat is not None:
+            chosen &= ~flat[block].T.ravel()
+        places = chosen.nonzero()[0]
+        return low.take(places).astype(_key_type(shift)) << shift | high.take(places)
 
     keys, filled = np.empty(len(first) * len(simplices), _key_type(shift)), 0
     for part in parallel_map(block_keys, blocks(len(simplices), _BLOCK // 2)):
         keys[filled : filled + len(part)] = part
         filled += len(part)
-    dropped = _keys(*without.T, shift)
-    if planar and flat is not None:
-        sides = np.flatnonzero(flat)
-        starts = sides // 3 * 3
-        ends = (simplices.take(starts + slot.take(sides - starts)) for slot in (first, second))
-        dropped = np.append(dropped, _keys(next(ends), next(ends), shift))
-    return _unpacked(keys, filled, dropped, shift)
+    return _unpacked(keys, filled, _keys(*without.T, shift), shift)
 
 
 def sorted_pairs(pairs: Indices, without: Indices, count: int) -> Indices:

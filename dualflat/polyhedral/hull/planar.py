@@ -94,7 +94,30 @@ def _owns(share: Share, a: int, b: int, c: int) -> bool:
 def _conflict(oracle: Oracle, work: Sheet, triangle: Any, row: int) -> int:
     t = np.uint32(triangle)
     a, b, c = work.simplices[t, 0], work.simplices[t, 1], work.simplices[t, 2]
-    return side_of_plane(oracle, a, b, c, row) or conflict(oracle, work, triangle, row)
+    if a | b | c >= 0:
+        found = side_of_plane(oracle, a, b, c, row)
+    else:  # The row removes a vertical facet if it lies beyond its edge.
+        a, b = (b, c) if a < 0 else (c, a) if b < 0 else (a, b)
+        found = -side_of_line(oracle, a, b, row)
+    return found or _close_conflict(oracle.matrix, oracle, work, triangle, row)
+
+
+# Where `room` is None, Numba compiles nothing behind these two.
+
+
+@kernel(_nrt=False, forceinline=True)
+def _close_conflict(room: Any, oracle: Oracle, work: Sheet, triangle: int, row: int) -> int:
+    if room is None:
+        return MISSING
+    return conflict(oracle, work, triangle, row)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _close_side(room: Any, oracle: Oracle, a: int, b: int, row: int) -> int:
+    if room is None:
+        return MISSING
+    oracle.ids[0], oracle.ids[1], oracle.ids[2] = a, b, row
+    return sign(oracle, 2)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -128,9 +151,7 @@ def _walk(oracle: Oracle, work: Sheet, share: Share, row: int) -> int:
         for slot in range(3):
             if adjacent[t, slot] != behind:
                 found = side_of_line(oracle, b, c, row)
-                if found == 0:
-                    oracle.ids[0], oracle.ids[1], oracle.ids[2] = b, c, row
-                    found = sign(oracle, 2)
+                found = found or _close_side(oracle.matrix, oracle, b, c, row)
                 if found == MISSING:
                     return -1
                 if found < 0:

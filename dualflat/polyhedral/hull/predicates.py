@@ -31,7 +31,7 @@ class Oracle(NamedTuple):
     slack: float
     residues: NDArray[np.int64]
     ids: NDArray[np.int32]  # The rows in question.
-    matrix: Floats  # (3, d + 1, d + 1): room for heads, tails and radii.
+    matrix: Any  # (3, d + 1, d + 1) room for heads, tails and radii; None to try no balls.
     modular: NDArray[np.int64]  # (d + 1, d + 1)
     exact: Any  # `ExactRows` uncompiled; `Digits` or None compiled.
 

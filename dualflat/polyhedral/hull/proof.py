@@ -48,7 +48,10 @@ def proved(table: Table, proposal: Mesh) -> Triangulation | None:
         if (settled := bends(table, mesh, unsure)).min() < 0:
             return None
         flat = np.zeros(mesh.simplices.shape, bool)
-        flat[unsure] = settled == 0
+        which, slots = np.nonzero(settled == 0)
+        near = unsure[which]
+        far = mesh.adjacent[near, slots]
+        flat[near, slots] = flat[far, (mesh.adjacent[far] == near[:, None]).argmax(axis=1)] = True
     volumes = np.abs(sketch.normals[-1])
     volumes[vertical] = -1
     sketch.normals[:] *= signs

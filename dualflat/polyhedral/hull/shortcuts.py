@@ -13,9 +13,7 @@ _TINY = 2.0**-300
 
 @kernel(_nrt=False, forceinline=True)
 def side_of_plane(oracle: Oracle, a: int, b: int, c: int, row: int) -> int:
-    """The `sign` of four rows."""
-    if a | b | c | row < 0:
-        return 0
+    """The `sign` of four finite rows."""
     ax, bx, cx, x, ex = _column(oracle, a, b, c, row, 0)
     ay, by, cy, y, ey = _column(oracle, a, b, c, row, 1)
     az, bz, cz, z, ez = _column(oracle, a, b, c, row, 2)

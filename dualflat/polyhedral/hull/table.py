@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 import functools
-import types
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.digits import MISSING, MOST_COMPILED_COLUMNS, Digits, in_digits
+from dualflat.polyhedral.hull.digits import MISSING, in_digits
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.fine import PRIME
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices, Lift
+from dualflat.polyhedral.hull.memory import gather, scratch
 from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
 from dualflat.polyhedral.hull.predicates import RELATIVE, Oracle, answer
-from dualflat.runtime.compiler import choose
-from dualflat.runtime.threads import blocks, parallel_for, parallel_map
-
-# Seconds of uncompiled work, for each row, that warrant `Fine` rows, and digits. Each is a fraction
-# of their cost, as doubts grow more frequent while a hull fills in.
-_FINE_ROW, _DIGIT_ROW = 1e-8, 1e-6
-_PATIENCE = 0.25  # Seconds of it, in a long job, that do not yet warrant compiling for digits.
+from dualflat.polyhedral.hull.solver import Solver
+from dualflat.runtime.threads import blocks, parallel_map
 
 
 class Table:
@@ -38,7 +33,8 @@ class Table:
             self.rows = np.arange(len(lift), dtype=np.int32)
             self.values, self.errors = self._values, self._errors
         else:
-            self.rows, self.values = rows.astype(np.int32, copy=False), gather(self._values, rows)
+            self.rows = rows.astype(np.int32, copy=False)
+            self.values = gather(self._values, rows)
         self.exact = ExactRows(lift, self.rows, columns)
         self._fine = np.empty((0, self.width)), 1.0, np.empty((0, self.width), np.int64)
         self._refinable = lift.fine is not None
@@ -70,9 +66,8 @@ class Table:
             values = self.values.take(asked, axis=0)[:, :size].copy()
             errors = self._errors.take(self.rows.take(asked), axis=0)[:, :size].copy()
             ids = np.where(asked == INFINITE, INFINITE, np.arange(len(asked))).reshape(-1, size + 1)
-            answers[block] = planes_through(values, errors, ids[:, :-1]).sides(
-                values, errors, ids[:, -1]
-            )
+            planes = planes_through(values, errors, ids[:, :-1])
+            answers[block] = planes.sides(values, errors, ids[:, -1])
         if len(unsure := np.flatnonzero(answers == 0)):
             answers[unsure] = self.settle(questions[unsure])
         return answers
@@ -90,12 +85,12 @@ class Table:
         matrix = np.zeros((3, width, width))
         return Oracle(*rough, *self._fine, ids, matrix, modular, exact)
 
-    def refine(self, seconds: float) -> bool:
-        """Get `Fine` rows, if they are new and `seconds` warrant them. Say whether it did."""
-        if not self._refinable or seconds < _FINE_ROW * len(self):
+    def refine(self) -> bool:
+        """Get `Fine` rows, and say whether they are new and better than the floats."""
+        if not self._refinable:
             return False
         self._refinable = False
-        tails, residues = np.empty(self.values.shape), np.empty(self.values.shape, np.int64)
+        tails, residues = scratch(self.values.shape, float), scratch(self.values.shape, np.int64)
 
         @np.errstate(all="ignore")
         def fill(block: slice) -> float:
@@ -123,78 +118,3 @@ class Table:
     def digits(self) -> NDArray[np.int32]:
         """Every row at full precision, for kernels."""
         return in_digits(self.exact)
-
-
-class Solver:
-    """A kernel that asks a table for signs, about `questions` times in all.
-
-    Compiled, it may find a sign MISSING. That step is then done `surely`, until so many are that
-    finer rows, and then a version of the kernel that reads digits, are worth their cost.
-    """
-
-    def __init__(self, table: Table, function: Callable[..., Any], questions: float) -> None:
-        self._table, self._function, self._waited = table, function, 0.0
-        self._seconds = (12 + table.width**2) * 1e-6  # Of one question, uncompiled.
-        self._whole = questions * self._seconds
-        self._chosen = self._choose(function, self._whole)
-        self._digits: NDArray[np.int32] | None = None
-
-    def quickly(self, *arguments: Any) -> Any:
-        """Run the kernel in its quickest form."""
-        if self._chosen is None:
-            return self.surely(*arguments)
-        digits = None if self._digits is None else Digits.around(self._digits)
-        return self._chosen(self._table.oracle(digits), *arguments)
-
-    @np.errstate(all="ignore")
-    def surely(self, *arguments: Any) -> Any:
-        """Run it uncompiled, which misses nothing."""
-        return self._function(self._table.oracle(self._table.exact), *arguments)
-
-    def complete(self, answers: NDArray[np.int8], *arguments: Any) -> None:
-        """Run a kernel that takes (answers, start, stop, ...) until no answer is MISSING."""
-        parts = blocks(len(answers), 1 << 14)
-        while self._chosen is not None:
-            parallel_for(lambda x: self.quickly(answers, x.start, x.stop, *arguments), parts)
-            if not (left := np.count_nonzero(answers == MISSING)) or not self.improve(left):
-                break
-        for row in np.unique(np.nonzero(answers == MISSING)[0] // 64 * 64).tolist():
-            self.surely(answers, row, min(row + 64, len(answers)), *arguments)
-
-    def refine(self, questions: float) -> bool:
-        """`Table.refine`, when so many questions are open."""
-        return self._table.refine(self._waited + questions * self._seconds)
-
-    def improve(self, questions: float) -> bool:
-        """Say that so many more questions need doing `surely`; True if `quickly` may now do."""
-        self._waited += questions * self._seconds
-        if self.refine(0):
-            return True
-        if self._waited < max(_DIGIT_ROW * len(self._table), min(_PATIENCE, self._whole / 8)):
-            return False
-        self._chosen = self._choose(_with_digits(self._function), self._whole)
-        self._digits = None if self._chosen is None else self._table.digits
-        return self._chosen is not None
-
-    def _choose(self, function: Callable[..., Any], seconds: float) -> Any:
-        if self._table.width > MOST_COMPILED_COLUMNS:
-            return None
-        return None if (chosen := choose(function, seconds)) is function else chosen
-
-
-@functools.cache
-def _with_digits(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel under a second name. Few jobs need digits, and they double the compiler's work."""
-    name = f"{function.__name__}_with_digits"
-    return types.FunctionType(function.__code__, function.__globals__, name)
-
-
-def gather(source: Any, indices: Indices, out: Any = None) -> Any:
-    """``source[indices]``, on several threads if it is large."""
-    if out is None:
-        out = np.empty((*indices.shape, *source.shape[1:]), source.dtype)
-    parallel_for(
-        lambda block: source.take(indices[block], axis=0, out=out[block], mode="wrap"),
-        blocks(len(indices), 1 << 15),
-    )
-    return out

@@ -7,12 +7,13 @@ import numpy as np
 from dualflat.polyhedral.hull import growth
 from dualflat.polyhedral.hull.flats import flat_ridges
 from dualflat.polyhedral.hull.lift import INFINITE, Indices, Lift, Mask
+from dualflat.polyhedral.hull.memory import gather
 from dualflat.polyhedral.hull.mesh import Mesh, Triangulation, first_mesh
 from dualflat.polyhedral.hull.planes import planes_through
 from dualflat.polyhedral.hull.proof import proved
 from dualflat.polyhedral.hull.qhull import qhull_mesh
 from dualflat.polyhedral.hull.size import check_reach
-from dualflat.polyhedral.hull.table import Table, gather
+from dualflat.polyhedral.hull.table import Table
 
 _FEW_TESTS = 100_000
 
@@ -51,7 +52,7 @@ def by_qhull(table: Table) -> Triangulation | None:
         return checked
     tied = np.zeros(len(table) + 1, bool)
     if flat is not None:
-        tied[mesh.simplices[flat.any(axis=1)]] = tied[mesh.apexes(*np.nonzero(flat))] = True
+        tied[mesh.simplices[flat.any(axis=1)]] = True
     return _insert(table, mesh, lost, tied)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dualflat
-from dualflat.polyhedral.hull import Envelope, growth, proof, table, triangulation
+from dualflat.polyhedral.hull import Envelope, growth, proof, solver, triangulation
 from dualflat.polyhedral.hull.digits import Digits, digit_sign
 from dualflat.polyhedral.hull.mesh import Mesh
 from dualflat.polyhedral.hull.table import Table
@@ -30,7 +30,7 @@ PLANAR = {
 
 @pytest.fixture
 def always_compiled(monkeypatch):
-    monkeypatch.setattr(table, "choose", lambda function, seconds: compiled(function))
+    monkeypatch.setattr(solver, "choose", lambda function, seconds: compiled(function))
 
 
 def structure(rows):

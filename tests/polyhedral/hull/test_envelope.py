@@ -42,7 +42,6 @@ def test_every_face_matches_brute_force_on_degenerate_rows(rows, qhull):
     assert [face_sets(envelope, k) for k in range(len(expected))] == expected
     assert envelope.pairs().tolist() == expected[1]
     assert envelope.hidden.tolist() == [i for i in range(len(rows)) if [i] not in expected[0]]
-    assert len(envelope.edges[0]) == len(expected[-2])
 
 
 @given(rows=crowded_rows())
@@ -79,15 +78,6 @@ def test_slopes_in_a_plane_of_space_give_prisms():
 def test_of_parallel_functions_only_the_first_highest_has_a_cell():
     envelope = Envelope(lift_of([[1, 2, 5], [1, 2, 3], [1, 2, 3], [1, 2, 4]]))
     assert (envelope.rank, envelope.hidden.tolist(), envelope.pairs().size) == (0, [0, 2, 3], 0)
-
-
-def test_in_the_plane_an_edge_has_its_first_cell_on_the_left():
-    points = np.random.default_rng(0).random((30, 2))
-    envelope = Envelope(lift_of(paraboloid(points)))
-    rows, ends = envelope.edges
-    start, end = envelope.corners[ends.T]
-    (dx, dy), (x, y) = (end - end[:, 2:] * start).T[:2], (points[rows[:, 0]] - start[:, :2]).T
-    assert (dx * y - dy * x > 0).all()
 
 
 @pytest.mark.parametrize(("dim", "count"), [(1, 6), (2, 3), (3, 9), (4, 9), (5, 10)])
