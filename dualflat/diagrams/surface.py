@@ -58,7 +58,7 @@ class Surface:
         """An array (k, d) with NaN for the points where an iteration for θ would fail, slowly."""
         if not is_implicit(self.space):
             return eta
-        usable = np.abs(eta).max(axis=1) < self._horizon
+        usable = np.abs(eta).max(axis=1) < self.horizon
         if self.space.domain("eta"):
             usable &= self.space.contains(eta, "eta")
         return np.where(usable[:, None], eta, np.nan)
@@ -220,7 +220,8 @@ class Surface:
         return frame.position(sites.values, sites.coords)
 
     @cached_property
-    def _horizon(self) -> float:
+    def horizon(self) -> float:
+        """The largest η for which to try an iteration."""
         sizes = np.abs(Surface._spots(self, self.diagram.frame))
         return float(_HORIZON * sizes[np.isfinite(sizes)].max(initial=1))
 

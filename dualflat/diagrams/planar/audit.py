@@ -98,6 +98,8 @@ def _own_floats(sites: Indices, lens: Lens, reach: int) -> Mask:
 def _refusal(lost: Indices, lens: Lens) -> InputError:
     """The error for cells that are lost, with coordinates in which they are many floats wide."""
     diagram, lost = lens.diagram, lost[:_SAMPLE]
+    if _own_floats(lost, lens, 2**10 * _BLUR).all():
+        return _unfollowed(lost[0], lens.sites[lost[0]])
     cause = (
         f'float64 cannot tell the cell of site {lost[0]} from those around it in "{lens.coords}"'
     )
@@ -106,6 +108,4 @@ def _refusal(lost: Indices, lens: Lens) -> InputError:
         alike = np.allclose(other.sites, lens.sites, rtol=1e-12, atol=0)
         if not alike and _own_floats(lost, other, _BLUR).all():
             return InputError("coords", f'{cause}: use coords="{coords}"')
-    if _own_floats(lost, lens, 2**10 * _BLUR).all():
-        return _unfollowed(lost[0], lens.sites[lost[0]])
     return InputError("coords", f"{cause} or any others: merge sites that differ only by rounding")

@@ -64,7 +64,7 @@ class Bisectors:
         return np.where(forward, 1, -1) * np.where(room > 0, np.fmin(u, REACH), REACH)
 
     def enter(self) -> None:
-        """Move the feet that lie outside the domain to where their lines come well into it."""
+        """Move the feet that lie outside the domain into it, where their lines meet it at all."""
         every = np.arange(len(self.feet))
 
         def heights(rows: Indices, t: Floats) -> tuple[Floats, Floats]:
@@ -72,7 +72,7 @@ class Bisectors:
             return -depths, depths
 
         if len(lost := every[~self._holds(every, np.zeros(len(every)))]):
-            t = lowest(heights, np.full(len(lost), -np.inf))
+            t = lowest(heights, np.zeros(len(lost)))
             self.feet[lost] = self.x(lost, t)
             self.spans[lost] -= t[:, None]
 

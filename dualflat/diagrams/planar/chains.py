@@ -18,7 +18,7 @@ NOBODY = -1  # As a cell.
 _NOISE = 1e-3  # Windows.
 _COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
 _BACKS = 2.0 ** np.array([6, 10, 14, 18])
-_RUNGS = 2.0 ** -np.array([0, 2, 5, 10, 20, 40, 80, 160])
+_RUNGS = 2.0 ** -np.r_[0:96:4, 128, 192]
 
 
 class Edges(NamedTuple):
@@ -35,8 +35,7 @@ class Edges(NamedTuple):
     straight : (e,) array of bool
         Which edges are straight in y.
     curves : callable
-        Gives `Curves` for some of the edges. Their ``nodes()`` are parameters from end to end,
-        and ``are_covered(arcs, u)`` says where they have points that a third cell hides.
+        Gives `Curves` for some of the edges. Their ``nodes()`` are parameters from end to end.
     """
 
     sides: Indices
@@ -221,8 +220,7 @@ def _tips(
     """Where to draw each loose end on to, so that it certainly leaves the window or the domain.
 
     A curve stops where floats give out. Beside the domain's edge, a short step crosses that edge.
-    Elsewhere the curve is on its way to infinity, and has become its own tangent; unless it is
-    only covered by a third cell, at a vertex too fine for floats.
+    Elsewhere the curve is on its way to infinity, and has become its own tangent.
     """
     rows = np.arange(len(side))
     ends, u = chords.y[rows, side], chords.u[rows, side]
@@ -241,13 +239,30 @@ def _tips(
     # The very shortest may be rounding noise.
     best = (long * (1 + (lengths > _NOISE))).argmax(axis=1)
     tangents = (secants / np.where(long, lengths, np.nan)[..., None])[rows, best]
-    covered = curves.are_covered(chords.arcs, u + 2.0 ** (2 - curves.bits) * (2 * side - 1))
-    tips = ends + tangents * np.where(covered, window.tolerance, reach + 1)[:, None] * window.size
+    tips = ends + _rounded(tangents * window.size, window) * (reach + 1)[:, None]
+    steps = _crossing_steps(ends, behind[:, -1], lens, window)
+    tips = np.where(np.isnan(steps), tips, ends + steps)
+    return np.where(np.isfinite(tips).all(axis=1, keepdims=True), tips, ends)
+
+
+def _rounded(steps: Floats, window: Window) -> Floats:
+    """Steps (k, 2) with fewer digits, so that parallel asymptotes do not cross by their noise."""
+    grain = 2.0 ** np.floor(np.log2(window.tolerance) - 10)
+    shares = np.abs(steps / window.size)
+    longest = np.take_along_axis(np.abs(steps), shares.argmax(axis=1)[:, None], axis=1)
+    fractions, exponents = np.frexp(steps / longest)
+    return np.ldexp(np.round(fractions / grain) * grain, exponents) * longest * (shares > grain)
+
+
+def _crossing_steps(ends: Floats, behind: Floats, lens: Lens, window: Window) -> Floats:
+    """A short step out of the domain for each curve that ends beside its edge, or else NaN."""
     steps = _COMPASS * window.slack
     trials = ends[:, None, None] + steps[:, None] * _RUNGS[:, None]
-    counts = (~lens.contains(trials.reshape(-1, 2)).reshape(trials.shape[:3])).sum(axis=2)
-    # In a huge window, a curve can give out near a shore as it is leaving it.
-    leaving = window.depths(ends) > 2 * np.fmin(*(window.depths(behind[:, i]) for i in (-2, -1)))
-    beside = counts.any(axis=1) & ~leaving
-    tips[beside] = (ends + 4 * steps[counts.argmax(axis=1)])[beside]
-    return np.where(np.isfinite(tips).all(axis=1, keepdims=True), tips, ends)
+    margins = lens.margins(np.vstack([ends, behind, trials.reshape(-1, 2)]))
+    now, before, tried = np.split(margins, [len(ends), 2 * len(ends)])
+    outside = ~(tried.reshape(*trials.shape[:3], margins.shape[1]) > 0)
+    # In a huge window, a curve can give out near the edge as it is leaving it.
+    moving = (np.abs(ends - behind) > _NOISE * np.abs(ends)).any(axis=1, keepdims=True)
+    leaving = moving & (now >= before) & (now > 0)
+    counts = (outside & ~leaving[:, None, None]).any(axis=3).sum(axis=2)
+    return np.where(counts.any(axis=1, keepdims=True), 4 * steps[counts.argmax(axis=1)], np.nan)

@@ -86,7 +86,10 @@ class Drawing:
             indices, lines, _ = self._pieces.pick(self._pieces.sides[:, 0] == NOBODY).paths()
             lines = shapely.linestrings(self._pieces.points[indices], indices=lines)
             settled[shapely.STRtree(cells).query(lines, "intersects")[1]] = False
-        fill_in(cells, settled, self._pieces, self._outline.shape, self._lens, self._window)
+        twisted = np.append(shapely.is_missing(cells), False)
+        kept = self._inside | twisted[self._pieces.sides].any(axis=1)
+        pieces, inside = self._pieces.pick(kept), self._inside[kept]
+        fill_in(cells, settled, pieces, inside, self._outline.shape, self._lens, self._window)
         return cells
 
     def _cut(self, found: Chains) -> None:

@@ -99,6 +99,12 @@ class Lens:
         """Which points (k, 2) lie strictly inside the domain."""
         return np.logical_and.reduce([*(self.margins(y) > 0).T, np.isfinite(y[:, 0])])
 
+    def reach_for(self, y: Floats) -> None:
+        """Let an iteration for θ go well beyond those of some points that lie in the domain."""
+        if not self.straight and not self.surface.has_balls:
+            x = np.abs(self.position(y[self.contains(y)]))
+            self.surface.horizon = max(self.surface.horizon, 16 * x[x < _EXTREME].max(initial=0))
+
     def in_range(self, y: Floats) -> Mask:
         """Which points (k, 2) have an x that does not overflow."""
         x = np.abs(self.position(y))

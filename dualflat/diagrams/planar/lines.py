@@ -144,52 +144,51 @@ class Lines:
             y[fine] = self._fine.picture(rows[fine], u[fine])
         return y
 
-    def are_covered(self, arcs: Indices, u: Floats) -> Mask:
-        """Never: the hull says exactly where a line ends."""
-        return np.zeros(len(arcs), bool)
-
     def nodes(self) -> tuple[Indices, Floats]:
         """Parameters along each line, from end to end of the part that matters."""
         return self._nodes
 
     def _judge(self, arcs: Indices, u: Floats, y: Floats, tips: Floats) -> tuple[Mask, Mask]:
         """Which lines the points y follow from end to end, and which of the points are needed."""
-        window, places, good = self._window, np.arange(len(arcs)), ~np.isnan(y[:, 0] + u)
-        starts = np.searchsorted(arcs, np.arange(len(tips)))
-        limits = np.array([starts, np.append(starts[1:], len(arcs)) - 1])
-        first = np.minimum.reduceat(np.where(good, places, len(arcs)), starts)
-        last = np.maximum.reduceat(np.where(good, places, -1), starts)
-        followed = np.add.reduceat(good, starts, dtype=int) == last - first + 1
-        needed = np.ones(len(arcs), bool)
-        for way, limit, tip, end in zip(
-            (-1, 1), limits, tips.swapaxes(0, 1), (first, last), strict=True
-        ):
-            loose = np.isnan(tip[:, 0])
-            followed &= loose | good[limit] & window.resolves(tip, np.abs(y[limit] - tip) / 4)
-            rows = np.flatnonzero(loose & followed)
-            trail = end[rows] - way * np.arange(3)[:, None]
-            trail = y[trail.clip(first[rows], last[rows])]
-            open_ended = np.abs(u[limit[rows]]) == REACH
-            done = window.departs(trail[1], trail[0]) | open_ended & self._converges(trail)
-            followed[rows] = done | open_ended & (end == limit)[rows]
-            # Past the first step away from the window, or on a shore, no point is needed.
-            over = np.zeros(len(tips), bool)
-            over[rows[done]] = True
-            later = np.roll(y, -way, axis=0)
-            idle = window.departs(y, later) | window.stranded(y) & window.stranded(later)
-            busy = good & ~idle & (way * places < way * end[arcs])
-            edge = way * np.maximum.reduceat(np.where(busy, way * places, -len(arcs)), starts)
-            edge = np.where(way > 0, np.maximum(edge, first - 1), np.minimum(edge, last + 1))
-            needed &= ~over[arcs] | (way * places <= np.minimum(way * edge + 2, way * end)[arcs])
-        # A line with no u has no point in the domain, unless floats are wrong about that.
-        absent = np.isnan(u[starts]) & np.isnan(tips[..., 0]).all(axis=1)
-        needed[starts[np.add.reduceat(needed, starts, dtype=int) == 0]] = True
-        return followed | absent & ~np.isnan(y[starts, 0]), needed
+        absent = np.isnan(u)
+        seen, y = ~np.isnan(y[:, 0]), np.where(absent[:, None], np.nan, y)
+        forward, late = _ending(arcs, u, y, tips[:, 1], self._window)
+        backward, early = _ending(
+            arcs[-1] - arcs[::-1], u[::-1], y[::-1], tips[::-1, 0], self._window
+        )
+        fresh, good = np.append(True, arcs[1:] != arcs[:-1]), seen & ~absent
+        runs = np.bincount(arcs, good & (fresh | ~np.roll(good, 1)))
+        followed, needed = forward & backward[::-1] & (runs == 1), late & early[::-1]
+        needed[fresh] |= np.bincount(arcs, needed) == 0
+        # Floats may be wrong that an edge misses the domain, if it has a vertex or no clear foot.
+        return followed | (absent & seen)[fresh] & np.isnan(tips).all(axis=(1, 2)), needed
 
-    def _converges(self, trail: Floats) -> Mask:
-        """Whether steps that shrink like those to the first of three points (3, k, 2) soon end."""
-        late, early = np.abs(np.diff(trail, axis=0) / self._window.slack).max(axis=2)
-        return (late * late <= 4 * (early - late)) & (trail[1] != trail[2]).any(axis=1)
+
+def _ending(arcs: Indices, u: Floats, y: Floats, tips: Floats, window: Window) -> tuple[Mask, Mask]:
+    """Which lines the points y follow to their last ends, and which points that takes.
+
+    A line ends at its vertex, or by leaving the window, or by closing in on the domain's edge.
+    """
+    places = np.arange(len(arcs))
+    starts = np.searchsorted(arcs, np.arange(len(tips)))
+    stops = np.append(starts[1:], len(arcs)) - 1
+    last = np.maximum.reduceat(np.where(np.isnan(y[:, 0]), -1, places), starts).clip(starts)
+    end, before, earlier = y.take((last - np.arange(3)[:, None]).clip(starts), axis=0)
+    late, early = (
+        np.abs(step / window.slack) @ [1, 1] for step in (end - before, before - earlier)
+    )
+    closes = (late <= 3 / 4 * early) & (late * late <= 4 * (early - late)) & (last >= starts + 2)
+    loose, endless = np.isnan(tips[:, 0]), np.abs(u[stops]) == REACH
+    done = loose & (window.departs(before, end) | endless & closes)
+    arrives = (last == stops) & np.where(loose, endless, window.resolves(tips, abs(end - tips) / 4))
+
+    # Of the last steps, which lead away from one side or along a shore, only the first matters.
+    later, sides, stranded = np.roll(y, -1, axis=0), window.sides(y), window.stranded(y)
+    idle = window.departs(y, later) & (sides & sides[last][arcs] != 0)
+    idle |= stranded & np.roll(stranded, -1)
+    busy = np.where(~idle & (places < last[arcs]), places, -1)
+    cut = np.minimum(np.maximum(np.maximum.reduceat(busy, starts) + 2, starts + 1), last)
+    return done | arrives, places <= np.where(done, cut, stops)[arcs]
 
 
 def _rungs(limits: Floats) -> tuple[Indices, Floats]:

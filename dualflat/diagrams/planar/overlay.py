@@ -7,6 +7,8 @@ goes to the cell of a point deep inside it; any other to its site, or to the cel
 
 from __future__ import annotations
 
+import itertools
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,39 +18,50 @@ from dualflat.diagrams.planar.audit import shown_sites
 from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
-from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.runtime.threads import blocks
+
+_MOST_KNOTS = 32
+_BLOCK = 256
 
 
 def fill_in(
-    cells: Any, settled: Mask, chains: Chains, region: Any, lens: Lens, window: Window
+    cells: Any, settled: Mask, chains: Chains, inside: Mask, region: Any, lens: Lens, window: Window
 ) -> None:
-    """Write the cells that are not `settled`. A settled one that they disturb is done again too."""
+    """Write the cells that are not `settled`. A settled one that they disturb is done again too.
+
+    The chains that are not `inside` the region only close gaps that rounding may have left.
+    """
     # Scaling by powers of two is exact, and makes lengths along both axes comparable.
     scale = 2.0 ** -np.frexp(window.size)[1]
     region = shapely.transform(region, lambda y: y * scale)
     shapely.prepare(region)
-    left, right = chains.sides.T
-    settled[chains.sides[(right != NOBODY) & (settled[left] != settled[right])]] = False
-    while True:
-        points, lines, sides = _linework(chains, settled, scale)
-        faces = _faces(shapely.multilinestrings(shapely.linestrings(points, indices=lines)))
+    rim = chains.sides[:, 1] == NOBODY
+    walls = chains.sides[inside & ~rim]
+    for layers in itertools.count(1):
+        for _ in range(layers**2):
+            settled[walls[~settled[walls].all(axis=1)]] = False
+        chosen = np.flatnonzero(rim | ~settled[chains.sides].all(axis=1))
+        indices, lines, _ = chains.pick(chosen).paths()
+        points, first = chains.points[indices] * scale, np.flatnonzero(lines[1:] == lines[:-1])
+        segments, sources = points[first[:, None] + [0, 1]], chosen[lines[first]]
+        sides = np.where(rim[sources, None], NOBODY, chains.sides[sources])
+        faces = _faces(_noded(shapely.linestrings(points, indices=lines), segments))
         spots = shapely.get_coordinates(shapely.point_on_surface(faces))
-        inside = shapely.contains_xy(region, spots)
-        faces, spots = faces[inside], spots[inside]
-        first = np.flatnonzero(lines[1:] == lines[:-1])
-        sides = np.where(sides[:, 1:] == NOBODY, NOBODY, sides)
-        owners, whole = _vote(faces, points, first, sides[lines[first]])
-        free = np.flatnonzero((owners == NOBODY) | ~settled[owners])
-        faces, spots = faces[free], spots[free]
+        held = shapely.contains_xy(region, spots)
+        owners, whole = _vote(faces[held], segments, sides, settled)
+        free = (owners == NOBODY) | ~settled[owners]
+        faces, spots = faces[held][free], spots[held][free]
         owners = _checked(owners[free], faces, spots, ~settled, scale, lens, window)
 
         # A settled cell is disturbed if its boundary is cut, or if it is given a face.
-        suspects = np.append(sides[lines[first[~whole]]], owners)
+        suspects = np.append(sides[~whole & inside[sources]], owners)
         if not settled[suspects := suspects[suspects != NOBODY]].any():
             break
         settled[suspects] = False
-    cells[~settled], kept = shapely.Polygon(), owners != NOBODY
-    _gather(cells, shapely.transform(faces[kept], lambda y: y / scale), owners[kept])
+    faces, owners = _dissolved(faces[owners != NOBODY], owners[owners != NOBODY])
+    cells[~settled] = shapely.Polygon()
+    _gather(cells, shapely.transform(faces, lambda y: y / scale), owners)
 
 
 def _checked(
@@ -77,51 +90,72 @@ def _checked(
     return owners
 
 
-def _linework(chains: Chains, settled: Mask, scale: Floats) -> tuple[Floats, Indices, Indices]:
-    """The points of the unsettled chains and the outline, their lines, and the lines' sides."""
-    left, right = chains.sides.T
-    chains = chains.pick((right == NOBODY) | ~(settled[left] & settled[right]))
-    indices, lines, _ = chains.paths()
-    return chains.points[indices] * scale, lines, chains.sides
+def _noded(lines: Any, segments: Floats) -> Any:
+    """The lines, which consist of the segments (k, 2, 2), cut wherever they cross.
+
+    Each rounded crossing can make new ones. Where many lie within rounding of each other that
+    never ends, and points are snapped together instead.
+    """
+    linework = shapely.multilinestrings(lines)
+    if _knots(segments) <= _MOST_KNOTS:
+        with suppress(shapely.errors.GEOSException):
+            return shapely.node(linework)
+    return shapely.union_all(linework)
+
+
+def _knots(segments: Floats) -> int:
+    """How many segments cross the line of a neighbour, and stay within rounding of it."""
+    tree, count = shapely.STRtree(shapely.linestrings(segments)), 0
+    for block in blocks(len(segments), _BLOCK):
+        rows, others = tree.query(tree.geometries[block])
+        first, second = segments[block].take(rows, axis=0), segments.take(others, axis=0)
+        (x, y), (dx, dy) = (second - first[:, :1]).T, (first[:, 1] - first[:, 0]).T
+        gaps, (wide, high) = x * dy - y * dx, 4 * ROUNDING * np.abs(second).T
+        close = (np.abs(gaps) < wide * np.abs(dy) + high * np.abs(dx)).all(axis=0)
+        count += np.count_nonzero(close & (gaps[0] * gaps[1] < 0))
+    return count
 
 
 def _faces(linework: Any) -> Any:
-    """The bounded faces of some lines, each with its inside on the left."""
-    try:
-        noded = shapely.node(linework)
-    except shapely.errors.GEOSException:  # Rounded crossings keep making new ones; this one snaps.
-        noded = shapely.union_all(linework)
-    return shapely.orient_polygons(shapely.get_parts(shapely.polygonize([noded])))
+    """The bounded faces of some noded lines, each with its inside on the left."""
+    return shapely.orient_polygons(shapely.get_parts(shapely.polygonize([linework])))
 
 
-def _vote(faces: Any, points: Any, first: Indices, sides: Indices) -> tuple[Indices, Mask]:
-    """The cell that most of each face's boundary names, and which segments are uncut.
-
-    The segments run from ``points[first]`` to the next point, and have the cells `sides`.
-    """
+def _borders(faces: Any) -> tuple[Floats, Indices]:
+    """The segments (k, 2, 2) round some faces, and the face on the left of each."""
     rings, face_of = shapely.get_rings(faces, return_index=True)
     corners, ring_of = shapely.get_coordinates(rings, return_index=True)
-    start = np.flatnonzero(ring_of[1:] == ring_of[:-1])
-    names = np.unique(np.concatenate([points, corners]).view(complex), return_inverse=True)[
-        1
-    ].ravel()
-    keys = np.minimum(names[:-1], names[1:]) * len(names) + np.maximum(names[:-1], names[1:])
-    given, found = keys[first], keys[len(points) + start]
-    order = np.argsort(given)
-    source = order[np.searchsorted(given, found, sorter=order).clip(max=len(order) - 1)]
-    cut = given[source] != found
-    whole = np.isin(given, found[~cut]) | (names[first] == names[first + 1])
+    first = np.flatnonzero(ring_of[1:] == ring_of[:-1])
+    return corners[first[:, None] + [0, 1]], face_of[ring_of[first]]
 
+
+def _find(wanted: Floats, among: Floats) -> Indices:
+    """The place of each segment among some others, in the same direction, or −1."""
+    both = np.concatenate([among, wanted]).reshape(-1, 2).view(complex)
+    ends = np.unique(both, return_inverse=True)[1].reshape(-1, 2)
+    _, firsts, same = np.unique(ends @ [len(both), 1], return_index=True, return_inverse=True)
+    places = firsts[same[len(among) :]]
+    return np.where(places < len(among), places, -1)
+
+
+def _vote(faces: Any, segments: Floats, sides: Indices, settled: Mask) -> tuple[Indices, Mask]:
+    """The cell that most of each face's boundary names, and which of the segments are uncut.
+
+    A settled cell wins only where no other is named.
+    """
+    borders, voters = _borders(faces)
+    source = _find(borders, np.concatenate([segments, segments[:, ::-1]]))
+    cut, source = source < 0, source % len(segments)
+    whole = _find(segments, np.concatenate([borders, borders[:, ::-1]])) >= 0
+    whole |= (segments[:, 0] == segments[:, 1]).all(axis=1)
     if cut.any() and len(broken := np.flatnonzero(~whole)):
-        tree = shapely.STRtree(shapely.linestrings(points[first[broken, None] + [0, 1]]))
-        middles = shapely.points(corners[start[cut]] / 2 + corners[start[cut] + 1] / 2)
-        source[cut] = broken[tree.nearest(middles)]
-    steps = corners[start + 1] - corners[start]
-    against = (steps * np.diff(points, axis=0)[first[source]]).sum(axis=1) < 0
+        tree = shapely.STRtree(shapely.linestrings(segments[broken]))
+        source[cut] = broken[tree.nearest(shapely.points((borders[cut] / 2).sum(axis=1)))]
+    steps = borders[:, 1] - borders[:, 0]
+    against = (steps * (segments[source, 1] - segments[source, 0])).sum(axis=1) < 0
     votes = sides[source, against.astype(int)]
-    cast = votes != NOBODY
-    voters, votes = face_of[ring_of[start[cast]]], votes[cast]
-    return _winners(voters, votes, np.hypot(*steps[cast].T), len(faces)), whole
+    cast, weights = votes != NOBODY, np.where(settled[votes], -1, np.hypot(*steps.T))
+    return _winners(voters[cast], votes[cast], weights[cast], len(faces)), whole
 
 
 def _winners(faces: Indices, cells: Indices, weights: Floats, count: int) -> Indices:
@@ -134,15 +168,24 @@ def _winners(faces: Indices, cells: Indices, weights: Floats, count: int) -> Ind
     return owners
 
 
+def _dissolved(faces: Any, owners: Indices) -> tuple[Any, Indices]:
+    """The faces without the borders between those of one cell. A union could move points."""
+    borders, left = _borders(faces)
+    twins = _find(borders[:, ::-1], borders)
+    inner = (twins >= 0) & (owners[left] == owners[left[twins]])
+    if not inner.any():
+        return faces, owners
+    once = ~inner & (twins < np.arange(len(twins)))
+    merged = _faces(shapely.multilinestrings(shapely.linestrings(borders[once])))
+    around, face_of = _borders(merged)
+    sources = _find(around[np.unique(face_of, return_index=True)[1]], borders)
+    return merged[sources >= 0], owners[left[sources[sources >= 0]]]
+
+
 def _gather(cells: Any, faces: Any, owners: Indices) -> None:
     alone = np.bincount(owners)[owners] == 1
     cells[owners[alone]] = faces[alone]
     if not alone.all():
         order = np.flatnonzero(~alone)[np.argsort(owners[~alone], kind="stable")]
         ids, groups = np.unique(owners[order], return_inverse=True)
-        merged = shapely.multipolygons(faces[order], indices=groups)
-        touching = ~shapely.is_valid(merged)
-        merged[touching] = shapely.orient_polygons(
-            shapely.union_all(merged[touching, None], axis=1)
-        )
-        cells[ids] = merged
+        cells[ids] = shapely.multipolygons(faces[order], indices=groups)

@@ -16,6 +16,7 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 _SQUARE = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+_MOST_ZOOMS = 24
 _GRID = np.stack(np.meshgrid(*[np.linspace(0, 1, 9)] * 2), axis=-1).reshape(-1, 2)
 
 
@@ -58,6 +59,30 @@ class Outline:
         if not self._is_box:
             held[held] = shapely.contains_xy(self.shape, first[held], second[held])
         return held
+
+
+def framed(given: Any, tolerance: float, lens: Lens) -> Window:
+    """A window, narrowed if the domain is a speck in it, so that cells keep their shapes."""
+    window = whole = Window(given, tolerance, lens)
+    lens.reach_for(whole.low + _GRID * whole.size)
+    for _ in range(_MOST_ZOOMS):
+        held = _GRID[lens.contains(window.low + _GRID * window.size)]
+        if len(held) and (np.ptp(held, axis=0) > 1 / 8).all():
+            break
+        bounds = np.reshape(visible(lens, window, lambda: lens.sites).bounds, (2, 2))
+        room = (bounds[1] - bounds[0]) / 8 + 8 * window.slack
+        bounds = (bounds + [[-1], [1]] * room).clip(window.low, window.high)
+        if not (bounds[1] - bounds[0] < window.size / 2).any():
+            break
+        window = Window(given, tolerance, lens, bounds)
+    if window is whole:
+        return whole
+    # A part that was too thin to see may go on beyond the narrower box.
+    low, high = np.reshape(visible(lens, window, lambda: lens.sites).bounds, (2, 2))
+    clear = ((low > window.low) | (low <= whole.low)) & (
+        (high < window.high) | (high >= whole.high)
+    )
+    return window if clear.all() else whole
 
 
 def visible(lens: Lens, window: Window, needed: Callable[[], Floats]) -> Any:
@@ -158,11 +183,17 @@ class _Rim:
         ends = np.column_stack([np.interp(u, np.arange(5), axis) for axis in self.corners.T])
         out = np.flatnonzero(~self.lens.contains(ends))
         rays = ends[out] - self.centre
-        shares, _ = last_good(
-            lambda rows, at: self.lens.contains(self.centre + at[:, None] * rays[rows]),
-            np.zeros(len(out)),
-            np.ones(len(out)),
-            self.bits,
-        )
+        shares, beyond, rows = np.zeros(len(out)), np.ones(len(out)), np.arange(len(out))
+        for _ in range(_MOST_ZOOMS):  # A domain far smaller than the window needs more bits.
+            shares[rows], beyond[rows] = last_good(
+                lambda i, at, rays=rays[rows]: self.lens.contains(
+                    self.centre + at[:, None] * rays[i]
+                ),
+                shares[rows],
+                beyond[rows],
+                self.bits,
+            )
+            if not len(rows := np.flatnonzero(beyond - shares > shares / 2**10)):
+                break
         ends[out] = self.centre + shares[:, None] * rays
         return ends

@@ -13,9 +13,9 @@ from dualflat.diagrams.planar.drawing import Drawing
 from dualflat.diagrams.planar.fans import Fans, strip_edges
 from dualflat.diagrams.planar.lens import Lens, SliceLens
 from dualflat.diagrams.planar.lines import straightened
-from dualflat.diagrams.planar.region import visible
+from dualflat.diagrams.planar.region import framed, visible
 from dualflat.diagrams.planar.rings import no_collection, polygons
-from dualflat.diagrams.planar.window import Window, around
+from dualflat.diagrams.planar.window import around
 from dualflat.diagrams.slices import Slice
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.errors import one_of
@@ -52,7 +52,7 @@ def visible_region(
 ) -> Any:
     """The part of a window that lies in the domain: what the cells tile, within the tolerance."""
     lens = _lens(diagram, coords)
-    return visible(lens, Window(window, tolerance, lens), lambda: np.zeros((0, 2)))
+    return visible(lens, framed(window, tolerance, lens), lambda: np.zeros((0, 2)))
 
 
 def _lens(diagram: Any, coords: str) -> Lens:
@@ -70,7 +70,7 @@ class _Tiling:
 
     def __init__(self, diagram: Any, window: Any, coords: str, tolerance: float) -> None:
         self._diagram, self._lens = diagram, _lens(diagram, coords)
-        self._window = Window(window, tolerance, self._lens)
+        self._window = framed(window, tolerance, self._lens)
         self._every = np.ones(len(self._lens.surface.lift), bool)
         self._is_curved, self._fans = hasattr(diagram, "curved_edges"), None
         if not self._is_curved and diagram.envelope.rank == 2:

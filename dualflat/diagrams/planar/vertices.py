@@ -51,7 +51,7 @@ def place(triples: Indices, lens: Lens, window: Window) -> tuple[Floats, Floats]
 
 
 def merge(pairs: Indices, doubts: Floats) -> Indices:
-    """New names for vertices, of which the `pairs` (2, k) become one: that with the least doubts."""
+    """New names for the vertices. Those joined by `pairs` (2, k) take that of the surest."""
     from scipy.sparse.csgraph import connected_components
 
     members, places = np.unique(pairs, return_inverse=True)

@@ -34,6 +34,8 @@ class Shore(NamedTuple):
 class Window:
     """A polygon, its bounding box, and how far a sampled curve may stray in it.
 
+    `bounds` replace that box, if the domain lies within them.
+
     Attributes
     ----------
     shape : Shapely polygon or multipolygon
@@ -46,12 +48,12 @@ class Window:
         The flat sides of the domain, if curves can crowd along them.
     """
 
-    def __init__(self, window: Any, tolerance: float, lens: Lens) -> None:
+    def __init__(self, window: Any, tolerance: float, lens: Lens, bounds: Any = None) -> None:
         window = around(lens.sites) if window is None else window
         self.periods = lens.periods
         self.shape = _polygon(window) if isinstance(window, shapely.Geometry) else _box(window)
         shapely.prepare(self.shape)
-        self.low, self.high = np.reshape(self.shape.bounds, (2, 2))
+        self.low, self.high = np.reshape(self.shape.bounds if bounds is None else bounds, (2, 2))
         self.size, self.centre = self.high - self.low, self.low / 2 + self.high / 2
         self.is_box = not isinstance(window, shapely.Geometry)
         self.tolerance = _tolerance(tolerance)
@@ -88,15 +90,8 @@ class Window:
 
     def stranded(self, y: Floats) -> Mask:
         """Which points (k, 2) are so near a shore that curves may as well end there."""
-        return self.depths(y) < 1
-
-    @np.errstate(all="ignore")
-    def depths(self, y: Floats) -> Floats:
-        """How many times its floor each point (k, 2) is above the nearest shore."""
-        depths = np.full(len(y), np.inf)
-        for shore in self.shores:
-            depths = np.minimum(depths, shore.heights(y) / shore.floor)
-        return depths
+        below = (shore.heights(y) < shore.floor for shore in self.shores)
+        return np.logical_or.reduce([np.zeros(len(y), bool), *below])
 
     def turns(self, steps: Floats) -> Floats:
         """The nearest whole number of periods in each of an array (..., 2) of steps."""
