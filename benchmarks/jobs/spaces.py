@@ -57,6 +57,7 @@ def _(n):
         first = efax.NormalVP(p[:, :1], p[:, 1:] ** 2).to_exp()
         return first.kl_divergence(efax.NormalVP(q.T[:1], q.T[1:] ** 2).to_nat())
 
+    assert np.allclose(theirs(p, q), normal_kl(p[:, None], q))
     return {
         "dualflat": matrix(dualflat.Normal(), p, q),
         "efax, jit, float64": lambda: theirs(p, q).block_until_ready(),

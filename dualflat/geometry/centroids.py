@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dualflat.geometry.kinds import facing, weighted
-from dualflat.geometry.means import combine
+from dualflat.geometry.kinds import facing, paired, weighted
+from dualflat.geometry.means import combine, means
 from dualflat.runtime.errors import InputError, first_row, real_array
 from dualflat.spaces import Points, common_space, divergence
 from dualflat.spaces.bregman import broadcast_shape
@@ -36,13 +36,15 @@ def geodesic(p: Points, q: Points, t: ArrayLike, *, kind: str = "dual") -> Point
     if not (finite := np.isfinite(t)).all():
         raise InputError("t", f"must be finite, but is {t[~finite][0]}", first_row(~finite))
     try:
-        np.broadcast_shapes(shape, t.shape)
+        whole = np.broadcast_shapes(shape, t.shape)
     except ValueError:
         cause = f"the shape {t.shape} does not broadcast against {shape}. Try t[:, None]"
         raise InputError("t", cause) from None
-    coords = p.coords if p.coords == q.coords else "params"
-    ends = np.stack([x.to(coords).broadcast_to(shape).values for x in (p, q)], axis=-2)
-    path = combine(facing(Points(p.space, ends, coords), kind), np.stack([1 - t, t], axis=-1))
+    shares = np.empty((2, *whole))
+    np.subtract(1, t, out=shares[:1])
+    shares[1] = t
+    ends = paired(p, q, whole if p.size * q.size > 1 else ())
+    path = means(facing(ends, kind), shares.reshape(2, -1)).reshape(whole)
     if not np.isfinite(path.values).all():
         lost = ~np.isfinite(path.values).all(axis=-1)
         cause = f"the geodesic is outside the domain at {np.broadcast_to(t, lost.shape)[lost][0]}"
@@ -114,7 +116,9 @@ def decompose(
     """
     common_space(p=p, points=points)
     points, checked = weighted(points, weights)
-    points, checked = facing(points, kind)[checked > 0], checked[checked > 0]
+    points = facing(points, kind)
+    if not checked.all():
+        points, checked = points[checked > 0], checked[checked > 0]
     centre = combine(points, checked)
     excess = checked.sum() * divergence(facing(p, kind), centre)
     return Decomposition(facing(centre, kind), float(checked @ divergence(centre, points)), excess)

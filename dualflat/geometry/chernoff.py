@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.geometry.centroids import geodesic
-from dualflat.spaces import Points, kl
+from dualflat.geometry.kinds import paired
+from dualflat.geometry.means import means
+from dualflat.geometry.roots import roots
+from dualflat.spaces import Points, divergence
 from dualflat.spaces.bregman import broadcast_shape
 from dualflat.spaces.points import Array
 
@@ -47,30 +49,30 @@ def chernoff(p: Points, q: Points) -> Chernoff:
     >>> print(found.point.params.round(9), found.information.round(9), found.alpha.round(9))
     [1. 1.] 0.5 0.5
     """
-    from scipy.optimize.elementwise import find_root
-
     shape = broadcast_shape(p, q)
-    p, q = (x.broadcast_to(shape).reshape(-1) for x in (p, q))
+    ends = paired(p, q, shape)
     # Far from the origin, the point between two close ones needs more digits than they have.
-    offset = p.params[:, list(p.space.location)]
-    p, q = p.shifted(-offset), q.shifted(-offset)
+    offset = ends[0].params[:, list(p.space.location)]
+    ends = ends.shifted(-offset).dual
 
-    def sides(alpha: Array, rows: Any) -> tuple[Points, Array, Array]:
-        between = geodesic(q[rows], p[rows], alpha, kind="primal")
-        return between, kl(between, p[rows]), kl(between, q[rows])
+    def sides(alpha: Array, rows: Any) -> tuple[Points, Array]:
+        """The points between, and their KL to p and to q."""
+        pairs = Points(ends.space, ends.values.take(rows, axis=1), ends.coords)
+        between = means(pairs, np.array([alpha, 1 - alpha]))
+        return between.dual, divergence(between, pairs)
 
-    @np.errstate(invalid="ignore")
     def imbalance(alpha: Array, rows: Any) -> Array:
-        _, to_p, to_q = sides(alpha, rows.astype(int))
-        return np.nan_to_num(np.sqrt(to_p) - np.sqrt(to_q), posinf=1e100, neginf=-1e100)
+        to_p, to_q = np.sqrt(np.minimum(sides(alpha, rows)[1], 1e200))
+        return to_p - to_q
 
-    rows = np.arange(len(p))
-    found = find_root(imbalance, (_END, 1 - _END), args=(rows,), tolerances={"xrtol": 1e-13})
-    low, high = found.f_bracket
-    alpha = np.select(
-        [(low == 0) & (high == 0), found.success, high > 0], [0.5, found.x, 1 - _END], _END
+    rows = np.arange(ends.shape[1])
+    first, last = imbalance(np.repeat([_END, 1 - _END], len(rows)), np.tile(rows, 2)).reshape(2, -1)
+    alpha = np.where((first == 0) & (last == 0), 0.5, np.where(last >= 0, 1 - _END, _END))
+    inner = np.flatnonzero((first > 0) & (last < 0))
+    alpha[inner] = roots(
+        lambda x, some: imbalance(x, inner[some]), (_END, first[inner]), (1 - _END, last[inner])
     )
-    point, to_p, to_q = sides(alpha, rows)
+    point, (to_p, to_q) = sides(alpha, rows)
     # This mean is stationary in both α and the point, so their rounding hardly shows.
     information = alpha * to_p + (1 - alpha) * to_q
     return Chernoff(

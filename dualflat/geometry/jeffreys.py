@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,7 +11,10 @@ from dualflat.spaces import Points, divergence
 from dualflat.spaces.points import Array
 
 _MOST_STEPS = 200
-_LENGTHS = 2.0 ** np.arange(2, -40, -1)
+_LENGTHS = np.append(0, 2.0 ** np.arange(2, -40, -1))
+_TIMES = np.concatenate([[0], 2.0 ** np.arange(0, -40, -1), 1 - 2.0 ** np.arange(-2, -40, -1)])
+# A step this short in the Fisher metric, and half the last at most, needs no line search.
+_SAFE = 1e-3
 
 
 def jeffreys_centroid(points: Points, *, weights: ArrayLike | None = None) -> Points:
@@ -42,33 +43,35 @@ def jeffreys_centroid(points: Points, *, weights: ArrayLike | None = None) -> Po
     def cost(c: Points) -> Array:
         return divergence(c, right) + divergence(left, c)
 
-    def slope(theta: Array) -> Array:
-        eta, _, metric = space.trace(theta, "theta", ("eta",), jacobian=True)[0]
-        return eta - right.eta + np.einsum("...ij,...j->...i", metric, theta - left.theta)
-
-    t = np.concatenate([[0], _LENGTHS[2:], 1 - _LENGTHS[4:]])
-    trials = Points.concatenate([geodesic(left, right, t, kind=k) for k in ("dual", "primal")])
-    best = trials[np.argmin(cost(trials))].to("theta")
+    trials = Points.concatenate([geodesic(left, right, _TIMES, kind=k) for k in ("dual", "primal")])
+    best, before = trials[np.argmin(cost(trials))].theta, np.inf
     for _ in range(_MOST_STEPS):
-        step, size = _newton_step(slope, best)
-        if size < 1e-7:  # Closer than the cost can tell, and one step from rounding.
-            best = Points(space, best.values + step, "theta")
-            break
-        theta = best.values + np.outer([0, *_LENGTHS], step)
-        trials = Points(space, theta[space.contains(theta, "theta")], "theta")
-        if not (choice := np.argmin(cost(trials))):
-            break
-        best = trials[choice]
-    return best.to("params").shifted(offset)
+        step, size = _newton_step(best, left, right)
+        if size > max(min(_SAFE, before / 2), 1e-7):
+            theta = best + np.outer(_LENGTHS, step)
+            theta = theta[space.contains(theta, "theta")]
+            if not (choice := np.argmin(cost(Points(space, theta, "theta").to("params")))):
+                break
+            best = theta[choice]
+        else:
+            best = best + step
+            if size <= 1e-7:  # Closer than the cost can tell, and one step from rounding.
+                break
+        before = size
+    return Points(space, best, "theta").to("params").shifted(offset)
 
 
-def _newton_step(slope: Callable[[Array], Array], at: Points) -> tuple[Array, float]:
+def _newton_step(theta: Array, left: Points, right: Points) -> tuple[Array, float]:
     """A downhill step in θ, and its length in the Fisher metric."""
-    frame, reach = np.linalg.inv(np.linalg.cholesky(at.metric)), 1e-2
-    while not at.space.contains(at.values + reach * np.vstack([frame, -frame]), "theta").all():
+    space, d = left.space, len(theta)
+    frame = np.linalg.inv(np.linalg.cholesky(Points(space, theta, "theta").metric))
+    axes, reach = np.concatenate([frame, -frame, np.zeros((1, d))]), 1e-2
+    while not space.contains(theta + reach * axes[:-1], "theta").all():
         reach /= 16
-    probes = 1e-3 * reach * frame
-    hessian = (slope(at.values + probes) - slope(at.values - probes)) @ frame.T / (2e-3 * reach)
-    curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
-    step = -axes @ (axes.T @ frame @ slope(at.values) / np.maximum(np.abs(curvatures), 1e-9))
+    probes = theta + 1e-3 * reach * axes
+    eta, _, metric = space.trace(probes, "theta", ("eta",), jacobian=True)[0]
+    slopes = (eta - right.eta + np.vecdot(metric, (probes - left.theta)[:, None])) @ frame.T
+    hessian = (slopes[:d] - slopes[d:-1]) / (2e-3 * reach)
+    curvatures, turn = np.linalg.eigh((hessian + hessian.T) / 2)
+    step = -turn @ (slopes[-1] @ turn / np.maximum(np.abs(curvatures), 1e-9))
     return step @ frame, float(np.linalg.norm(step))

@@ -25,13 +25,21 @@ def single(point: Points, argument: str) -> Points:
     return point.reshape(())
 
 
+def paired(p: Points, q: Points, shape: tuple[int, ...]) -> Points:
+    """Two rows of points: p and q, broadcast to `shape` and flattened."""
+    coords = p.coords if p.coords == q.coords else "params"
+    values = np.empty((2, *shape, len(p.space.symbols(coords))))
+    values[0], values[1] = p.to(coords).values, q.to(coords).values
+    return Points(p.space, values.reshape(2, -1, values.shape[-1]), coords)
+
+
 def weighted(points: Points, weights: Any) -> tuple[Points, Array]:
     """Check a list of points and their weights, which are 1 by default."""
     common_space(points=points)
     if points.ndim > 1 or not points.size:
         raise InputError("points", f"must be a list of points, but has the shape {points.shape}")
     if weights is None:
-        return points.reshape(-1), np.ones(points.size)
+        return points.reshape(-1), np.broadcast_to(1.0, points.size)
     checked = one_per_row(weights, points.size, "weights", sign="non-negative")
     if not checked.any():
         raise InputError("weights", "are all zero")

@@ -2,79 +2,107 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
-from dualflat.spaces import Points, accuracy
+from dualflat.spaces import Points, Space, accuracy
 from dualflat.spaces.numeric import refine
-from dualflat.spaces.numeric.arithmetic import BALLS, ROUNDING, to_balls
+from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, to_balls
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
+from dualflat.spaces.tracing import in_blocks, store
 
 _TOLERANCE = 1e-11
-_MANY = 4096
+_MANY = 2048
 
 # A geometric mean takes a step from the edge to the power of a weight, however small that is.
 _STEPS = (-(2**80), -(2**81))
 
 
-@np.errstate(all="ignore")
 def combine(points: Points, weights: Array) -> Points:
-    """The points whose η is the weighted mean over the last axis. NaN outside the domain.
+    """`means` over the last axis of points and weights that broadcast to (..., n)."""
+    *shape, n = whole = np.broadcast_shapes(points.shape, weights.shape)
+    rows = points.values if points.ndim == 1 else points.broadcast_to(whole).values
+    columns = Points(
+        points.space, rows.reshape(-1, n, rows.shape[-1]).swapaxes(0, 1), points.coords
+    )
+    weights = weights if weights.shape == whole else np.broadcast_to(weights, whole)
+    return means(columns, weights.reshape(-1, n).T).reshape(shape)
 
-    The shapes of `points` and `weights` broadcast to (..., n). Weights need not sum to 1.
+
+def means(points: Points, weights: Array) -> Points:
+    """The m points whose η are the weighted means of columns. NaN outside the domain.
+
+    The points have the shape (n, m) or (n, 1), and the weights (n, m). They need not sum to 1.
     """
-    space, shares = points.space, weights / np.einsum("...i->...", weights)[..., None]
-    shape = np.broadcast_shapes(points.shape, shares.shape)
+    space, (n, m) = points.space, weights.shape
+    points = points.to("params") if space.location else points
+    params, shared = np.empty((m, len(space.params))), points.shape[1] == 1
     # Many means of the same few points, as along a geodesic, first try without a frame for each.
-    hasty = bool(space.location) and math.prod(shape) > max(points.size, _MANY)
-    if hasty or not space.location:
-        params, error, margins = _in_floats(points, shares)
-    else:
-        location = list(space.location)
-        offset = _dot(shares, points.params[..., location])
-        local = points.broadcast_to(shape).shifted(-offset[..., None, :])
-        params, error, margins = _in_floats(local, shares)
-        params[..., location] += offset
-        error[..., location] = 0
+    hasty = bool(space.location) and shared and m > _MANY
 
-    tolerance = _TOLERANCE / 100 if hasty else _TOLERANCE
-    doubtful = _any(~((error <= tolerance * np.abs(params)) & np.isfinite(params)))
-    outside = _any(margins.value < -margins.error) & _any(shares < 0)
-    if (doubtful := doubtful & ~outside).any():
-        some, chosen = (
-            points.broadcast_to(shape)[doubtful],
-            np.broadcast_to(weights, shape)[doubtful],
-        )
-        params[doubtful] = (
-            combine(some, chosen).values if hasty else _in_balls(some, chosen, params[doubtful])
-        )
-    params[outside] = np.nan
+    def fill(block: slice) -> Any:
+        own, shares = points if shared else points[:, block], weights[:, block]
+        found, doubtful = _in_floats(own, shares / shares.sum(axis=0), hasty)
+        store(params[block], found)
+        return doubtful.nonzero()[0] + block.start
+
+    width = max(n, params.shape[1]) if hasty else n * params.shape[1]
+    if m and (rows := np.concatenate(in_blocks(fill, m, width))).size:
+        some, chosen = points.broadcast_to((n, m))[:, rows], weights[:, rows]
+        if hasty:
+            params[rows] = means(some, chosen).values
+        else:
+            flipped = Points(space, some.values.swapaxes(0, 1), some.coords)
+            params[rows] = _in_balls(flipped, chosen.T, params[rows])
     return Points(space, params)
 
 
-def _in_floats(points: Points, shares: Array) -> tuple[Array, Array, Traced]:
-    """The means' parameters, bounds on their errors, and their margins from the domain's edges."""
-    eta, error, _ = points.space.trace(points.values, points.coords, ("eta",), error=0)[0]
-    error += 8 * ROUNDING * np.abs(eta)
+def _in_floats(points: Points, shares: Array, hasty: bool) -> tuple[Array, Any]:
+    """The means' parameters (width, m), and which of them may have lost digits."""
+    space, columns = points.space, points.values.transpose(2, 0, 1)
+    location = [] if hasty else list(space.location)
+    offset = np.zeros((len(columns), shares.shape[1] if location else 1))
+    for index in location:
+        offset[index] = _mixed(columns[index][None], shares)
+
+    def partial_sums(rows: slice) -> tuple[Array, Array]:
+        local = np.subtract(columns[:, rows], offset[:, None], order="C")
+        return _mean_eta(space, points.coords, local, shares[rows])
+
+    sums = in_blocks(partial_sums, len(shares), offset.size)
+    eta = Traced(*(sums[0] if len(sums) == 1 else np.sum(sums, axis=0)))
+    ((params, error, _),) = space._evaluate(("params",), "eta", eta, FLOATS)
+    good = error <= _TOLERANCE / (20 if hasty else 2) * np.abs(params)
+    if location:
+        good[location], params = True, params + offset
+    doubtful = ~(good & np.isfinite(params)).all(axis=0)
+    if shares.min() < 0:
+        (margins,) = space._evaluate(("domain",), "eta", eta, FLOATS)
+        outside = (margins.value < -2 * margins.error).any(axis=0) & (shares < 0).any(axis=0)
+        return np.where(outside, np.nan, params), doubtful & ~outside
+    return params, doubtful
+
+
+def _mean_eta(space: Space, coords: str, columns: Array, shares: Array) -> tuple[Array, Array]:
+    """Σ share·η over the middle axis of (width, n, m or 1), and a bound on its error."""
+    x = Traced(columns.reshape(len(columns), -1), 0.0)
+    ((eta, error, _),) = space._evaluate(("eta",), coords, x, FLOATS)
+    eta, error = (a.reshape(-1, *columns.shape[1:]) for a in (eta, error))
+    error = 2 * error + 8 * ROUNDING * np.abs(eta)
     if not np.isfinite(error).all():  # An infinite coordinate with no weight adds nothing.
-        eta, error = (np.where(shares[..., None] == 0, 0, x) for x in (eta, error))
-    mean, error = _dot(shares, eta), _dot(np.abs(shares), error)
-    params, margins = points.space.trace(mean, "eta", ("params", "domain"), error=error)
-    return params.value, params.error, margins
+        eta, error = (np.where(shares == 0, 0, a) for a in (eta, error))
+    return _mixed(eta, shares), _mixed(error, np.abs(shares))
 
 
-def _dot(shares: Array, rows: Array) -> Array:
-    return shares @ rows if rows.ndim == 2 else (shares[..., None, :] @ rows)[..., 0, :]
+def _mixed(values: Array, shares: Array) -> Array:
+    if values.shape[-1] < shares.shape[-1]:
+        return values[..., 0] @ shares
+    return np.einsum("inm,nm->im", values, shares)
 
 
-def _any(mask: Any) -> Any:
-    """``any`` along the last axis, where NumPy's own is slow if the axis is short."""
-    return np.einsum("...i->...", mask) if mask.any() else np.zeros(mask.shape[:-1], dtype=bool)
-
-
+@np.errstate(all="ignore")
 def _in_balls(points: Points, weights: Array, rough: Array) -> Array:
     def compute(rows: Any, step: Any = None) -> Any:
         (eta,) = accuracy.lift((points[rows].reshape(-1), step), ("eta",))

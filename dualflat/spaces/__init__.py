@@ -1,6 +1,6 @@
 """Dually flat spaces, their points, and the divergence between them."""
 
-from dualflat.spaces.bregman import divergence, kl
+from dualflat.spaces.bregman import divergence, divergence_matrix, kl
 from dualflat.spaces.families.binomial import Bernoulli, Binomial
 from dualflat.spaces.families.categorical import Categorical
 from dualflat.spaces.families.dirichlet import Beta, Dirichlet
@@ -17,7 +17,6 @@ from dualflat.spaces.families.normal import DiagonalNormal, Normal
 from dualflat.spaces.families.poisson import Poisson
 from dualflat.spaces.families.rayleigh import Rayleigh
 from dualflat.spaces.families.von_mises import VonMises
-from dualflat.spaces.matrix import divergence_matrix
 from dualflat.spaces.points import Points, common_space
 from dualflat.spaces.product import Product
 from dualflat.spaces.space import Space

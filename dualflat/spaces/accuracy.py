@@ -30,13 +30,13 @@ def derive(points: Points, quantity: str) -> Any:
     value, error, _ = space.trace(
         points.values, points.coords, (quantity,), error=0 if careful else None
     )[0]
-    doubtful = ~np.isfinite(value)
+    good = np.isfinite(value)
     if error is not None:
-        doubtful |= ~(error <= TOLERANCE * np.abs(value))
-    if not doubtful.any():
+        good &= error <= TOLERANCE * np.abs(value)
+    if good.all():
         return value
 
-    table, doubtful = value.reshape(points.size, -1), doubtful.reshape(points.size, -1)
+    table, doubtful = value.reshape(points.size, -1), ~good.reshape(points.size, -1)
     rows = np.flatnonzero(doubtful.any(axis=1))
     flat = points.reshape(-1)
     # On the edge an infinity is the answer; inside, it may be an overflow on the way.

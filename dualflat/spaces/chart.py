@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
@@ -12,6 +13,7 @@ from sympy.codegen.cfunctions import expm1, log1p
 
 from dualflat.spaces.numeric.functions import (
     BesselRatio,
+    Finite,
     LogBessel,
     Others,
     Picked,
@@ -32,6 +34,7 @@ _PLAIN: dict[Any, Any] = {
     log1p: lambda x: sympy.log(1 + x),
     expm1: lambda x: sympy.exp(x) - 1,
     Ramp: lambda x: x,
+    Finite: lambda x: x,
     Rise: lambda n, a, r: sympy.polygamma(n, a + r) - sympy.polygamma(n, a),
     LogBessel: lambda s: sympy.log(sympy.besseli(0, sympy.sqrt(s))),
     BesselRatio: lambda s: (
@@ -160,3 +163,14 @@ def _width(node: Any) -> int:
     if isinstance(node, Picked):
         return len(node.rows)
     return 1 if isinstance(node, Total) else max(map(_width, node.args), default=1)
+
+
+def told_apart(groups: Sequence[Sequence[Any]]) -> tuple[Any, ...]:
+    """The symbols of all groups. A name that two share gets a letter: a for the first group."""
+    seen = Counter(symbol.name for group in groups for symbol in group)
+    letters = (chr(ord("a") + index % 26) * (1 + index // 26) for index in range(len(groups)))
+    return tuple(
+        sympy.Symbol(f"{symbol.name}_{letter}", real=True) if seen[symbol.name] > 1 else symbol
+        for group, letter in zip(groups, letters, strict=True)
+        for symbol in group
+    )

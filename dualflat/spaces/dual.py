@@ -85,6 +85,13 @@ class Dual(Space):
         return self.base._cancels
 
     @property
-    def _stable_kl(self) -> Callable[[Any, Any], Any] | None:
-        forward = self.base._stable_kl
-        return forward and (lambda p, q: forward(q, p))
+    def _stable_kl(self) -> Any:
+        return _reversed(self.base._stable_kl)
+
+    @property
+    def _closed_kl(self) -> Any:
+        return _reversed(self.base._closed_kl)
+
+
+def _reversed(form: Callable[[Any, Any], Any] | None) -> Any:
+    return form and (lambda p, q: form(q, p))

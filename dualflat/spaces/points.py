@@ -9,18 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dualflat.runtime.errors import InputError, one_of, whole_number
-from dualflat.runtime.rationals import as_rationals, precision, rational
-from dualflat.spaces import accuracy
+from dualflat.spaces import accuracy, exact
 from dualflat.spaces.chart import COORDS, POTENTIALS, SWAPPED
-from dualflat.spaces.numeric.arithmetic import BALLS, RATIONALS, Arithmetic, Irrational, to_balls
-from dualflat.spaces.numeric.traced import Traced
+from dualflat.spaces.exact import Given
 
 if TYPE_CHECKING:
     from dualflat.spaces.space import Space
 
 Array = NDArray[np.float64]
-# The columns in the user's own number types, kept when float64 would change an exact count.
-Given = tuple[NDArray[Any], ...] | None
 
 
 class Points:
@@ -158,29 +154,11 @@ class Points:
 
         With `decimal`, a column of short decimals counts as those and not as their binary values.
         """
-        with precision(bits):
-            values = to_balls(self._rationals() if decimal else self.values)
-            return self._evaluate(quantity, values, BALLS)
+        return exact.balls(self, quantity, bits, decimal)
 
     def rationals(self, quantity: str, *, decimal: bool = False) -> NDArray[np.object_] | None:
         """A quantity exactly, as ``flint.fmpq``, or None if its formula is not rational there."""
-        values = self._rationals() if decimal else np.frompyfunc(rational, 1, 1)(self.values)
-        try:
-            return self._evaluate(quantity, values, RATIONALS)
-        except (Irrational, ZeroDivisionError):
-            return None
-
-    def _rationals(self) -> NDArray[np.object_]:
-        columns = self._given or np.moveaxis(self.values, -1, 0)
-        exact = [as_rationals(np.ravel(column)) for column in columns]
-        return np.stack(exact, axis=-1).reshape(self.values.shape)
-
-    def _evaluate(self, quantity: str, values: Any, arithmetic: Arithmetic) -> Any:
-        columns = Traced(values.reshape(-1, values.shape[-1]).T)
-        result = self.space._evaluate((quantity,), self.coords, columns, arithmetic)[0].value
-        return result.T.reshape(
-            self.shape if quantity in POTENTIALS else (*self.shape, len(result))
-        )
+        return exact.rationals(self, quantity, decimal)
 
     # The distributions.
 
@@ -280,10 +258,7 @@ class Points:
         space = common_space(**{f"parts[{index}]": part for index, part in enumerate(parts)})
         coords = parts[0].coords if len({part.coords for part in parts}) == 1 else "params"
         parts = [part.to(coords).reshape(-1) for part in parts]
-        given = None
-        if any(part._given for part in parts):
-            pieces = zip(*(part._given or part.values.T for part in parts), strict=True)
-            given = tuple(np.array([x for piece in p for x in piece], object) for p in pieces)
+        given = exact.concatenated(parts)
         return Points(space, np.concatenate([part.values for part in parts]), coords, given=given)
 
     def _rearranged(self, move: Callable[[Any], Any]) -> Points:

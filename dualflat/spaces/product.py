@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 
 from dualflat.runtime.errors import InputError
-from dualflat.spaces.chart import POTENTIALS, spans
-from dualflat.spaces.density import Density, Groups
-from dualflat.spaces.family import squeezed
+from dualflat.spaces.chart import POTENTIALS, spans, told_apart
+from dualflat.spaces.densities.density import Density
+from dualflat.spaces.densities.product import ProductDensity
 from dualflat.spaces.numeric.arithmetic import Arithmetic
+from dualflat.spaces.numeric.stable import length
 from dualflat.spaces.numeric.traced import Traced, stack, total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.space import Space
@@ -60,7 +59,7 @@ class Product(Space):
     def _symbols(self) -> dict[str, tuple[Any, ...]]:
         count = sum(factor.dim for factor in self.factors)
         numbered = {c: sympy.symbols(f"{c}_1:{count + 1}", real=True) for c in ("theta", "eta")}
-        return {"params": _told_apart([factor.params for factor in self.factors]), **numbered}
+        return {"params": told_apart([factor.params for factor in self.factors]), **numbered}
 
     def symbols(self, coords: str) -> tuple[Any, ...]:
         """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
@@ -133,92 +132,24 @@ class Product(Space):
 
     @property
     def _stable_kl(self) -> Any:
-        if not all(factor._stable_kl for factor in self.factors):
-            return None
-        return lambda p, q: sum(f._stable_kl(p[rows], q[rows]) for f, rows in self._parts("params"))
+        return self._joint([factor._stable_kl for factor in self.factors], sum)
+
+    @property
+    def _closed_kl(self) -> Any:
+        return self._joint([factor._closed_kl for factor in self.factors], sum)
 
     @property
     def _fisher_rao(self) -> Any:
-        if not all(factor._fisher_rao for factor in self.factors):
+        return self._joint([factor._fisher_rao for factor in self.factors], length)
+
+    def _joint(self, forms: list[Any], join: Any) -> Any:
+        """One closed form from those of the factors, if they all have one."""
+        if not all(forms):
             return None
-        return lambda p, q: np.linalg.norm(
-            [f._fisher_rao(p[rows], q[rows]) for f, rows in self._parts("params")], axis=0
-        )
+        parts = [(form, rows) for form, (_, rows) in zip(forms, self._parts("params"), strict=True)]
+        return lambda p, q: join([form(p[rows], q[rows]) for form, rows in parts])
 
     @functools.cached_property
     def density(self) -> Density:
         """The distributions behind the points. An observation has entries for each factor."""
         return ProductDensity(self)
-
-
-class ProductDensity(Density):
-    """Independent observations of each factor, side by side."""
-
-    space: Product
-
-    def __init__(self, space: Product) -> None:
-        self.space, self._factors = space, [factor.density for factor in space.factors]
-        self._columns = spans([factor.width for factor in self._factors])
-        self.symbols = _told_apart([factor.symbols for factor in self._factors])
-        self.discrete = tuple(flag for factor in self._factors for flag in factor.discrete)
-
-        def joined(formulas: Any) -> tuple[Any, ...]:
-            return tuple(
-                entry.xreplace(dict(zip(factor.symbols, self.symbols[columns], strict=True)))
-                for factor, columns in zip(self._factors, self._columns, strict=True)
-                for entry in formulas(factor)
-            )
-
-        self.statistics = joined(lambda factor: factor.statistics)
-        self.support = joined(lambda factor: factor.support)
-        self.carrier = sympy.Add(*joined(lambda factor: [factor.carrier]))
-
-    def _each(self, x: Array) -> Iterator[tuple[Density, Array]]:
-        return zip(self._factors, (x[..., columns] for columns in self._columns), strict=True)
-
-    def _supported(self, x: Array) -> NDArray[np.bool_]:
-        return np.logical_and.reduce([factor._supported(part) for factor, part in self._each(x)])
-
-    def _statistics(self, x: Array) -> Array:
-        return np.hstack([factor._statistics(part) for factor, part in self._each(x)])
-
-    def _fit(self, x: Array, groups: Groups) -> Array:
-        return np.hstack([factor._fit(part, groups) for factor, part in self._each(x)])
-
-    def _log_density(self, points: Points, x: Array) -> Array:
-        pairs = zip(self._each(x), self.space.split(points), strict=True)
-        return np.sum([factor._log_density(own, part) for (factor, part), own in pairs], axis=0)
-
-    def sample(self, points: Points, random: np.random.Generator) -> NDArray[Any]:
-        """One draw for each point."""
-        draws = [
-            np.reshape(factor.sample(own, random), (*points.shape, factor.width))
-            for factor, own in zip(self._factors, self.space.split(points), strict=True)
-        ]
-        return squeezed(np.concatenate(draws, axis=-1))
-
-    def entropy(self, points: Points) -> Array:
-        """See `Points.entropy`."""
-        return np.sum([part.entropy() for part in self.space.split(points)], axis=0)
-
-    def to_scipy(self, points: Points) -> Any:
-        """One frozen distribution for each factor."""
-        return [part.to_scipy() for part in self.space.split(points)]
-
-    def from_scipy(self, distribution: Any) -> Points:
-        """The points of one frozen distribution for each factor."""
-        if not isinstance(distribution, list | tuple) or len(distribution) != len(self._factors):
-            raise InputError("distribution", f"needs a list of {len(self._factors)}, one a factor")
-        parts = [f.from_scipy(d) for f, d in zip(self._factors, distribution, strict=True)]
-        shape = np.broadcast_shapes(*(part.shape for part in parts))
-        return Points(self.space, np.concatenate([p.broadcast_to(shape).params for p in parts], -1))
-
-
-def _told_apart(groups: Sequence[Sequence[Any]]) -> tuple[Any, ...]:
-    seen = Counter(symbol.name for group in groups for symbol in group)
-    letters = (chr(ord("a") + index % 26) * (1 + index // 26) for index in range(len(groups)))
-    return tuple(
-        sympy.Symbol(f"{symbol.name}_{letter}", real=True) if seen[symbol.name] > 1 else symbol
-        for group, letter in zip(groups, letters, strict=True)
-        for symbol in group
-    )

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.runtime.errors import InputError, first_row, real_array
+from dualflat.spaces.exact import Given, as_given, says_more
 from dualflat.spaces.numeric.arithmetic import ROUNDING
-from dualflat.spaces.points import Given, Points
+from dualflat.spaces.points import Points
 
 if TYPE_CHECKING:
     from dualflat.spaces.space import Space
@@ -30,12 +31,12 @@ def table(space: Space, values: Any, coords: str) -> tuple[NDArray[np.float64], 
     if hasattr(values, "columns"):
         labels = _matched(list(values.columns), names, coords) or list(values.columns)
         if len(set(labels)) == len(labels) == len(names):
-            return _joined([np.asarray(values[label]) for label in labels], names)
+            return _joined([as_given(values[label]) for label in labels], names)
     # A mapping, or one row of a data frame. A long series is one column of numbers.
     elif hasattr(values, "keys") and (len(names) > 1 or isinstance(values, Mapping)):
         labels = _matched(list(values.keys()), names, coords)
         if labels:
-            return _joined([np.asarray(values[label]) for label in labels], names)
+            return _joined([as_given(values[label]) for label in labels], names)
     array = _numbers(values, coords)
     if len(names) == 1 and array.ndim < 2:
         array = array[..., None]
@@ -44,8 +45,8 @@ def table(space: Space, values: Any, coords: str) -> tuple[NDArray[np.float64], 
     if array.shape[-1:] != (len(names),):
         need = f"{len(names)} number{'s' * (len(names) > 1)} a row ({_listed(names)})"
         raise InputError(coords, f"{space!r} needs {need}, but the shape is {array.shape}")
-    source = np.asarray(values).reshape(array.shape)
-    return array, tuple(np.moveaxis(source.copy(), -1, 0)) if _says_more(source) else None
+    source = as_given(values).reshape(array.shape)
+    return array, tuple(np.moveaxis(source.copy(), -1, 0)) if says_more(source) else None
 
 
 def _matched(labels: list[Any], names: tuple[str, ...], coords: str) -> list[Any]:
@@ -106,7 +107,7 @@ def arguments(space: Space, args: Any, kwargs: Any) -> tuple[NDArray[np.float64]
         shape = _numbers(values, name).shape
         if len(group) > 1 and shape[-1:] != (len(group),):
             raise InputError(name, f"needs {len(group)} numbers a row, but the shape is {shape}")
-        array = np.asanyarray(values)
+        array = as_given(values)
         columns += list(np.moveaxis(array, -1, 0)) if len(group) > 1 else [array]
     try:
         np.broadcast_shapes(*map(np.shape, columns))
@@ -118,15 +119,19 @@ def arguments(space: Space, args: Any, kwargs: Any) -> tuple[NDArray[np.float64]
 
 def checked(space: Space, values: NDArray[np.float64], given: Given, coords: str) -> Points:
     """Points, once every row is finite and in the domain or on an edge that the space admits."""
+    if not space.contains(values, coords).all():
+        _check_finite(space, values, coords)
+        _check_edges(space, values, coords)
+    shown = space._read_params(values) if coords == "params" else values
+    return Points(space, values, coords, given=given, shown=shown)
+
+
+def _check_finite(space: Space, values: NDArray[np.float64], coords: str) -> None:
     if not (finite := np.isfinite(values)).all():
         row = first_row(~finite.all(axis=-1))
         column = int(np.argmin(finite[_index(row)]))
         cause = f"must be finite, but is {values[_index(row)][column]}"
         raise InputError(coords, cause, row, space.names(coords)[column])
-    if not (space.convert(values, coords, "domain") > 0).all():
-        _check_edges(space, values, coords)
-    shown = space._read_params(values) if coords == "params" else values
-    return Points(space, values, coords, given=given, shown=shown)
 
 
 def _check_edges(space: Space, values: NDArray[np.float64], coords: str) -> None:
@@ -155,18 +160,9 @@ def _check_edges(space: Space, values: NDArray[np.float64], coords: str) -> None
 def _joined(columns: list[Any], names: tuple[str, ...]) -> tuple[NDArray[np.float64], Given]:
     floats = [_numbers(column, name) for column, name in zip(columns, names, strict=True)]
     values = np.stack(np.broadcast_arrays(*floats), axis=-1)
-    if not any(_says_more(np.asarray(column)) for column in columns):
+    if not any(says_more(np.asarray(column)) for column in columns):
         return values, None
     return values, tuple(np.array(np.broadcast_to(c, values.shape[:-1])) for c in columns)
-
-
-def _says_more(array: NDArray[Any]) -> bool:
-    """Whether a count could tell the array from its float64 copy: float32, fractions, huge ints."""
-    if array.dtype.kind in "iu":
-        return array.size > 0 and max(int(array.max()), -int(array.min())) >= 10**12
-    if array.dtype.kind == "O":
-        return not any(isinstance(entry, str) for entry in array.flat)
-    return array.dtype.kind == "f" and array.dtype != np.float64
 
 
 def _unnumbered(name: str) -> str:

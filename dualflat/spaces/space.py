@@ -1,10 +1,10 @@
-"""What every dually flat space offers, built on a few primitives that each kind supplies."""
+"""What every dually flat space offers, built on the primitives that each kind supplies."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,17 +13,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from dualflat.runtime.errors import one_of
 from dualflat.spaces import reading, tracing
-from dualflat.spaces.chart import COORDS, POTENTIAL_OF, POTENTIALS, SWAPPED
-from dualflat.spaces.numeric.arithmetic import Arithmetic
-from dualflat.spaces.numeric.line_search import Convex
+from dualflat.spaces.chart import COORDS, POTENTIALS
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Points, common_space
+from dualflat.spaces.primitives import Primitives
 
 if TYPE_CHECKING:
-    from dualflat.spaces.density import Density
+    from dualflat.spaces.densities.density import Density
 
 
-class Space(ABC):
+class Space(Primitives):
     """A convex potential ψ(θ), its Legendre dual φ(η), and the usual parameters of its points.
 
     Spaces are immutable, compare by value, pickle, and show their formulas in a notebook.
@@ -37,34 +36,11 @@ class Space(ABC):
     [[0.0], [1.386]]
     """
 
-    # What each kind of space supplies.
-
-    # Optional: KL from two arrays (parameters, ...) without cancellation, NaN where it cannot.
-    _stable_kl: Any = None
-    # Optional: the Fisher–Rao distance, from the same.
-    _fisher_rao: Any = None
-    # Whether the formulas can lose digits, so that their results need checking.
-    _cancels: Any = False
-    # The parameters of one ordinary point.
-    _anchor: Any
+    # What a kind of space tells about itself.
 
     @abstractmethod
     def symbols(self, coords: str) -> tuple[Any, ...]:
         """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
-
-    @abstractmethod
-    def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
-        """A quantity's entries in SymPy. Those of "domain" are inequalities."""
-
-    @abstractmethod
-    def _evaluate(
-        self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
-    ) -> list[Traced]:
-        """Quantities at the columns of `x`. The rows of "domain" are positive inside it."""
-
-    @abstractmethod
-    def _closed(self, coords: str) -> tuple[bool, ...]:
-        """For each row of "domain", whether points on that edge are admitted."""
 
     @property
     def location(self) -> tuple[int, ...]:
@@ -84,26 +60,6 @@ class Space(ABC):
     def complete(self, values: Any) -> NDArray[np.float64]:
         """All the parameters, from an array (..., d) of the `free` ones."""
         return np.asarray(values, dtype=float)
-
-    def _embedded(self, points: Points) -> Points:
-        """The same divergences, up to rounding, in a space whose edges have finite potentials."""
-        return points
-
-    def _iterates(self, coords: str) -> bool:
-        """Whether it takes Newton's iteration to leave these coordinates."""
-        return False
-
-    def _summary(self) -> dict[str, Any]:
-        """Formulas to show in place of those that spell out every coordinate, by their titles."""
-        return {}
-
-    def _read_params(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Check any rule that the domain's inequalities leave out, and give what users see."""
-        return values
-
-    def _condition(self, coords: str, row: int) -> Any:
-        """The inequality behind a row of "domain", or words for it, to put in a message."""
-        return self.domain(coords)[row]
 
     @property
     def density(self) -> Density:
@@ -227,8 +183,8 @@ class Space(ABC):
         domain : SymPy inequality or several, optional
             Restricts the set where the potential is real and finite.
         time_limit : float
-            Seconds to spend on a closed form for the other coordinates. Without one they come
-            from Newton's iteration.
+            Seconds of processor time to spend on a closed form for the other coordinates. Without
+            one they come from Newton's iteration.
 
         Raises
         ------
@@ -336,8 +292,7 @@ class Space(ABC):
         >>> dualflat.Normal().contains([[1, 2], [2, 1]], "eta").tolist()
         [True, False]
         """
-        margins = self.convert(values, coords, "domain")
-        return (margins > 0).all(axis=-1) & np.isfinite(np.asarray(values, float)).all(axis=-1)
+        return tracing.contains(self, values, coords)
 
     def trace(
         self,
@@ -368,13 +323,6 @@ class Space(ABC):
             axis. The error is twice a running first-order bound.
         """
         return tracing.trace(self, values, coords, quantities, error, jacobian)
-
-    def _convex(self, coords: str) -> Convex:
-        """The potential of "theta" or "eta", in the form that Newton's iteration takes."""
-        names = {"potential": POTENTIAL_OF[coords], "gradient": SWAPPED[coords], "domain": "domain"}
-        return lambda roles, x, arithmetic: self._evaluate(
-            tuple(names[role] for role in roles), coords, x, arithmetic
-        )
 
     def _width(self, quantity: str, coords: str) -> int:
         if quantity == "domain":

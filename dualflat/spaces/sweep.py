@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ class Swept(NamedTuple):
     inverse: Any = None
 
 
+@functools.cache
 def positions(d: int) -> NDArray[np.intp]:
     """Where each entry of a symmetric matrix lies in its upper triangle, taken row by row."""
     index = np.zeros((d, d), dtype=np.intp)

@@ -24,15 +24,18 @@ BLOCK = 1 << 16
 _WORTH_THREADS = 4e-4
 
 
-def in_blocks(work: Callable[[slice], T], length: int, width: int) -> list[T]:
+def in_blocks(work: Callable[[slice], T], length: int, width: float) -> list[T]:
     """``work(rows)`` for blocks of `length` rows of `width` numbers, with no float warnings."""
     quiet = np.errstate(all="ignore")(work)
     if length * width <= BLOCK:
         return [quiet(slice(0, length))]
-    first, *rest = blocks(length, BLOCK // max(2 * width, 4))
+    # Once a block this large has been freed, glibc keeps the temporaries in its heap. Otherwise it
+    # hands them back after every block, and page faults triple the time.
+    np.empty(16 * BLOCK)
+    first, *rest = blocks(length, int(BLOCK / width))
     start = time.perf_counter()
     result = quiet(first)
-    slow = time.perf_counter() - start > _WORTH_THREADS / 2
+    slow = time.perf_counter() - start > _WORTH_THREADS
     return [result, *(parallel_map if slow else map)(quiet, rest)]
 
 
@@ -52,7 +55,7 @@ def trace(
         )
 
     def fill(block: slice) -> None:
-        columns = np.ascontiguousarray(rows[block].T)
+        columns = rows[block].T
         bound = None if error is None else 0.0 if errors is None else errors[block].T.copy()
         x = with_unit_tangent(columns, bound) if jacobian else Traced(columns, bound)
         parts = space._evaluate(quantities, coords, x, FLOATS)
@@ -71,6 +74,21 @@ def trace(
         )
         for q, r in zip(quantities, results, strict=True)
     ]
+
+
+def contains(space: Space, values: Any, coords: str) -> Any:
+    """See `Space.contains`."""
+    values = np.asarray(values, dtype=float)
+    rows = values.reshape(-1, values.shape[-1])
+
+    def inside(block: slice) -> Any:
+        part = rows[block]
+        (margins,) = space._evaluate(("domain",), coords, Traced(part.T), FLOATS)
+        good = (np.ascontiguousarray(margins.value) > 0).all(axis=0)
+        return good if np.isfinite(part).all() else good & np.isfinite(part).all(axis=1)
+
+    found = np.concatenate(in_blocks(inside, *rows.shape)) if len(rows) else np.ones(0, bool)
+    return found.reshape(values.shape[:-1])[()]
 
 
 def store(rows: Any, columns: Any) -> None:

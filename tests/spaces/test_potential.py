@@ -6,7 +6,9 @@ import time
 import numpy as np
 import pytest
 import sympy
+from flint import fmpq
 from numpy.testing import assert_allclose
+from scipy import special
 from sympy import exp, log
 
 import dualflat
@@ -134,3 +136,60 @@ def test_newton_keeps_clear_of_an_edge_where_the_potential_is_finite(size):
 def test_the_logarithm_of_gamma_functions_does_not_overflow():
     space = from_potential(log(sympy.beta(x, y)), [x, y], time_limit=0)
     assert_allclose(space.points([300, 400]).eta, dualflat.Beta()(300, 400).eta)
+
+
+def huber(t):
+    return sympy.Piecewise((t**2 / 2, abs(t) <= 1), (abs(t) - sympy.Rational(1, 2), True))
+
+
+def test_a_piecewise_potential_follows_its_pieces_across_the_seams():
+    space = from_potential(huber(x) + huber(y) + (x**2 + y**2) / 8, [x, y])
+    theta = np.array([[0.5, -3], [1, -1], [0, 7], [1 + 2**-30, 0]])
+    points = space.points(theta)
+    assert_allclose(points.psi, (special.huber(1, theta) + theta**2 / 8).sum(axis=1), rtol=1e-15)
+    assert_allclose(space.points(np.clip(theta, -1, 1) + theta / 4, "eta").theta, theta, atol=1e-15)
+    assert_allclose(points.metric[0], np.diag([1.25, 0.25]))
+    assert points[0].rationals("eta").tolist() == [fmpq(5, 8), fmpq(-7, 4)]
+    # One step h on each side of the seam: the curvature is 5/4 before it and 1/4 after.
+    for h in (2.0**-8, 2.0**-30):
+        across = dualflat.divergence(space(1 + h, 0), space(1 - h, 0))
+        assert across == pytest.approx(2 * h * h, rel=1e-10, abs=0)
+
+
+def test_a_piece_restricts_the_domain_only_where_it_applies():
+    pieces = ((x - 1) ** 2 / 2, x < 1), (x * log(x) - x + 1, x < 5)
+    space = from_potential(sympy.Piecewise(*pieces))
+    assert space.contains([[-3], [2], [6]]).tolist() == [True, True, False]
+    assert_allclose(space.points([-4, 1], "eta").theta, [[-3], [np.e]])
+
+
+@pytest.mark.parametrize(
+    ("psi", "message"),
+    [
+        (huber(x), "Hessian is singular"),
+        (
+            sympy.Piecewise((x**2, x < 1), (x**2 + 1e-6, True)),
+            "it jumps on the way from x = 0.9999",
+        ),
+        (sympy.Piecewise((x**2, x < 1), (x**2 - (x - 1) / 1000, True)), "slope falls"),
+        (sympy.Piecewise((0, sympy.Eq(x, 0)), (x * log(x), True)), "other than an inequality"),
+        (x**2 + sympy.sin(10**300 * x), "negative eigenvalue"),
+        (x**2 * 10**616, "too large for floating point"),
+    ],
+    ids=range(6),
+)
+def test_flat_pieces_bad_seams_and_overflows_are_refused(psi, message):
+    with pytest.raises(ValueError, match=message):
+        from_potential(psi)
+
+
+def test_waiting_for_the_processor_does_not_count_against_the_time_limit(monkeypatch):
+    solve = sympy.solve
+    from_potential(exp(x))
+    monkeypatch.setattr(sympy, "solve", lambda *a, **k: time.sleep(0.6) or solve(*a, **k))
+    assert from_potential(exp(x), time_limit=0.5).phi.has(log)
+
+
+def test_the_time_limit_stops_a_polynomial_of_huge_degree():
+    space = from_potential(exp(0.123456789 * x) + exp(x), time_limit=0.3)
+    assert_allclose(space.points([1.123456789], "eta").theta, 0, atol=1e-15)

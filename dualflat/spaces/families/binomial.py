@@ -11,10 +11,10 @@ from sympy.codegen.cfunctions import log1p
 
 from dualflat.runtime.errors import whole_number
 from dualflat.spaces.chart import Chart, scalars
+from dualflat.spaces.densities.series import counting_entropy
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric import stable
 from dualflat.spaces.points import Array, Points
-from dualflat.spaces.series import counting_entropy
 from dualflat.spaces.stated import Atlas
 
 

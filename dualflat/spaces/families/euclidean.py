@@ -12,6 +12,7 @@ from sympy import Rational, log, pi
 from dualflat.runtime.errors import whole_number
 from dualflat.spaces.chart import Chart, vector
 from dualflat.spaces.family import Family, squeezed
+from dualflat.spaces.numeric import stable
 from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
@@ -61,7 +62,7 @@ class Euclidean(Family):
         return np.square(p - q).sum(axis=0) / 2
 
     def _fisher_rao(self, p: Array, q: Array) -> Array:
-        return np.linalg.norm(p - q, axis=0)
+        return stable.length(p - q)
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.normal(params)

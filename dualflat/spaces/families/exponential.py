@@ -56,7 +56,7 @@ class Exponential(Family):
         return stable.exponential_kl(p, q).sum(axis=0)
 
     def _fisher_rao(self, p: Array, q: Array) -> Array:
-        return np.linalg.norm(stable.log_gap(p, q), axis=0)
+        return stable.length(stable.log_gap(p, q))
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.exponential(params)

@@ -16,6 +16,7 @@ from dualflat.runtime.rationals import rational
 from dualflat.spaces.chart import Chart, Variable, vector
 from dualflat.spaces.families.multivariate_normal import symmetric
 from dualflat.spaces.family import Family
+from dualflat.spaces.numeric import stable
 from dualflat.spaces.numeric.functions import Shared
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
@@ -102,7 +103,7 @@ class FixedCovarianceNormal(Family):
         return value if conditioning < 1e4 else np.full_like(value, np.nan)
 
     def _fisher_rao(self, p: Array, q: Array) -> Array:
-        return np.linalg.norm(self._whitened(p - q), axis=0)
+        return stable.length(self._whitened(p - q))
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return params + random.normal(size=params.shape) @ np.linalg.cholesky(self.cov).T

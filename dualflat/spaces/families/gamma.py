@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from sympy import log, loggamma, polygamma
 
+from dualflat.spaces.bregman.lifts import vouched
 from dualflat.spaces.chart import Chart, scalars
 from dualflat.spaces.family import Family
+from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 
@@ -51,11 +53,29 @@ class Gamma(Family):
         )
 
     def _guess(self, coords: str, target: Array) -> Array:
-        gap = np.log(target[1]) - target[0]
-        # Minka's approximation to the root of log a − digamma(a) = gap, within 1.5 %.
-        root = np.sqrt((gap - 3) ** 2 + 24 * gap)
-        shape = np.where(gap < 3, (3 - gap + root) / (12 * gap), 2 / (root + gap - 3))
+        from scipy.special import digamma
+
+        shape = first = _rough_shape(np.log(target[1]) - target[0])
+        # The approximation errs alike at the root and near it, so each round gains two digits.
+        for _ in range(4):
+            near = np.minimum(shape, 1e4)
+            shape = first * near / _rough_shape(np.log(near) - digamma(near))
         return np.array([shape, -shape / target[1]])
+
+    def _closed_kl(self, p: Array, q: Array) -> Array:
+        from scipy.special import digamma, gammaln
+
+        (a, b), (c, d) = p, q
+        terms: Any = (
+            (a - c) * digamma(a),
+            gammaln(c),
+            -gammaln(a),
+            c * np.log(b / d),
+            (d - b) / b * a,
+        )
+        # Each special function may also err by some roundings of 1.
+        size = sum(map(np.abs, terms)) + np.abs(a - c) + c + 2
+        return vouched(sum(terms), 16 * ROUNDING * size)
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.gamma(params[..., 0], 1 / params[..., 1])
@@ -65,3 +85,10 @@ class Gamma(Family):
 
     def _from_scipy(self, given: dict[str, Any]) -> Points:
         return self(given["a"], 1 / given["scale"])
+
+
+def _rough_shape(gap: Array) -> Array:
+    """Minka's approximation to the root of log a − digamma(a) = gap, within 1.5 %."""
+    excess = gap - 3
+    far = np.abs(excess) + np.sqrt(excess * excess + 24 * gap)
+    return np.where(excess < 0, far / (12 * gap), 2 / far)

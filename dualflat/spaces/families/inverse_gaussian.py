@@ -11,7 +11,7 @@ import sympy
 from sympy import exp, log, pi, sqrt
 
 from dualflat.spaces.chart import Chart, scalars
-from dualflat.spaces.density import Groups
+from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import Family, positive_number
 from dualflat.spaces.numeric import stable
 from dualflat.spaces.points import Array, Points

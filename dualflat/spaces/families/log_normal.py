@@ -9,7 +9,7 @@ import numpy as np
 from sympy import log
 
 from dualflat.spaces.chart import Chart
-from dualflat.spaces.density import Groups
+from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.families.normal import Normal, log_density
 from dualflat.spaces.points import Array, Points
 

@@ -12,14 +12,14 @@ from sympy.codegen.cfunctions import log1p
 
 from dualflat.runtime.errors import InputError, first_row, whole_number
 from dualflat.spaces.chart import Chart, vector
-from dualflat.spaces.density import Groups
+from dualflat.spaces.densities.groups import Groups
+from dualflat.spaces.densities.series import counting_law
 from dualflat.spaces.families.binomial import Binomial
 from dualflat.spaces.families.poisson import Poisson
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric import stable
-from dualflat.spaces.numeric.functions import Ramp, Total
+from dualflat.spaces.numeric.functions import Finite, Ramp, Total
 from dualflat.spaces.points import Array, Points
-from dualflat.spaces.series import counting_law
 from dualflat.spaces.stated import Atlas
 
 # Probabilities may miss a sum of 1 by their rounding, but never by more than this.
@@ -52,7 +52,7 @@ class Multinomial(Family):
         p, x = vector("p", d, 1), vector("x", d, 1)
         p_last, x_last = vector("p", 1, self.m), vector("x", 1, self.m)
         theta, eta = vector("theta", d), vector("eta", d)
-        mass, rest, odds = Total(p) + p_last, Ramp(n - Total(eta)), 1 + Total(exp(theta))
+        mass, rest, odds = Total(p) + p_last, Ramp(n - Total(eta)), Finite(1 + Total(exp(theta)))
         q, q_last, trials = p / mass, p_last / mass, Total(x) + x_last
         carrier = loggamma(n + 1, evaluate=False) - Total(loggamma(x + 1)) - loggamma(x_last + 1)
         carrier = carrier if n > 1 else 0
@@ -125,7 +125,7 @@ class Multinomial(Family):
         return np.where(excess <= 0.9 * whole, self.n * (whole - excess) / mass[0], np.nan)
 
     def _fisher_rao(self, p: Array, q: Array) -> Array:
-        chord = np.linalg.norm(stable.root_gap(p, q), axis=0)
+        chord = stable.length(stable.root_gap(p, q))
         return 4 * np.sqrt(self.n) * np.arcsin(chord / 2)
 
     def _fit(self, x: Array, groups: Groups) -> Array:

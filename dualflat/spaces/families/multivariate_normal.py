@@ -11,9 +11,11 @@ import sympy
 from sympy import Rational, log, pi
 
 from dualflat.runtime.errors import InputError, first_row, real_array, whole_number
+from dualflat.spaces.bregman.lifts import vouched
 from dualflat.spaces.chart import Chart, Variable, pick, vector
-from dualflat.spaces.density import Groups
+from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import Family, squeezed
+from dualflat.spaces.numeric import cholesky
 from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
@@ -134,9 +136,13 @@ class MultivariateNormal(Family):
     def _condition(self, coords: str, row: int) -> Any:
         return "a positive definite covariance"
 
+    def _closed_kl(self, p: Array, q: Array) -> Array:
+        d, at = self.d, self.d + positions(self.d)
+        return vouched(*cholesky.normal_kl(p[:d] - q[:d], p[at], q[at]))
+
     def _fit(self, x: Array, groups: Groups) -> Array:
         (mean, deviations), (i, j) = groups.centred(x), np.triu_indices(self.d)
-        return np.hstack([mean, groups.mean(deviations[:, i] * deviations[:, j])])
+        return np.hstack([mean, groups.mean(deviations, lambda rows: (rows.T[i] * rows.T[j]).T)])
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         mean, root = params[..., : self.d], np.linalg.cholesky(self.matrix(params[..., self.d :]))

@@ -10,10 +10,10 @@ from sympy import log, loggamma
 from sympy.codegen.cfunctions import expm1, log1p
 
 from dualflat.spaces.chart import Chart, scalars
+from dualflat.spaces.densities.series import counting_entropy
 from dualflat.spaces.family import Family, positive_number
 from dualflat.spaces.numeric import stable
 from dualflat.spaces.points import Array, Points
-from dualflat.spaces.series import counting_entropy
 from dualflat.spaces.stated import Atlas
 
 

@@ -11,9 +11,10 @@ from sympy import log, pi, sqrt
 
 from dualflat.runtime.errors import whole_number
 from dualflat.spaces.chart import Chart, vector
-from dualflat.spaces.density import Groups
+from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import Family, squeezed
 from dualflat.spaces.numeric import stable
+from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.numeric.functions import Ramp, Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
@@ -85,21 +86,35 @@ class DiagonalNormal(Family):
 
     def _stable_kl(self, p: Array, q: Array) -> Array:
         d = self.d
-        shift = stable.squared_ratio(p[:d] - q[:d], q[d:]) / 2
-        return (shift + stable.scale_kl(p[d:], q[d:])).sum(axis=0)
+        return stable.normal_kl(p[:d] - q[:d], p[d:], q[d:]).sum(axis=0)
+
+    def _log_affinity(self, p: Array, q: Array, alpha: float) -> tuple[Array, Array]:
+        d = self.d
+        square = np.square(q[d:] / p[d:])
+        variance = alpha * square + (1 - alpha)  # In units of p's. Below 0 the integral diverges.
+        shift = np.square((p[:d] - q[:d]) / p[d:]) / variance * (alpha * (alpha - 1) / 2)
+        log = np.log(np.maximum(square, 1e-300))
+        value = shift + (alpha * log - np.log(np.abs(variance))) / 2
+        error = np.abs(shift) + (1 + abs(alpha)) * (np.abs(log) + 1)
+        if not 0 < alpha < 1:
+            error *= (abs(alpha) * square + abs(1 - alpha)) / np.abs(variance)
+            value[variance < 0] = np.inf
+        error[np.abs(log) > 600] = np.inf
+        return value.sum(axis=0), error.sum(axis=0) * ((d + 8) * ROUNDING)
 
     def _fisher_rao(self, p: Array, q: Array) -> Array:
         d = self.d
-        return np.linalg.norm(stable.half_plane(p[:d] - q[:d], p[d:], q[d:]), axis=0)
+        return stable.length(stable.half_plane(p[:d] - q[:d], p[d:], q[d:]))
 
     def _fit(self, x: Array, groups: Groups) -> Array:
         mean, deviations = groups.centred(x)
         unit = 2.0 ** np.frexp(max(deviations.max(), -deviations.min()))[1]  # Squares overflow.
         deviations /= unit
-        return np.hstack([mean, unit * np.sqrt(groups.mean(deviations**2))])
+        return np.hstack([mean, unit * np.sqrt(groups.mean(deviations, np.square))])
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
-        return random.normal(params[..., : self.d], params[..., self.d :])
+        mu, sigma = params[..., : self.d], params[..., self.d :]
+        return random.standard_normal(mu.shape) * sigma + mu
 
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"loc": squeezed(params[..., : self.d]), "scale": squeezed(params[..., self.d :])}

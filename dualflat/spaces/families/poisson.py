@@ -11,11 +11,11 @@ from sympy import exp, log, loggamma
 
 from dualflat.runtime.errors import whole_number
 from dualflat.spaces.chart import Chart, vector
+from dualflat.spaces.densities.series import counting_entropy
 from dualflat.spaces.family import Family, squeezed
 from dualflat.spaces.numeric import stable
 from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.points import Array, Points
-from dualflat.spaces.series import counting_entropy
 from dualflat.spaces.stated import Atlas
 
 
@@ -53,7 +53,7 @@ class Poisson(Family):
         return stable.poisson_kl(p, q).sum(axis=0)
 
     def _fisher_rao(self, p: Array, q: Array) -> Array:
-        return 2 * np.linalg.norm(stable.root_gap(p, q), axis=0)
+        return 2 * stable.length(stable.root_gap(p, q))
 
     def _entropy(self, points: Points) -> Array:
         rates = Poisson()(points.params)

@@ -45,7 +45,7 @@ class Rayleigh(Family):
         )
 
     def _stable_kl(self, p: Array, q: Array) -> Array:
-        return 2 * stable.scale_kl(p, q)[0]
+        return 2 * stable.normal_kl(0, p, q)[0]
 
     def _fisher_rao(self, p: Array, q: Array) -> Array:
         return 2 * stable.log_gap(p, q)[0]

@@ -10,7 +10,7 @@ import sympy
 from sympy import log, pi, sqrt
 
 from dualflat.spaces.chart import Chart, scalars
-from dualflat.spaces.density import Groups
+from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric.functions import BesselRatio, LogBessel
 from dualflat.spaces.numeric.special import horner
@@ -67,7 +67,7 @@ class VonMises(Family):
         return target * (2 - square) / (1 - square)
 
     def _fit(self, x: Array, groups: Groups) -> Array:
-        mean = groups.mean(self.density._statistics(x))
+        mean = groups.mean(x, self.density._statistics)
         params, tight = self.convert(mean, "eta", "params"), np.square(mean).sum(axis=1) > _TIGHT
         if tight.any():
             direction = np.arctan2(mean[:, 1:], mean[:, :1])

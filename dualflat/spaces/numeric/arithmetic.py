@@ -57,6 +57,7 @@ FUNCTIONS = {
         special.bessel_slope, lambda s, r: (_ball_bessel(2, s) / _ball_bessel(0, s) - r * r) / 2
     ),
     "Ei": Function(scipy_special("expi"), arb.ei, 64),
+    "Finite": Function(lambda x: x + (x - x), lambda x: x, 0),
     "LambertW": Function(lambda x: scipy_special("lambertw")(x).real, arb.lambertw, 64),
     "LogBessel": Function(special.log_bessel, lambda s: _ball_bessel(0, s).log(), 16, _one),
     "Pow": Function(np.power, lambda x, y: x**y),
@@ -125,14 +126,18 @@ def _rational_constant(number: Any) -> Any:
     return _cell(fmpq(number.p, number.q))
 
 
+_RATIONAL: dict[str, Callable[..., Any]] = {
+    "Abs": abs,
+    "Ramp": lambda x: max(x, fmpq(0)),
+    "Where": _select,
+    "sign": lambda x: fmpq((x > 0) - (x < 0)),
+}
+
+
 def _rational_function(name: str, arity: int) -> Callable[..., Any]:
-    if name == "Ramp":
-        return np.frompyfunc(lambda x: max(x, fmpq(0)), 1, 1)
-    if name == "Abs":
-        return np.abs
-    if name == "Where":
-        return np.frompyfunc(_select, 4, 1)
-    raise Irrational(name)
+    if name not in _RATIONAL:
+        raise Irrational(name)
+    return np.frompyfunc(_RATIONAL[name], arity, 1)
 
 
 FLOATS = Arithmetic(lambda x: np.full((1, 1), float(x)), lambda name, _: FUNCTIONS[name].floats)

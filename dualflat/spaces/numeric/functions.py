@@ -60,6 +60,12 @@ class Ramp(sympy.Function):
         return sympy.S.One
 
 
+class Finite(sympy.Function):
+    """A denominator that is NaN if it overflows, so that the quotient does not pass for 0."""
+
+    fdiff = Ramp.fdiff
+
+
 class Rise(sympy.Function):
     """polygamma(n, a + r) − polygamma(n, a) of n, a and r, with its digits however small r is."""
 

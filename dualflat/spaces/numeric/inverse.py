@@ -15,7 +15,7 @@ from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
 
 def invert(convex: Convex, target: Traced, start: Any, arithmetic: Arithmetic) -> Traced:
     """The x at which the gradient is `target`, or NaN where there is none."""
-    x = minimise(convex, target.value.astype(float, copy=False), start)
+    x = minimise(convex, np.ascontiguousarray(target.value, dtype=float), start)
     if arithmetic is BALLS:
         roots = [_enclose(convex, target.value[:, [i]], x[:, [i]]) for i in range(x.shape[1])]
         return Traced(np.hstack(roots) if roots else target.value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,11 +119,11 @@ class Rules:
     def _where(self, strict: bool, margin: Term, a: Term, b: Term) -> Term:
         """`a` where the margin is positive, or zero unless `strict`, and else `b`."""
 
-        def chosen(x: Any, y: Any, select: Callable[..., Any] = special.select) -> Any:
+        def chosen(x: Any, y: Any) -> Any:
+            select = self._arithmetic.function("Where", 4)
             return (x or y) and self._call(select, strict, margin.value, x or 0, y or 0)
 
-        value = chosen(a.value, b.value, self._arithmetic.function("Where", 4))
-        error = chosen(a.error, b.error)
+        value, error = chosen(a.value, b.value), chosen(a.error, b.error)
         if margin.error:  # Next to the seam, either piece may be the right one.
             gap = _sum(abs(a.value - b.value), a.error, b.error)
             error = _sum(

@@ -67,7 +67,7 @@ class Steps:
             return self._power(base if node.exp.q == 1 else self._emit("sqrt", base), node.exp.p)
         if isinstance(node, Total | Others):
             return self._emit(name.lower(), self._slot(node.args[0]))
-        if isinstance(node, sympy.Piecewise) and node.args[-1].cond is sympy.true:
+        if isinstance(node, sympy.Piecewise):  # Where no condition holds lies outside the domain.
             slot = self._slot(node.args[-1].expr)
             for piece, condition in reversed(node.args[:-1]):
                 slot = self._choice(condition, self._slot(piece), slot)
@@ -86,7 +86,7 @@ class Steps:
         if isinstance(condition, sympy.Not | sympy.ITE):
             return self._choice(condition.to_nnf(), yes, no)
         if not hasattr(condition, "gts"):
-            raise Unsupported(f"the condition {condition} cannot be evaluated")
+            raise Unsupported("a condition other than an inequality cannot be evaluated")
         strict = condition.rel_op in "<>"
         margin = self._slot(condition.gts - condition.lts)
         return self._emit("where", margin, yes, no, detail=(strict,))

@@ -25,7 +25,10 @@ class Traced(NamedTuple):
         """Some of the coordinates."""
         value, error, tangent = self
         error = error[rows] if isinstance(error, np.ndarray) else error
-        return Traced(value[rows], error, None if tangent is None else tangent[:, rows])
+        value = value[rows]
+        # Sums across the rows of a transposed array are slow. A single row can stay where it is.
+        value = np.ascontiguousarray(value) if len(value) > 1 else value
+        return Traced(value, error, None if tangent is None else tangent[:, rows])
 
 
 def with_unit_tangent(value: Any, error: Any = None) -> Traced:

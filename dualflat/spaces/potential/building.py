@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,7 @@ _MEANINGS = {
     sympy.sech: lambda x: 1 / sympy.cosh(x),
     sympy.csch: lambda x: 1 / sympy.sinh(x),
     sympy.beta: lambda x, y: sympy.gamma(x) * sympy.gamma(y) / sympy.gamma(x + y),
+    sympy.Heaviside: lambda x, *_: sympy.Piecewise((1, x > 0), (0, True)),
     sympy.Max: lambda *terms: functools.reduce(lambda x, y: (x + y + abs(x - y)) / 2, terms),
     sympy.Min: lambda *terms: functools.reduce(lambda x, y: (x + y - abs(x - y)) / 2, terms),
 }
@@ -40,6 +42,10 @@ def from_potential(
         raise InputError(SWAPPED[side], f"does not go with {name}, whose symbols are {side}")
     if not isinstance(expression, sympy.Expr):
         raise InputError(name, f"must be a SymPy expression, not {type(expression).__name__}")
+    if any(
+        abs(number) > sys.float_info.max for number in expression.atoms(sympy.Rational, sympy.Float)
+    ):
+        raise InputError(name, "holds a number too large for floating point")
     variables = _variables(symbols, expression, side)
     expression = _plain(_exact(expression))
     stated = _inequalities(domain, variables)
@@ -59,6 +65,8 @@ def from_potential(
         raise InputError(
             name, f"{error}: write it in elementary, gamma or Bessel functions"
         ) from None
+    if expression.has(sympy.Piecewise):
+        return space
     return replace(space, conjugate=closed_form(space, samples, time_limit))
 
 

@@ -12,11 +12,13 @@ from dualflat.runtime.errors import InputError
 from dualflat.runtime.rationals import precision
 from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS, to_balls
-from dualflat.spaces.numeric.traced import with_unit_tangent
+from dualflat.spaces.numeric.program import Program
+from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
 from dualflat.spaces.potential.space import Potential
 
 _SAMPLES = 2000
 _SUSPECTS = 8
+_CROSSINGS = 500
 _BITS = 1024
 
 
@@ -85,24 +87,54 @@ def check(space: Potential, samples: Any) -> None:
     generic = (samples != np.round(samples, 6)).all(axis=1)
     flat = np.flatnonzero(generic & (np.abs(least) < 1e-9))
     bent = np.flatnonzero(least <= -1e-9)
-    for row in [*bent[:_SUSPECTS], *bent[:: len(bent) // _SUSPECTS + 1], *flat[:_SUSPECTS]]:
-        fault = _fault(space, samples[row], allow_flat=np.abs(samples[row]).max() > 30)
+    groups = bent, bent[:: len(bent) // _SUSPECTS + 1], flat, np.flatnonzero(np.isnan(least))
+    for row in np.concatenate([rows[:_SUSPECTS] for rows in groups]):
+        fault = _fault(
+            space, samples[row], allow_flat=np.abs(samples[row]).max() > 30 or np.isnan(least[row])
+        )
         if fault:
             _refuse(space, f"its Hessian {fault} at {_named(space, samples[row])}")
-    if space.expression.has(sympy.Abs, sympy.sign):
-        _check_kinks(space, np.vstack([samples, np.unique(samples, axis=0)]))
+    for seam in _seams(space.expression):
+        _check_across(space, *_straddling(Program(space.variables, [seam]), samples))
+
+
+def _seams(expression: Any) -> list[Any]:
+    """Expressions at whose zeros a formula may have a kink, a jump or a pole."""
+    seams = [x.args[0] for x in expression.atoms(sympy.Abs, sympy.sign)]
+    seams += [x.lhs - x.rhs for x in expression.atoms(sympy.Rel)]
+    seams += [x.base for x in expression.atoms(sympy.Pow) if x.exp.is_negative]
+    return sorted((x for x in seams if x.free_symbols), key=sympy.default_sort_key)
 
 
 @np.errstate(all="ignore")
-def _check_kinks(space: Potential, path: Any) -> None:
-    """The Hessian does not see a kink, so check that the slope rises on each step of a path."""
-    slopes, errors, _ = space.trace(path, "params", (SWAPPED[space.side],), error=0)[0]
-    steps = np.diff(path, axis=0)
-    rises = np.diff(slopes, axis=0) * steps
-    slack = (errors[1:] + errors[:-1]) * np.abs(steps) + 1e-12 * np.abs(rises)
-    if (falls := np.flatnonzero((rises + slack).sum(axis=1) < 0)).size:
-        start, end = (_named(space, point) for point in path[falls[0] :][:2])
-        _refuse(space, f"its slope falls on the way from {start} to {end}")
+def _straddling(seam: Program, samples: Any) -> tuple[Any, Any]:
+    """Pairs of close points on the two sides of a seam, bisected from pairs of samples."""
+
+    def beyond(points: Any) -> Any:
+        return seam([Traced(column[None]) for column in points.T])[0].value[0] > 0
+
+    sides = beyond(samples)
+    count = _CROSSINGS * (sides.any() and not sides.all())
+    a, b = (np.resize(samples[x], (count, samples.shape[1])) for x in (~sides, sides))
+    for _ in range(40 if count else 0):
+        middle = (a + b) / 2
+        side = beyond(middle)[:, None]
+        a, b = np.where(side, a, middle), np.where(side, middle, b)
+    return a, b
+
+
+@np.errstate(all="ignore")
+def _check_across(space: Potential, a: Any, b: Any) -> None:
+    """The Hessian does not see a seam, so check that each tangent lies below the other point."""
+    quantities = POTENTIAL_OF[space.side], SWAPPED[space.side]
+    value, slope = space.trace([a, b], "params", quantities, error=0)
+    rise, (least, most) = value.value[1] - value.value[0], np.vecdot(slope.value, b - a)
+    slack = np.vecdot(slope.error + 1e-12 * np.abs(slope.value), np.abs(b - a)).sum(axis=0)
+    jumps = np.maximum(least - rise, rise - most) > slack + value.error.sum(axis=0)
+    for fault, rows in (("its slope falls", most < least - slack), ("it jumps", jumps)):
+        if rows.any():
+            start, end = (_named(space, x[rows.argmax()]) for x in (a, b))
+            _refuse(space, f"{fault} on the way from {start} to {end}")
 
 
 def _named(space: Potential, point: Any) -> str:

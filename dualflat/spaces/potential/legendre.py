@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import sys
 import time
 from collections.abc import Iterator
@@ -25,17 +26,25 @@ class _TimeIsUp(BaseException):
 
 
 @contextmanager
-def _until(deadline: float) -> Iterator[None]:
-    """Abandon the block at the deadline. Unlike a signal, this works in any thread and system."""
+def until(seconds: float) -> Iterator[None]:
+    """Abandon SymPy's work in the block once this thread has computed for so many seconds.
 
-    def watch(frame: Any, event: str, _: Any) -> None:
+    Other load on the machine does not count. Unlike a signal, this works in any thread and system.
+    """
+    deadline, events = time.thread_time() + seconds, itertools.count()
+
+    def watch(frame: Any, event: str, _: Any) -> Any:
+        module = frame.f_globals.get("__name__", "")
         # A generator may be closing, and Python would then drop the exception and this watch.
         if (
-            time.monotonic() > deadline
+            module.startswith("sympy")
             and not frame.f_code.co_flags & inspect.CO_GENERATOR
-            and frame.f_globals.get("__name__", "").startswith("sympy")
+            and next(events) % 64 == 0  # Reading this clock is a system call.
+            and time.thread_time() > deadline
         ):
             raise _TimeIsUp
+        # This one fills in a polynomial of any degree with no call, so watch its every line.
+        return watch if frame.f_code.co_name == "dup_from_dict" else None
 
     previous = sys.gettrace()
     sys.settrace(watch)
@@ -46,10 +55,14 @@ def _until(deadline: float) -> Iterator[None]:
         sys.settrace(previous)
 
 
+def _until(deadline: float) -> Any:
+    return until(deadline - time.monotonic())
+
+
 @np.errstate(all="ignore")
 def closed_form(space: Potential, samples: Any, time_limit: float) -> Conjugate | None:
     """The tidiest closed form found in time that agrees with the potential at the samples."""
-    deadline, other = time.monotonic() + time_limit, SWAPPED[space.side]
+    deadline, other = time.thread_time() + time_limit, SWAPPED[space.side]
     dual = space.symbols(other)
     images = space.convert(samples, "params", other)
     images = images[np.isfinite(images).all(axis=1)]
@@ -58,7 +71,10 @@ def closed_form(space: Potential, samples: Any, time_limit: float) -> Conjugate 
     gradient = [entry.xreplace(to_real) for entry in space.formula(other, "params")]
 
     solutions: list[Any] = []
-    with _until(deadline), suppress(NotImplementedError, sympy.PolynomialError, TypeError):
+    with (
+        until(deadline - time.thread_time()),
+        suppress(NotImplementedError, sympy.PolynomialError, TypeError),
+    ):
         equations = [slope - target for slope, target in zip(gradient, dual, strict=True)]
         solutions = sympy.solve(equations, real, dict=True, check=False, simplify=False)
     for solution in solutions:
@@ -67,7 +83,7 @@ def closed_form(space: Potential, samples: Any, time_limit: float) -> Conjugate 
         rough = _conjugate(space, [solution[x] for x in real], Signs(dual, images, tidy=False))
         if checked := _checked(space, rough, images):
             tidy = None
-            with _until(deadline):
+            with until(deadline - time.thread_time()):
                 tidy = _conjugate(space, checked.inverse, Signs(dual, images, tidy=True))
             return _checked(space, tidy, images) or checked
     return None

@@ -113,9 +113,13 @@ def _one_if_finite(x: Traced) -> Traced:
 def natural_conditions(expression: Any) -> tuple[list[Any], list[Any]]:
     """Inequalities that keep an expression real, and the denominators that must not vanish."""
     positive, poles = [], []
-    for node in sympy.postorder_traversal(expression):
+    nodes = sympy.preorder_traversal(expression)
+    for node in nodes:
         name = type(node).__name__
-        if name in ("log", "loggamma", "gamma", "polygamma"):
+        if name == "Piecewise":
+            positive += _piece_by_piece(node)
+            nodes.skip()
+        elif name in ("log", "loggamma", "gamma", "polygamma"):
             positive.append(node.args[-1])
         elif name in ("asin", "acos", "atanh"):
             positive += [1 - node.args[0], 1 + node.args[0]]
@@ -127,6 +131,17 @@ def natural_conditions(expression: Any) -> tuple[list[Any], list[Any]]:
             poles.append(node.base)
     positive = _unsure(positive)
     return positive, [x for x in _unsure(poles) if x not in positive and -x not in positive]
+
+
+def _piece_by_piece(node: Any) -> list[Any]:
+    """What each piece needs, where it applies, and that some piece does."""
+    pieces, conditions = zip(*(pair.args for pair in node.args), strict=True)
+    margins = [
+        sympy.Piecewise(*((1, c) for c in conditions[:place]), (x, conditions[place]), (1, True))
+        for place, piece in enumerate(pieces)
+        for x in natural_conditions(piece)[0]
+    ]
+    return [*margins, sympy.Piecewise((1, sympy.Or(*conditions)), (-1, True))]
 
 
 _LEAST = {"log1p": -1, "acosh": 1, "LambertW": -sympy.exp(-1)}

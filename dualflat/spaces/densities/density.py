@@ -9,72 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.runtime.errors import InputError, first_row, one_per_row, real_array
+from dualflat.runtime.errors import InputError, first_row, real_array
+from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.points import Array, Points
 
 if TYPE_CHECKING:
     from dualflat.spaces.space import Space
-
-
-class Groups:
-    """Weighted observations in groups, numbered in `index`."""
-
-    def __init__(self, count: int, weights: Any, groups: Any) -> None:
-        self.names: Any = [None]
-        self.index = np.zeros(count, dtype=np.intp)
-        if groups is not None:
-            labels = np.asarray(groups)
-            if labels.shape != (count,):
-                cause = f"needs {count} labels, one a row, but has shape {labels.shape}"
-                raise InputError("groups", cause)
-            if labels.dtype.kind in "fO" and (missing := _missing(labels)).any():
-                raise InputError("groups", "the label is missing", first_row(missing))
-            self.names, self.index = np.unique(labels, return_inverse=True)
-        self.weights = None
-        if weights is not None:
-            self.weights = one_per_row(weights, count, "weights", sign="non-negative")
-            self.weights = np.ldexp(self.weights, -np.frexp(self.weights.max())[1])
-        plain = weights is None and groups is None
-        self.totals = np.array([count]) if plain else np.bincount(self.index, self.weights)
-        if not self.totals.all():
-            raise InputError("weights", f"are all zero{self.describe(np.argmin(self.totals))}")
-
-    def describe(self, group: Any) -> str:
-        """The end of a message about one group."""
-        return "" if self.names[group] is None else f" in group {str(self.names[group])!r}"
-
-    def mean(self, values: Array) -> Array:
-        """The mean of the rows of (n, width) in each group."""
-        if self.weights is not None:
-            values = values * self.weights[:, None]
-        if len(self.names) == 1:
-            sums = [[column.sum()] for column in values.T]
-        else:
-            sums = [np.bincount(self.index, column, len(self.names)) for column in values.T]  # type: ignore[misc]
-        return np.transpose(sums) / self.totals[:, None]
-
-    def centred(self, values: Array) -> tuple[Array, Array]:
-        """The groups' means, and each row's difference from its own. Equal rows give exactly 0."""
-        rough = self.mean(values)
-        mean = rough + self.mean(values - self.spread(rough))
-        return mean, values - self.spread(mean)
-
-    def members(self, values: Array, group: Any) -> tuple[Array, Array]:
-        """The rows of one group that have weight, and their weights."""
-        weights = np.ones(len(values)) if self.weights is None else self.weights
-        chosen = (self.index == group) & (weights > 0)
-        return values[chosen], weights[chosen]
-
-    def spread(self, rows: Array) -> Array:
-        """One row for each group, as rows that broadcast against the observations."""
-        return rows if len(rows) == 1 else rows[self.index]
-
-
-def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
-    if labels.dtype.kind == "f":
-        return np.isnan(labels)
-    # NaN differs from itself, and pandas' NA will not say.
-    return np.array([x is None or str(x == x) != "True" for x in labels])
 
 
 class Density(ABC):
@@ -139,12 +79,15 @@ class Density(ABC):
 
     def read(self, observations: Any) -> Array:
         """A list of observations as a checked array (n, width)."""
-        x = real_array(observations, "observations")
+        return self._checked(real_array(observations, "observations"))
+
+    def _checked(self, x: Array) -> Array:
         x = x[:, None] if self.width == 1 and x.ndim == 1 else x
         if x.ndim != 2 or x.shape[1] != self.width or not len(x):
             need = "(n,)" if self.width == 1 else f"(n, {self.width})"
             raise InputError("observations", f"need the shape {need} with n > 0, not {x.shape}")
-        self._refuse(x, np.isfinite(x).all(axis=1), lambda: "is not finite")
+        if not (finite := np.isfinite(x)).all():
+            self._refuse(x, finite.all(axis=1), lambda: "is not finite")
         self._refuse(x, self._supported(x), self._describe_support)
         return x
 
@@ -154,7 +97,7 @@ class Density(ABC):
 
     def fit(self, observations: Any, weights: Any, groups: Any) -> Points:
         """See `Space.fit`."""
-        x = self.read(observations)
+        x = self._checked(_unchanged(observations))
         grouped = Groups(len(x), weights, groups)
         with np.errstate(all="ignore"):
             params = self._fit(x, grouped)
@@ -167,7 +110,7 @@ class Density(ABC):
 
     def log_density(self, points: Points, observations: Any) -> Array:
         """See `Points.log_density`."""
-        x = real_array(observations, "observations")
+        x = _unchanged(observations)
         x = x[..., None] if self.width == 1 else x
         try:
             shape = np.broadcast_shapes(points.shape, x.shape[:-1])
@@ -199,3 +142,11 @@ class Density(ABC):
         if not good.all():
             row = first_row(~good)
             raise InputError("observations", f"{x[row].squeeze().tolist()} {cause()}", row)
+
+
+def _unchanged(observations: Any) -> Array:
+    """The observations as floats. An array that needs no conversion is not copied, but guarded."""
+    ready = type(observations) is np.ndarray and observations.dtype == np.float64
+    if ready and observations.flags.c_contiguous:
+        return np.broadcast_to(observations, observations.shape)
+    return real_array(observations, "observations")

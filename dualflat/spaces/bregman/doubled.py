@@ -1,4 +1,4 @@
-"""Divergences that cancel in floats, from lifts with two floats a number.
+"""Divergences that cancel in floats, from lifts that are centred, or have two floats a number.
 
 Ball arithmetic is then needed once a point, and not once a pair.
 """
@@ -12,7 +12,8 @@ from flint import arb
 
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks
-from dualflat.spaces.bregman import TOLERANCE
+from dualflat.spaces import accuracy
+from dualflat.spaces.bregman.lifts import TOLERANCE, Lift
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.tracing import BLOCK
@@ -32,12 +33,29 @@ def doubled_divergence(p: Points, q: Points, i: Any, j: Any) -> Array:
         apart |= a[i] != b[j]
     if apart.any():
         (p, i), (q, j) = _used(p, i[apart]), _used(q, j[apart])
-        left, right = map(_split, _factors(p, q))
+        left, right = map(_split, _factors(p, q, 0, 0))
         parts = blocks(len(i), BLOCK // len(left[0]))
         result[apart] = np.concatenate(
             [_dot(left.take(i[part], axis=-1), right.take(j[part], axis=-1)) for part in parts]
         )
     return result
+
+
+@np.errstate(all="ignore")
+def centred_lifts(p: Points, q: Points, i: int, j: int) -> tuple[Lift, Lift]:
+    """Lifts in a frame where they are as small as the points are close to p[i] and q[j]."""
+    left, right = _factors(p, q, i, j)
+
+    def rounded(balls: Any) -> tuple[Array, Array]:
+        value, radius = balls.astype(float), np.frompyfunc(arb.rad, 1, 1)(balls).astype(float)
+        return value, radius + (len(left) + 2) * ROUNDING * np.abs(value) + 1e-300
+
+    def lift(vector: Any, height: Any) -> Lift:
+        values, errors = zip(rounded(vector), rounded(height), strict=True)
+        return Lift(*values, *errors)
+
+    with precision(_BITS):
+        return lift(-left[:-2], left[-2]), lift(right[:-2], right[-1])
 
 
 def _used(points: Points, index: Any) -> tuple[Points, Any]:
@@ -47,16 +65,17 @@ def _used(points: Points, index: Any) -> tuple[Points, Any]:
     return points[used], (np.cumsum(used) - 1)[index]
 
 
-def _factors(p: Points, q: Points) -> tuple[Any, Any]:
+def _factors(p: Points, q: Points, i: int, j: int) -> tuple[Any, Any]:
     """Balls (d + 2, points) whose columns' dot products are the divergences."""
     with precision(_BITS):
-        theta, psi = (p.balls(name, _BITS).T for name in ("theta", "psi"))
-        eta, phi = (q.balls(name, _BITS).T for name in ("eta", "phi"))
+        theta, psi = accuracy.lift((p, None), ("theta", "psi"))
+        eta, phi = accuracy.lift((q, None), ("eta", "phi"))
         # Any origins a for θ and b for η will do. Those of a pair in doubt cancel least.
-        a, b = (np.nan_to_num(x[:, 0].astype(float), posinf=0, neginf=0) for x in (theta, eta))
+        origins = theta[:, i], eta[:, j]
+        a, b = (np.nan_to_num(x.astype(float), posinf=0, neginf=0) for x in origins)
         theta, eta = theta - a[:, None], eta - b[:, None]
         psi, phi = psi - b @ theta, phi - a @ (eta + b[:, None])
-        level = np.nan_to_num(float(psi[0]), posinf=0, neginf=0)
+        level = np.nan_to_num(float(psi[0, i]), posinf=0, neginf=0)
         left = np.vstack([-theta, psi - level, np.full(len(p), arb(1))])
         return left, np.vstack([eta, np.full(len(q), arb(1)), phi + level])
 

@@ -1,0 +1,1 @@
+"""The distributions behind the points: observations, fits, densities and samples."""
