@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import operator
 import re
-import time
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -57,11 +56,11 @@ def parse_inequalities(text: str) -> list[Any]:
 
 def _read(text: str, build: Callable[[ast.expr], Any]) -> Any:
     """SymPy simplifies whatever it builds, and can fail or go on for ever over odd constants."""
-    from dualflat.spaces.potential.legendre import _until as until
+    from dualflat.spaces.potential.legendre import until
 
     tree = _tree(text)
     try:
-        with until(time.monotonic() + MOST_SECONDS):
+        with until(MOST_SECONDS):
             return build(tree)
     except _Refusal:
         raise
