@@ -9,6 +9,7 @@ from flint import arb_mat
 
 from dualflat.diagrams.surface import Surface
 from dualflat.diagrams.weighted.gaps import Gaps, Section, dot, every, exact_gaps, measure
+from dualflat.diagrams.weighted.newton import SHARP, fine_corners
 from dualflat.diagrams.weighted.segments import ExactSegments, Segments
 from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
@@ -21,6 +22,7 @@ from dualflat.spaces.numeric.arithmetic import to_balls
 OUT, UP, BELOW, ON, ABOVE = range(5)
 
 _BLOCK = 1 << 11
+_FEW = 32
 _ASKEW = 0.7390851332151607  # Keeps the middle of a whole line off round numbers.
 _LARGEST = 1e150
 
@@ -67,6 +69,8 @@ class Corners:
         sample = np.abs(self.points[~self.rays][:: len(table) // 256 + 1])
         self._sizes = np.sort(sample, axis=0)[len(sample) // 2] if len(sample) else 1.0
         gaps = measure(surface, self.points, self.errors)
+        if self.pointed and envelope.lift.fine is not None:
+            self._refine(gaps)
         self.sides, self.depths = self._sides(gaps), gaps.values
         self._planes = tangent_planes(self.points, self.errors, gaps)
         self._planes[self.sides != BELOW] = np.nan
@@ -155,6 +159,24 @@ class Corners:
                 errors = (errors + 4 * ROUNDING * np.abs(table)) @ np.abs(matrix)
             table, errors = table @ matrix, np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
         return table, errors
+
+    def _refine(self, gaps: Gaps) -> None:
+        """Sharpen the corners whose errors would leave their edges to balls, if they are many."""
+        vague = ~(SHARP * np.abs(gaps.values) > gaps.noise) & ~gaps.outside & ~self.rays
+        if len(vague := np.flatnonzero(vague)) < _FEW:
+            return
+        envelope = self.envelope
+        for rows in (vague[block] for block in blocks(len(vague), 8 * _BLOCK)):
+            try:
+                cells = envelope.simplices[envelope.examples[rows]]
+                points, errors = fine_corners(envelope.lift.fine, cells)
+            except ValueError:  # A formula divides by zero on the way.
+                return
+            better = every(errors < np.inf)
+            rows, points, errors = rows[better], points[better], errors[better]
+            self.points[rows], self.errors[rows] = points, errors
+            for whole, part in zip(gaps, measure(self.surface, points, errors), strict=True):
+                whole[rows] = part
 
     def _sides(self, gaps: Gaps) -> Indices:
         sides = np.where(gaps.values < 0, ABOVE, BELOW).astype(np.int8)

@@ -14,7 +14,7 @@ import numpy as np
 from dualflat.diagrams.weighted import placing
 from dualflat.diagrams.weighted.corners import ABOVE, BELOW, ON, UP, Corners, Edges
 from dualflat.diagrams.weighted.dips import HIT, MISS, TOUCH, UNSURE, dips
-from dualflat.diagrams.weighted.gaps import closeness, exact_gaps
+from dualflat.diagrams.weighted.gaps import closeness, exact_gaps, sides_of
 from dualflat.diagrams.weighted.roots import BURIED, LOOSE, ROOT, Ends, Reach, endings, roots
 from dualflat.diagrams.weighted.segments import Segments
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
@@ -36,8 +36,6 @@ class Crossings(NamedTuple):
         ROOT or BURIED at the surface. LOOSE at the domain's edge or at infinity.
     grazing : (k,) array of bool
         Whether it is at that end itself, or the edge only touches the surface there.
-    seeds, tips : (k, d + 1) arrays
-        A point of the edge inside the set, and the crossing.
     x, errors, origins, params
         As in `placing.Places`.
     """
@@ -46,8 +44,6 @@ class Crossings(NamedTuple):
     ends: Indices
     kinds: Indices
     grazing: Mask
-    seeds: Floats
-    tips: Floats
     x: Floats
     errors: Floats
     origins: Floats
@@ -87,13 +83,13 @@ def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings
     guesses = np.fmin(depths[rows] / (depths[rows] - corners.depths[targets]), 1)
     blurs = np.full(len(rows), max(_BLUR, closeness(corners.surface)))
     found, kinds = _search(segments, depths[rows], guesses, blurs, 2.0**-16)
-    tips, cells = segments.points(np.arange(len(rows)), found.t), edges.cells[which[rows]]
+    cells = edges.cells.take(which[rows], axis=0)
     places, good = placing.polished(corners, segments, found.t, cells, kinds == ROOT)
     if len(rest := np.flatnonzero(kinds != ROOT)):
         ending = _stay_inside(segments, rest, found) & (corners.sides[targets[rest]] != BELOW)
         good[rest] = good[rest] & (ending | (kinds[rest] == BURIED)) | segments.implicit
     verdicts[rows[~good]] = UNSURE
-    crossings = Crossings(which[rows], ends, kinds, np.zeros(len(rows), bool), seeds, tips, *places)
+    crossings = Crossings(which[rows], ends, kinds, np.zeros(len(rows), bool), *places)
     unsure = verdicts == UNSURE
     return crossings.pick(~unsure[rows]) if unsure.any() else crossings, which[unsure]
 
@@ -125,9 +121,14 @@ def by_balls(corners: Corners, edges: Edges, which: Indices) -> Crossings:
     if len(rest := np.flatnonzero(~grazing)):
         segments = corners.segments(seeds[rest], None, targets[rest])
         tips[rest], kinds[rest] = _exact_ends(segments, corners.bits // 30)
-    places = placing.exactly(corners, seeds, tips, edges.cells[which[rows]], kinds == BURIED)
-    rough = seeds.astype(float), tips.astype(float)
-    return Crossings(which[rows], ends, kinds, grazing, *rough, *places)
+    x, lost = tips[:, :-1].copy(), np.zeros(len(rows), bool)
+    if (buried := kinds == BURIED).any():
+        with precision(corners.bits):
+            ways = tips[buried] - seeds[buried]
+        x[buried], lost[buried] = placing.dug(corners.surface, tips[buried], ways)
+    places = placing.exactly(corners, x, edges.cells[which[rows]])
+    placing.forget(places, np.flatnonzero(lost))
+    return Crossings(which[rows], ends, kinds, grazing, *places)
 
 
 def _ways_out(corners: Corners, ends: Indices, met: Mask) -> tuple[Indices, Indices, Indices]:
@@ -140,7 +141,7 @@ def _ways_out(corners: Corners, ends: Indices, met: Mask) -> tuple[Indices, Indi
 def _search(
     segments: Segments, depths: Floats, guesses: Floats, blurs: Floats, accuracy: float
 ) -> tuple[Ends, Indices]:
-    units = np.full(len(blurs), 1.0 if segments.surface.space.domain("eta") else np.inf)
+    units = np.full(len(blurs), 1.0 if sides_of(segments.surface.space) else np.inf)
     found = roots(segments, depths, guesses, Reach(segments.limits, blurs, units), accuracy)
     return found, endings(segments, found, blurs)
 

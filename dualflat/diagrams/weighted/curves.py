@@ -10,7 +10,7 @@ from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted.arcs import Arcs
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.threads import blocks, parallel_map
 
 _WIDEST = 0.6  # Radians between the first points of an arc.
@@ -26,7 +26,9 @@ def edges(arcs: Arcs, lens: Lens, window: Window) -> Edges:
         low, high = angles[loops].T
         middles, starts = len(y) + np.arange(2 * len(loops)).reshape(2, -1)
         starts = np.where(ends[loops, 0] < 0, starts, ends[loops, 0])
-        spots = _points(arcs, lens, np.tile(walls[loops], 2), np.append(low + 3, low), 2.0**-26)
+        spots = _points(
+            arcs, lens, window, np.tile(walls[loops], 2), np.append(low + 3, low), 2.0**-26
+        )
         angles[loops, 1], ends[loops] = low + 3, np.column_stack([starts, middles])
         y, walls = np.vstack([y, spots]), np.append(walls, walls[loops])
         angles = np.vstack([angles, np.column_stack([low + 3, high])])
@@ -50,25 +52,26 @@ class _Curves:
         self, arcs: Arcs, walls: Indices, spans: Floats, lens: Lens, window: Window
     ) -> None:
         self._arcs, self._walls, self._spans, self._lens = arcs, walls, spans, lens
+        self._window = window
         flats, exposed = arcs.fans.flats, ~arcs.enclosed[walls]
         steps = np.abs(np.diff(lens.sites[flats.cells[walls]], axis=1)[:, 0]) / window.size
         steps = np.maximum(*steps.T)
         # Between sites that are far apart or very close, a long way along is a tiny angle.
         apart = (flats.sizes / flats.charts.rows[:, 1, -2])[walls[exposed]].max(initial=64)
         stretch = np.fmax.reduce(1 / steps[exposed], initial=apart) / 64
-        self.bits = int(np.clip(8 + np.log2(stretch / window.tolerance), 16, 50))
+        spare = 2 if lens.straight else 8  # Other coordinates can magnify the last stretch.
+        self.bits = int(np.clip(spare + np.log2(stretch / window.tolerance), 8 + spare, 50))
         widest = np.fmax.reduce(steps, initial=1)
         self._accuracy = float(np.clip(np.sqrt(window.tolerance / widest) / 16, 2.0**-26, 2.0**-10))
 
     def __call__(self, rows: Indices, angles: Floats) -> Floats:
         def task(block: slice) -> Floats:
             walls = self._walls[rows[block]]
-            return _points(self._arcs, self._lens, walls, angles[block], self._accuracy)
+            return _points(
+                self._arcs, self._lens, self._window, walls, angles[block], self._accuracy
+            )
 
         return np.concatenate([*parallel_map(task, blocks(len(rows), _BLOCK) or [slice(0)])])
-
-    def are_covered(self, rows: Indices, angles: Floats) -> Mask:
-        return np.zeros(len(rows), bool)
 
     def nodes(self) -> tuple[Indices, Floats]:
         low, high = self._spans.T
@@ -85,15 +88,24 @@ class _Curves:
         return np.insert(rows, seconds, exposed[surveyed]), np.insert(even, seconds, angles)
 
 
-def _points(arcs: Arcs, lens: Lens, walls: Indices, angles: Floats, accuracy: float) -> Floats:
+def _points(
+    arcs: Arcs, lens: Lens, window: Window, walls: Indices, angles: Floats, accuracy: float
+) -> Floats:
     """The y of bisectors at some angles, or NaN."""
     shots, origins = arcs.shoot(walls, angles, accuracy), arcs.fans.flats.charts.origins
-    x, centres = shots.x, shots.rays.starts
-    x[~shots.found] = np.nan
+    x, centres, space = shots.x, shots.rays.starts, lens.surface.space
     if not lens.surface.is_bounded and len(far := np.flatnonzero(shots.ends.t > 4)):
         # The last step toward a root can go where φ overflows, and other formulas with it.
-        x[far[~np.isfinite(lens.surface.space.convert(x[far], "eta", "phi"))]] = np.nan
+        x[far[~np.isfinite(space.convert(x[far], "eta", "phi"))]] = np.nan
     if isinstance(lens.surface, SliceSurface):
         x, centres = lens.surface.project(x), lens.surface.project(centres)
-    errors = ROUNDING * (np.abs(x) + np.abs(centres))
-    return lens.picture(x, errors, None if origins is None else origins.take(walls, axis=0))
+    origins = None if origins is None else origins.take(walls, axis=0)
+    y = lens.picture(x, ROUNDING * (np.abs(x) + np.abs(centres)), origins)
+    y[~shots.found] = np.nan
+    # A ray without a root ends on the rest of the convex set's boundary. Where that lies along a
+    # shore it carries the curve on, which saves a search for the curve's end.
+    if window.shores and len(rest := np.flatnonzero(np.isnan(y[:, 0]))):
+        x = x[rest] + (centres[rest] - x[rest]) * 64 * arcs.fans.blurs[walls[rest], None]
+        ends = lens.picture(x, 0 * x, None if origins is None else origins[rest])
+        y[rest] = np.where(window.stranded(ends)[:, None], ends, np.nan)
+    return y

@@ -19,6 +19,7 @@ from dualflat.diagrams.weighted.cut import Cut
 from dualflat.diagrams.weighted.gaps import Section
 from dualflat.diagrams.weighted.vertices import Vertices
 from dualflat.polyhedral.hull import Lift, upper_bound
+from dualflat.polyhedral.hull.fine import Fine
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.runtime.rationals import precision
@@ -169,9 +170,9 @@ class WeightedDiagram(Diagram):
         errors = _weighted(plain.errors + ROUNDING * np.abs(plain.values), weights, 0)
         errors[:, -2], errors[:, -1] = 0, errors[:, -1] + ROUNDING * np.abs(values[:, -1])
         keys = np.column_stack([self.sites.values, weights, shifts])
-        return Lift(
-            values, errors, functools.partial(_weighted_balls, plain, weights, shifts), keys
-        )
+        balls = functools.partial(_weighted_balls, plain, weights, shifts)
+        fine = plain.fine and functools.partial(_weighted_fine, plain.fine, weights, shifts)
+        return Lift(values, errors, balls, keys, fine=fine)
 
     @cached_property
     def _cut(self) -> Cut:
@@ -263,3 +264,8 @@ def _weighted_balls(plain: Lift, weights: Floats, shifts: Floats, rows: Indices,
     table = plain.balls(rows, bits)
     with precision(bits):
         return _weighted(table, to_balls(weights[rows]), to_balls(shifts[rows]))
+
+
+def _weighted_fine(plain: Any, weights: Floats, shifts: Floats, rows: Indices) -> list[Fine]:
+    (*slopes, height), w = plain(rows), Fine.of(weights[rows])
+    return [*(w * slope for slope in slopes), -w, w * height + Fine.of(shifts[rows])]

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualflat.diagrams.surface import Surface
 from dualflat.diagrams.weighted import gaps
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
-from dualflat.diagrams.weighted.gaps import Section, dot
+from dualflat.diagrams.weighted.gaps import Section, dot, every, sides_of
 from dualflat.diagrams.weighted.roots import Ends, Reach, endings, roots
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
@@ -42,7 +43,7 @@ class Fans:
         self.depths, self.slopes = flats.slopes(np.arange(len(centres)), centres)
         self.blurs, space = np.full(len(centres), gaps.closeness(self.surface)), self.surface.space
         self.units = np.full(len(centres), np.inf)
-        if space.domain("eta"):
+        if sides_of(space):
             errors = _CLEARANCE * np.spacing(np.abs(centres))
             margins, slips, _ = space.trace(centres, "eta", ("domain",), error=errors)[0]
             self.blurs = np.fmax.reduce([*(slips / margins).T, self.blurs]).clip(max=2.0**-12)
@@ -70,10 +71,10 @@ class Fans:
     def landmarks(self, which: Indices) -> tuple[Indices, Floats]:
         """Rows of `which`, and unit headings in which the zero set can do much in a narrow angle.
 
-        Those lead to the lightest site, to the domain's corners, and to infinity.
+        Those lead to the lightest site, to the domain's corners, and to the least of g.
         """
         charts, rows = self.flats.charts, np.arange(len(which))
-        open_rows, open_ways = self._ways_to_infinity(which)
+        open_rows, open_ways = self._ways_down(which)
         rows = np.append(rows, open_rows)
         ways = np.vstack([charts.last_sites(which) - self.centres[which], open_ways])
         axes = self.axes[which[rows]]
@@ -87,20 +88,21 @@ class Fans:
         usable = (lengths > 0) & (lengths < np.inf)
         return owners[usable], (headings / lengths[:, None])[usable]
 
-    def _ways_to_infinity(self, which: Indices) -> tuple[Indices, Floats]:
-        """If Lemma 3's centre is beyond a side of its domain, g falls along that side's normal."""
+    def _ways_down(self, which: Indices) -> tuple[Indices, Floats]:
+        """To Lemma 3's centre. If that is beyond a side of its domain, along that side's normal."""
         space, centres = self.surface.space, self.centres[which]
-        if not space.domain("theta") or isinstance(self.surface, Section):
+        if not sides_of(space.dual) or isinstance(self.surface, Section):
             return which[:0], centres[:0]
         theta = space.convert(centres, "eta", "theta")
         theta -= self.slopes[which] / self.flats.rows[which, -2:-1]
         margins, _, normals = space.trace(theta, "theta", ("domain",), jacobian=True)[0]
-        rows, sides = np.nonzero(margins <= 0)
-        return rows, -normals[rows, sides]
+        (rows, sides), held = np.nonzero(margins <= 0), np.flatnonzero(every(margins > 0))
+        to_centres = space.convert(theta[held], "theta", "eta") - centres[held]
+        return np.append(rows, held), np.vstack([-normals[rows, sides], to_centres])
 
     def _corner_headings(self, which: Indices) -> tuple[Indices, Floats]:
         dim, space = self.axes.shape[1], self.surface.space
-        if not 0 < math.comb(len(space.domain("eta")), dim) <= _MOST_CORNERS:
+        if not 0 < math.comb(sides_of(space), dim) <= _MOST_CORNERS:
             return which[:0], np.zeros((0, dim))
         margins, _, normals = space.trace(self.centres[which], "eta", ("domain",), jacobian=True)[0]
         sides = np.array([*itertools.combinations(range(margins.shape[1]), dim)])
@@ -116,9 +118,7 @@ def centred(flats: Flats, centres: Floats, least: Floats) -> Fans:
     """
     fans = Fans(flats, centres)
     far = np.flatnonzero(least < -_FAR_APART * flats.charts.rows[:, 0, -2])
-    if not (
-        len(far) and flats.axes.shape[1] == centres.shape[1] and fans.surface.space.domain("eta")
-    ):
+    if not (len(far) and flats.axes.shape[1] == centres.shape[1] and sides_of(fans.surface.space)):
         return fans
     shots = fans.shoot(far, flats.charts.last_sites(far) - centres[far])
     middles = centres[far] / 2 + shots.x / 2
@@ -138,10 +138,16 @@ class _Rays(NamedTuple):
     starts: Floats
     steps: Floats
 
+    @property
+    def surface(self) -> Surface:
+        return self.fans.surface
+
     def at(self, rows: Indices, t: Floats) -> tuple[Floats, Floats, Floats]:
         x, steps = self._points(rows, t)
-        g, slopes = self.fans.flats.slopes(self.which[rows], x)
-        return g, dot(slopes, steps), 4 * ROUNDING * dot(np.abs(slopes), np.abs(x))
+        flats, which = self.fans.flats, self.which[rows]
+        g, slopes = flats.slopes(which, x)
+        sizes = np.abs(slopes) + np.abs(flats.rows[:, :-2]).take(which, axis=0)
+        return g, dot(slopes, steps), 4 * ROUNDING * dot(sizes, np.abs(x))
 
     def margins(self, rows: Indices, t: Floats) -> Any:
         return gaps.margins_along(self.fans.surface, *self._points(rows, t))

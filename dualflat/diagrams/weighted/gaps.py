@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualflat.diagrams.surface import SliceSurface, Surface, embedding, is_implicit
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Mask
-from dualflat.spaces import Points
+from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.traced import Traced
 
 _CLEARANCE = 16  # First-order error bounds hold where margins are this many times their errors.
@@ -53,14 +54,14 @@ def potential(surface: Surface, x: Floats, errors: Any = None) -> list[Traced]:
     if usable is x:
         return space.trace(x, "eta", ("domain", "phi", "theta"), error=errors)
     phi, theta = space.trace(usable, "eta", ("phi", "theta"), error=errors)
-    if space.domain("eta"):
+    if sides_of(space):
         return [space.trace(x, "eta", ("domain",), error=errors)[0], phi, theta]
     return [Traced(np.ones((len(x), 0)), np.ones((len(x), 0))), phi, theta]
 
 
 def margins_along(surface: Surface, x: Floats, steps: Floats) -> Any:
     """(k, inequalities): the stated margins at points, and their slopes along steps."""
-    if not surface.space.domain("eta"):
+    if not sides_of(surface.space):
         return np.ones((2, len(x), 0))
     margins = surface.space.trace(x, "eta", ("domain",), jacobian=True)[0]
     return margins.value, dot(margins.tangent, steps[:, None])
@@ -78,7 +79,7 @@ def exact_gaps(surface: Surface, points: Any, bits: int, *, slopes: bool = False
 
 def exact_margins(surface: Surface, x: Any, bits: int) -> Any:
     """(k, inequalities): the stated margins at balls (k, d)."""
-    if not surface.space.domain("eta"):
+    if not sides_of(surface.space):
         return np.ones((len(x), 0))
     return Points(surface.space, x, "eta").balls("domain", bits)
 
@@ -91,6 +92,19 @@ def reach(surface: Surface, x: Floats, steps: Floats, most: float) -> Floats:
     sites = np.abs(surface.diagram.sites.get(surface.diagram.frame.straight))
     room = _HORIZON * sites[np.isfinite(sites)].max(initial=1) - x * np.sign(steps)
     return np.fmin.reduce(room / np.abs(steps), axis=1, initial=most).clip(2.0**-60)
+
+
+@functools.lru_cache(maxsize=256)
+def sides_of(space: Space) -> int:
+    """How many inequalities in η the space states for its domain."""
+    return len(space.domain("eta"))
+
+
+@functools.lru_cache(maxsize=256)
+def has_quadratic_sides(space: Space) -> bool:
+    """Whether those are all polynomials of degree two at most."""
+    margins = [(rule.gts - rule.lts).as_poly(*space.eta) for rule in space.domain("eta")]
+    return all(margin is not None and margin.total_degree() <= 2 for margin in margins)
 
 
 def closeness(surface: Surface) -> float:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from dualflat.diagrams.surface import Surface
+from dualflat.diagrams.weighted.gaps import has_quadratic_sides
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 # How a line ends: at a root; at a root too close to the domain's edge for floats; or at no root.
@@ -13,6 +15,7 @@ ROOT, BURIED, LOOSE = 2, 1, 0
 
 _MOST_ROUNDS = 120
 _EDGE_ROUNDS = 24
+_BARRIER_STEPS = 3
 _SETTLED = 1e-8  # The error after a last Newton step is about the square.
 _GRAIN = 2.0**-50
 _APPROACH = 8.0 ** np.arange(1, 4)
@@ -20,6 +23,10 @@ _APPROACH = 8.0 ** np.arange(1, 4)
 
 class Lines(Protocol):
     """Convex functions g of t, each on a line through the domain."""
+
+    @property
+    def surface(self) -> Surface:
+        """The manifold that they lie in."""
 
     def at(self, rows: Indices, t: Floats) -> tuple[Floats, Floats, Floats]:
         """The value of g, NaN outside the domain; its slope; and what rounding adds to it."""
@@ -59,31 +66,65 @@ class Ends(NamedTuple):
 def roots(lines: Lines, depths: Floats, t: Floats, reach: Reach, accuracy: float) -> Ends:
     """Search from the guesses `t`, where g is `depths` at 0. Roots err by about `accuracy`².
 
-    Each step goes to the root of the parabola through g at 0 and its tangent at t.
+    Each step goes to the root of a model that has g's value at 0, and its tangent at t.
     """
     ends = Ends(np.zeros(len(t)), *np.zeros((2, len(t)), bool))
     rows, t, brackets = np.arange(len(t)), np.minimum(t, reach.limits), None
     for count in range(_MOST_ROUNDS if len(t) else 0):
         g, rate, grain = lines.at(rows, t)
-        bend = np.maximum(depths[rows] - g + rate * t, 0) / t**2
-        trial = t - 2 * g / (rate + np.sqrt(rate**2 - 4 * bend * g))
-        room = t if brackets is None else np.fmin(t, brackets.edge - t)
+        edge = np.inf if brackets is None else brackets.edge
+        trial, room = _step(t, g, rate, depths[rows], edge), np.fmin(t, edge - t)
         slack = accuracy * np.minimum(room * rate, reach.units[rows]) + _GRAIN * t * rate
-        close = np.abs(g) <= grain + slack
-        close &= (rate > 0) & (trial > 0)
+        close = (np.abs(g) <= grain + slack) & (rate > 0) & (trial > 0)
         ends.t[rows], ends.found[rows] = trial, close
         if not len(going := np.flatnonzero(~close)):
             break
         rows, t, g, rate, trial = (x[going] for x in (rows, t, g, rate, trial))
-        brackets = _Brackets(reach, rows) if brackets is None else brackets.keep(going)
-        t = brackets.advance(lines, rows, t, g, rate, trial, count)
+        brackets = brackets.keep(going) if brackets else _Brackets(reach, rows, depths[rows])
+        trial, lost = brackets.advance(t, g, rate, trial, count), np.isnan(g)
+        t = brackets.come_back(lines, rows, t, lost, trial) if lost.any() else trial
         done, found = brackets.collapsed()
-        ends.t[rows], ends.found[rows], ends.at_edge[rows] = brackets.low, found, False
-        ends.at_edge[rows[done & ~found]] = brackets.high[done & ~found] < np.inf
-        if done.all():
-            break
-        rows, t, brackets = rows[~done], t[~done], brackets.keep(~done)
+        ends.t[rows], ends.found[rows] = brackets.low, found
+        if done.any():
+            ends.at_edge[rows] = done & ~found & brackets.are_at_edge()
+            if done.all():
+                break
+            rows, t, brackets = rows[~done], t[~done], brackets.keep(~done)
     return ends
+
+
+def _step(t: Floats, g: Floats, rate: Floats, depth: Floats, edge: Any) -> Floats:
+    """The root of a parabola; or of an exponential, a pole or a logarithm if g is more like one."""
+    rise = g - depth
+    sag = np.maximum(rate * t - rise, 0)
+    trial = t - 2 * g / (rate + np.sqrt(rate**2 - 4 * sag * g / t**2))
+    if len(near := np.flatnonzero(edge < 2 * t)):
+        room = edge[near] - t[near]
+        fall = _fall(g[near], rate[near] * room, sag[near], t[near] / room)
+        trial[near] = t[near] - room * np.expm1(-fall)
+    if len(steep := np.flatnonzero((sag > 2 * rise) & (g > -depth))):
+        t, rise, room = t[steep], rise[steep], (edge - t)[steep]
+        back = np.log(rise / -depth[steep]) * (length := rise / rate[steep])
+        back = np.where(room < t, room * np.expm1(back / room) * (length < 2 * room), back)
+        trial[steep] = np.fmin(trial[steep], t - np.fmin(back, 0.75 * t))
+    return trial
+
+
+def _fall(g: Floats, rate: Floats, sag: Floats, ratio: Floats) -> Floats:
+    """By how much the logarithm of the distance to the domain's edge must fall to reach a root.
+
+    With v for that, the model is ``g + linear * (1 - exp(-v)) + barrier * v``. Its `rate` is by v,
+    and the way so far is `ratio` times that distance.
+    """
+    least = -np.log1p(ratio)
+    barrier = sag / (ratio + least)
+    linear = rate - barrier
+    back = np.fmax(np.fmax(-g / barrier, -np.log1p(g / linear)), least)
+    v = np.where(rate > 0, np.where((linear > 0) & (g > 0), back, 0), 1 + np.log(-linear / barrier))
+    for _ in range(_BARRIER_STEPS):
+        change = linear * np.expm1(-v)
+        v = np.fmax(v - (g - change + barrier * v) / (linear + change + barrier), least)
+    return v
 
 
 @np.errstate(all="ignore")
@@ -101,75 +142,94 @@ def endings(lines: Lines, ends: Ends, blurs: Floats) -> Indices:
 
 
 class _Brackets:
-    """g is negative at `low`, and not at `high`, which can be outside the domain (`walled`).
+    """g is `below` zero at `low`. At `high` it is `above` zero, or NaN outside the domain.
 
-    An `edge` is infinite until a trial has left the domain, and NaN if it could not be found.
+    An `edge` is infinite until it is looked for, and NaN if it could not be found.
     """
 
-    def __init__(self, reach: Reach, rows: Indices) -> None:
+    def __init__(self, reach: Reach, rows: Indices, depths: Floats) -> None:
         self._table = np.full((7, len(rows)), np.inf)
-        self._table[:2], self._table[2], self._table[3] = 0, reach.limits[rows], reach.blurs[rows]
+        self._table[:4] = 0 * depths, depths, reach.limits[rows], reach.blurs[rows]
         self.keep(slice(None))
 
     def keep(self, chosen: Indices | Mask | slice) -> _Brackets:
         self._table = self._table[:, chosen]
-        self.low, self.walled, self.limit, self.blur, self.high, self.edge, self.last = self._table
+        self.low, self.below, self.limit, self.blur, self.high, self.above, self.edge = self._table
         return self
 
-    def advance(
-        self, lines: Lines, rows: Indices, t: Floats, g: Floats, rate: Floats, trial: Floats, n: int
-    ) -> Floats:
+    def advance(self, t: Floats, g: Floats, rate: Floats, trial: Floats, count: int) -> Floats:
         """Take in g and its slope at t, and give the next t: `trial`, if that is to be trusted."""
-        inside, lost, gap = g < 0, np.isnan(g), self.edge - t
-        np.copyto(self.low, t, where=inside)
-        np.copyto(self.high, t, where=~inside)
-        np.copyto(self.walled, lost, where=~inside)
-        if (near := (gap < t / 8) & (rate > 0)).any():  # There g is like a logarithm.
-            back = np.maximum(t - gap * np.expm1(g / (rate * gap)), np.fmin(0.75 * t, trial))
-            trial = np.where(near, back, trial)
-        trusted = (self.low < trial) & (trial < self.high) & ~(g / self.last > 1 / 4)
-        self.last[:] = g
-        if not trusted.all():
-            trial = np.where(trusted, trial, self._split(n))
-        if lost.any():
-            self.blur[lost & (self.edge < np.inf) & (self.blur < 2.0**-18)] *= 64
-            if (new := lost & (self.edge == np.inf)).any():
-                self.edge[new] = _edges(lines, rows[new], t[new])
-            np.fmin(self.limit, self.edge * (1 - self.blur), out=self.limit)
-            trial = np.where(lost & (self.limit < t), self.limit, trial)
+        inside = g < 0
+        slow = (g / np.where(inside, self.below, self.above) > 1 / 4) & (count % 3 == 2)
+        for end, value, side in (self.low, self.below, inside), (self.high, self.above, ~inside):
+            np.copyto(end, t, where=side)
+            np.copyto(value, g, where=side)
+        if len(rows := np.flatnonzero(slow | ~((self.low < trial) & (trial < self.high)))):
+            tangent = np.where(rate > 0, t - g / rate, np.inf)
+            trial[rows] = _middles(self._table[:, rows], tangent[rows], count)
         return np.minimum(trial, self.limit)
+
+    def come_back(
+        self, lines: Lines, rows: Indices, t: Floats, lost: Mask, trial: Floats
+    ) -> Floats:
+        """Move the next `trial` of the lines that are `lost` at t to just inside the domain."""
+        self.blur[lost & (self.edge < np.inf) & (self.blur < 2.0**-18)] *= 64
+        if (new := lost & (self.edge == np.inf)).any():
+            quadratic = has_quadratic_sides(lines.surface.space)
+            new |= quadratic & (self.edge == np.inf)  # One look can then serve all the lines.
+            edges = _edges(lines, rows[new], t[new], quadratic)
+            self.edge[new] = np.where(lost[new] & (edges > t[new] * (1 + _SETTLED)), np.nan, edges)
+        np.fmin(self.limit, self.edge * (1 - self.blur), out=self.limit)
+        return np.where(lost & (self.limit < t), self.limit, np.minimum(trial, self.limit))
+
+    def are_at_edge(self) -> Mask:
+        """Which searches have met the domain's edge, or come as near to it as they may."""
+        return (self.high < np.inf) | (self.low >= self.edge * (1 - self.blur))
 
     def collapsed(self) -> tuple[Mask, Mask]:
         """Which searches are over, and which of those have a root."""
-        width = 1 - self.low / self.high
-        found = (self.walled == 0) & (width <= _GRAIN)
-        return found | (self.low >= self.limit) | (self.walled * self.blur > width), found
-
-    def _split(self, count: int) -> Floats:
-        """A middle, on a scale that is logarithmic toward 0, infinity and the domain's edge."""
-        low, high, edge, leap = self.low, self.high, self.edge, 2.0 ** min(3**count, 64)
-        middle = np.where(
-            high > 4 * low, np.sqrt(np.maximum(low, high / leap) * high), (low + high) / 2
-        )
-        beside = edge - np.sqrt((edge - low) * (edge - high))
-        middle = np.where((edge - high < (edge - low) / 4) & (high < edge), beside, middle)
-        return np.where(high < np.inf, middle, low * leap)
+        width, walled = 1 - self.low / self.high, np.isnan(self.above)
+        found = ~walled & (width <= _GRAIN)
+        return found | (self.low >= self.limit) | walled & (width < self.blur), found
 
 
-def _edges(lines: Lines, rows: Indices, outside: Floats) -> Floats:
-    """Where lines leave the domain before the t that lie `outside`, or NaN."""
-    edges, t, todo = np.full(len(rows), np.nan), outside.copy(), np.arange(len(rows))
-    margins, rates = lines.margins(np.tile(rows, 2), np.append(0 * t, t))
+def _middles(brackets: Floats, tangent: Floats, count: int) -> Floats:
+    """Between the roots of a chord and a `tangent`; logarithmically toward 0, ∞ and the edge."""
+    low, below, _, _, high, above, edge = brackets
+    chord = np.fmax(low, low + (high - low) * below / (below - above))
+    narrower = chord < np.minimum(tangent, high)
+    low, high = np.where(narrower, [chord, np.minimum(tangent, high)], [low, high])
+    leap = 2.0 ** min(3**count, 64)
+    middle = np.where(
+        high > 4 * low, np.sqrt(np.maximum(low, high / leap) * high), (low + high) / 2
+    )
+    beside = edge - np.sqrt((edge - low) * (edge - high))
+    middle = np.where((edge - high < (edge - low) / 4) & (high < edge), beside, middle)
+    return np.where(high < np.inf, middle, low * leap)
+
+
+def _edges(lines: Lines, rows: Indices, t: Floats, quadratic: bool) -> Floats:
+    """Where lines leave the domain, from trials near there. It is infinite if none is found."""
+    edges, outside = np.full((2, len(rows)), np.inf)
+    todo, (margins, rates) = np.arange(len(t)), lines.margins(np.tile(rows, 2), np.append(0 * t, t))
     starts, margins, rates = margins[: len(t)], margins[len(t) :], rates[len(t) :]
     for _ in range(_EDGE_ROUNDS):
         shares = _first_zeros(starts[todo], margins, rates * t[todo, None])
+        if not quadratic:  # Beyond one side, the margin of another may have no value.
+            undefined = ~np.isfinite(margins.sum(axis=1))
+            shares[undefined] = np.fmin(shares[undefined], 1) * 7 / 8
+            outside[todo[undefined]] = t[todo[undefined]] * shares[undefined] * 8 / 7
+            shares = np.minimum(shares, (1 + 7 * outside[todo] / t[todo]) / 8)
         t[todo] *= shares
-        settled = np.abs(shares - 1) < _SETTLED
+        change = np.abs(np.log2(shares))
+        settled = (change < _SETTLED) | quadratic & (change > 2.0**-12) & (change < 3)
         edges[todo[settled]] = t[todo[settled]]
-        if not len(todo := todo[~settled & (shares > 0) & (shares < np.inf)]):
+        if not len(
+            todo := todo[~settled & (shares > 0) & (shares < np.inf) & ~(quadratic & (shares >= 8))]
+        ):
             break
         margins, rates = lines.margins(rows[todo], t[todo])
-    return np.where(edges < outside * (1 + _SETTLED), edges, np.nan)
+    return edges
 
 
 def _first_zeros(starts: Floats, ends: Floats, rates: Floats) -> Floats:
@@ -183,4 +243,4 @@ def _first_zeros(starts: Floats, ends: Floats, rates: Floats) -> Floats:
     zeros = np.where(slopes < 0, 2 * starts / (root - slopes), (root + slopes) / (-2 * bends))
     steps = np.where(rates < 0, 1 - ends / rates, np.inf)
     usable = (np.abs(steps - 1) > 1e-4) & (zeros > 0) & ((zeros < steps) | (steps < 1e-4))
-    return np.where(usable, zeros, steps).min(axis=1, initial=np.inf)
+    return np.fmin.reduce([*np.where(usable, zeros, steps).T, np.full(len(zeros), np.inf)])

@@ -8,14 +8,12 @@ import numpy as np
 
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted import placing
-from dualflat.diagrams.weighted.corners import ON
-from dualflat.diagrams.weighted.crossings import Crossings, by_balls
+from dualflat.diagrams.weighted.corners import ON, Edges
 from dualflat.diagrams.weighted.cut import Cut
 from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.roots import BURIED, LOOSE
 from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
-from dualflat.spaces.numeric.arithmetic import to_balls
 
 if TYPE_CHECKING:
     from dualflat.diagrams.planar.lens import Lens
@@ -92,20 +90,9 @@ class Vertices:
     def _sharpened(self, rows: Indices) -> placing.Places:
         """Points that floats found, again in balls."""
         cut, points = self._cut, self._examples.pick(rows)
-        found = placing.Places(*(part.copy() for part in points[-4:]))
-        # How deep a root is buried depends little on its line, so that of floats will often do.
-        sizes = np.abs(points.x) + np.abs(points.seeds[:, :-1])
-        direct = (points.kinds == BURIED) & every(points.errors <= _ACCURACY / 4 * sizes)
-        if direct.any():
-            line = to_balls(points.seeds[direct]), to_balls(points.tips[direct])
-            cells = cut.edges.cells[points.edges[direct]]
-            _fill(found, direct, placing.exactly(cut.corners, *line, cells, direct[direct]))
-        if not direct.all():
-            exact = by_balls(cut.corners, cut.edges, np.unique(points.edges[~direct]))
-            _, ours, theirs = np.intersect1d(_keys(points), _keys(exact), return_indices=True)
-            found.params[~direct] = np.inf
-            _fill(found, ours, exact.pick(theirs)[-4:])
-        return found
+        edges = Edges(*(part[points.edges] for part in cut.edges))
+        outward = 2.0 * points.ends - 1
+        return placing.sharpened(cut.corners, edges, points.x, outward, points.kinds == BURIED)
 
 
 def pictured(
@@ -116,12 +103,3 @@ def pictured(
         inverse = np.abs(np.linalg.pinv(lens.surface.axes))
         return lens.look(lens.surface.project(x), errors @ inverse, None)[:2]
     return lens.look(x, errors, origins if lens.surface.space.location else None)[:2]
-
-
-def _keys(crossings: Crossings) -> Indices:
-    return 2 * crossings.edges + crossings.ends
-
-
-def _fill(places: placing.Places, rows: Indices | Mask, parts: tuple[Floats, ...]) -> None:
-    for whole, part in zip(places, parts, strict=True):
-        whole[rows] = part
