@@ -43,7 +43,7 @@ def geodesic(p: Points, q: Points, t: ArrayLike, *, kind: str = "dual") -> Point
     shares = np.empty((2, *whole))
     np.subtract(1, t, out=shares[:1])
     shares[1] = t
-    ends = paired(p, q, whole if p.size * q.size > 1 else ())
+    ends = paired(p, q, () if p.size == q.size == 1 else whole)
     path = means(facing(ends, kind), shares.reshape(2, -1)).reshape(whole)
     if not np.isfinite(path.values).all():
         lost = ~np.isfinite(path.values).all(axis=-1)

@@ -35,7 +35,7 @@ _PLAIN: dict[Any, Any] = {
     expm1: lambda x: sympy.exp(x) - 1,
     Ramp: lambda x: x,
     Finite: lambda x: x,
-    Rise: lambda n, a, r: sympy.polygamma(n, a + r) - sympy.polygamma(n, a),
+    Rise: lambda n, a, _, s: sympy.polygamma(n, s) - sympy.polygamma(n, a),
     LogBessel: lambda s: sympy.log(sympy.besseli(0, sympy.sqrt(s))),
     BesselRatio: lambda s: (
         sympy.besseli(1, sympy.sqrt(s)) / (sympy.sqrt(s) * sympy.besseli(0, sympy.sqrt(s)))

@@ -75,10 +75,14 @@ class Family(Stated):
     @functools.cached_property
     def density(self) -> FamilyDensity:
         """The distributions behind the points: observations, statistics, fitting and sampling."""
-        return FamilyDensity(self)
+        return _shared_density(self)
 
     def _width(self, quantity: str, coords: str) -> int:
         return 1 if quantity == "entropy" else super()._width(quantity, coords)
+
+
+# Equal families share it, as they do their atlas.
+_shared_density = functools.lru_cache(maxsize=256)(FamilyDensity)
 
 
 def squeezed(array: Array) -> Array:

@@ -56,11 +56,12 @@ class Points:
         given: Given = None,
         shown: Array | None = None,
     ) -> None:
-        cache = {} if shown is None else {coords: _frozen(shown)}
-        for name, value in zip(
-            self.__slots__, (cache, given, coords, space, _frozen(values)), strict=True
-        ):
-            object.__setattr__(self, name, value)
+        assign = super().__setattr__
+        assign("space", space)
+        assign("values", _frozen(values))
+        assign("coords", coords)
+        assign("_given", given)
+        assign("_cache", {} if shown is None else {coords: _frozen(shown)})
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("Points are immutable")
@@ -276,7 +277,7 @@ def common_space(**arguments: Any) -> Space:
             raise InputError(name, cause)
     (first, reference), *others = arguments.items()
     for name, points in others:
-        if points.space != reference.space:
+        if points.space is not reference.space and points.space != reference.space:
             cause = f"is in {points.space!r}, a different space from {first}'s {reference.space!r}"
             raise InputError(name, cause)
     return reference.space
@@ -284,7 +285,7 @@ def common_space(**arguments: Any) -> Space:
 
 def _frozen(array: Any) -> Any:
     view = np.asarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

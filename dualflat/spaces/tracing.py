@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -26,17 +27,28 @@ _WORTH_THREADS = 4e-4
 
 def in_blocks(work: Callable[[slice], T], length: int, width: float) -> list[T]:
     """``work(rows)`` for blocks of `length` rows of `width` numbers, with no float warnings."""
-    quiet = np.errstate(all="ignore")(work)
+
+    def quiet(rows: slice) -> T:
+        with np.errstate(all="ignore"):
+            return work(rows)
+
     if length * width <= BLOCK:
         return [quiet(slice(0, length))]
-    # Once a block this large has been freed, glibc keeps the temporaries in its heap. Otherwise it
-    # hands them back after every block, and page faults triple the time.
-    np.empty(16 * BLOCK)
+    _keep_temporaries()
     first, *rest = blocks(length, int(BLOCK / width))
     start = time.perf_counter()
     result = quiet(first)
     slow = time.perf_counter() - start > _WORTH_THREADS
     return [result, *(parallel_map if slow else map)(quiet, rest)]
+
+
+@functools.cache
+def _keep_temporaries() -> None:
+    """Free one large array, after which glibc keeps smaller ones in its heap.
+
+    Otherwise it hands the temporaries back after every block, and page faults triple the time.
+    """
+    np.empty(16 * BLOCK)
 
 
 def trace(
@@ -84,7 +96,7 @@ def contains(space: Space, values: Any, coords: str) -> Any:
     def inside(block: slice) -> Any:
         part = rows[block]
         (margins,) = space._evaluate(("domain",), coords, Traced(part.T), FLOATS)
-        good = (np.ascontiguousarray(margins.value) > 0).all(axis=0)
+        good = np.greater(margins.value, 0, order="C").all(axis=0)
         return good if np.isfinite(part).all() else good & np.isfinite(part).all(axis=1)
 
     found = np.concatenate(in_blocks(inside, *rows.shape)) if len(rows) else np.ones(0, bool)

@@ -124,6 +124,8 @@ def test_fisher_rao_is_the_metric_nearby_and_a_shortest_length_far_away(case):
 def test_fisher_rao_matches_textbook_values():
     hyperbolic = np.sqrt(2) * np.arccosh(1 + (9 / 2 + 1) / (2 * 2))
     assert geometry.fisher_rao(normal(0, 1), normal(3, 2)) == pytest.approx(hyperbolic)
+    tiny = geometry.fisher_rao(normal(0, 1e-200), normal(1, 1e-200))
+    assert tiny == pytest.approx(np.sqrt(8) * np.log(1e200 / np.sqrt(2)))
     assert geometry.fisher_rao(die([1, 0, 0]), die([0, 0.5, 0.5])) == pytest.approx(np.pi)
     assert geometry.fisher_rao(normal(0, 0), normal([0, 1], 0)).tolist() == [0, np.inf]
 
@@ -253,6 +255,14 @@ def test_a_long_geodesic_keeps_its_digits_far_from_the_origin(centre):
     path = geometry.geodesic(*dualflat.Normal()([centre, centre + 4], [1, 2]), t)
     expected = np.column_stack([centre + 4 * t, np.sqrt(1 + 3 * t + 16 * t * (1 - t))])
     assert_allclose(path.params, expected, rtol=1e-12)
+
+
+def test_empty_arrays_and_lists_of_one_keep_their_shapes():
+    none, one = normal([], 1), normal([0], 1)
+    assert (
+        geometry.geodesic(none, one, 0.5).shape == geometry.chernoff(none, one).alpha.shape == (0,)
+    )
+    assert geometry.geodesic(one, one, [[0.2], [0.5]]).shape == (2, 1)
 
 
 def test_a_geodesic_names_times_that_do_not_broadcast():

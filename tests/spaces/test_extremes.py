@@ -25,6 +25,15 @@ def test_kl_has_ten_right_digits_at_each_distance_among_many_pairs(case):
     assert_allclose(found[:30], expected, rtol=1e-10, atol=0)
 
 
+@pytest.mark.parametrize("name", ["poisson", "rayleigh", "normal", "exponential"])
+def test_kl_is_right_from_the_smallest_floats_to_the_largest(name):
+    case, sizes = SPACES[name], np.array([5e-324, 1e-200, 1e-20, 1, 1.003, 1e20, 1e200, 1e308])
+    rows = np.tile(sizes[:, None], len(case.kinds))
+    found = dualflat.kl(case.space.points(rows)[:, None], case.space.points(rows))
+    expected = [[true_kl(case, a, b) for b in rows] for a in rows]
+    assert_allclose(found, expected, rtol=1e-10, atol=1e-320)
+
+
 @pytest.mark.parametrize("copies", [1, 40])
 @pytest.mark.parametrize(("least", "gap"), [(1, 1), (1, 1e-3), (1, 1e-9), (1e-8, 1), (1e-8, 1e-3)])
 def test_kl_of_full_covariances_survives_close_and_nearly_singular_ones(least, gap, copies):

@@ -41,7 +41,7 @@ def divergence(p: Points, q: Points) -> Array:
         result = by_blocks(form, q.values, p.values, shape)
     else:
         result = plain_divergence(p, q)
-    if (doubtful := np.flatnonzero(np.isnan(result))).size:
+    if (doubtful := np.isnan(result).ravel().nonzero()[0]).size:
         index = np.unravel_index(doubtful, shape or 1)
         result.put(doubtful, _recomputed(*(x.broadcast_to(shape or (1,))[index] for x in (p, q))))
     return result[()]

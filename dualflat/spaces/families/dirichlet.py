@@ -111,7 +111,7 @@ def _atlas(alpha: list[Any], theta: list[Any], eta: list[Any], observation: Char
         return at[::-1] if len(at) == 2 else [Others(*at)]
 
     def mean_logs(at: list[Any]) -> list[Any]:
-        return [-Rise(0, a, rest) for a, rest in zip(at, others(at), strict=True)]
+        return [-Rise(0, a, rest, add(at)) for a, rest in zip(at, others(at), strict=True)]
 
     entropy = psi(alpha) - add((a - 1) * e for a, e in zip(alpha, mean_logs(alpha), strict=True))
     # 1 − Σ exp η, as a weighted mean of forms that each keep its digits if their own η is tiny.

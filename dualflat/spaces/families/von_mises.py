@@ -64,7 +64,7 @@ class VonMises(Family):
 
     def _guess(self, coords: str, target: Array) -> Array:
         square = np.square(target).sum(axis=0)
-        return target * (2 - square) / (1 - square)
+        return target * (2 - square) / np.where(square < 1, 1 - square, np.nan)
 
     def _fit(self, x: Array, groups: Groups) -> Array:
         mean = groups.mean(x, self.density._statistics)

@@ -64,7 +64,7 @@ FUNCTIONS = {
     "Ramp": Function(lambda x: np.maximum(x, 0), lambda x: x if x > 0 else x.max(0), 0),
     "Rise": Function(
         special.rise,
-        lambda n, a, r: _ball_polygamma(n, a + r) - _ball_polygamma(n, a),
+        lambda n, a, _, s: _ball_polygamma(n, s) - _ball_polygamma(n, a),
         16,
         special.rise_floor,
     ),
@@ -90,7 +90,11 @@ for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
 STEEPNESS: dict[tuple[Any, ...], list[Callable[..., Any]]] = {
     ("loggamma",): [lambda x, _: np.abs(np.log(x)) + 1 / x],
     ("polygamma", 0): [lambda x, _: (1 + 1 / x) / x],
-    ("Rise", 0): [lambda a, r, value: 2 * value / a, lambda a, r, _: (1 + 1 / (a + r)) / (a + r)],
+    ("Rise", 0): [
+        lambda a, r, s, value: 2 * value / a,
+        lambda a, r, s, _: (1 + 1 / s) / s,
+        lambda a, r, s, _: (r >= special.SHORT * a) * (1 + 1 / s) / s,
+    ],
 }
 
 

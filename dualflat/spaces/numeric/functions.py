@@ -67,12 +67,12 @@ class Finite(sympy.Function):
 
 
 class Rise(sympy.Function):
-    """polygamma(n, a + r) − polygamma(n, a) of n, a and r, with its digits however small r is."""
+    """polygamma(n, s) − polygamma(n, a) of n, a, r and s = a + r, with its digits for a tiny r."""
 
     def fdiff(self, argindex: int = 2) -> Any:
-        """A partial derivative."""
-        n, a, r = self.args
-        return Rise(n + 1, a, r) if argindex == 2 else sympy.polygamma(n + 1, a + r)
+        """A partial derivative. Those in a and r account for s."""
+        n, a, r, s = self.args
+        return (Rise(n + 1, a, r, s), sympy.polygamma(n + 1, s), sympy.S.Zero)[argindex - 2]
 
 
 class LogBessel(sympy.Function):

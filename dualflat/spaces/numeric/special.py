@@ -12,7 +12,7 @@ import numpy as np
 _BERNOULLI = (43867 / 798, -3617 / 510, 7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
 _SHIFTS = np.arange(7.0)
 # Four Gauss nodes integrate a polygamma function to rounding over this share of its argument.
-_SHORT = 1 / 32
+SHORT = 1 / 32
 _NODES, _WEIGHTS = np.array(np.polynomial.legendre.leggauss(4))[:, :, None] / 2
 
 
@@ -62,19 +62,19 @@ def polygamma(order: int, x: Any) -> Any:
     return result + np.reciprocal(terms, out=terms).sum(axis=0)
 
 
-def rise(order: int, a: Any, r: Any) -> Any:
-    """polygamma(order, a + r) − polygamma(order, a): where that cancels, an integral."""
-    end, start = polygamma(order, np.array([a + r, a]))
-    result = end - start
-    if (short := r < _SHORT ** (order + 1) * a).any():
+def rise(order: int, a: Any, r: Any, s: Any) -> Any:
+    """polygamma(order, s) − polygamma(order, a) for s = a + r: where that cancels, an integral."""
+    values = polygamma(order, np.concatenate([s, a]))
+    result = values[:1] - values[1:]
+    if (short := r < SHORT ** (order + 1) * a).any():
         a, r = a[short], r[short]
         result[short] = r * (_WEIGHTS * polygamma(order + 1, a + (0.5 + _NODES) * r)).sum(axis=0)
     return result
 
 
-def rise_floor(_: int, a: Any, r: Any) -> Any:
+def rise_floor(_: int, a: Any, r: Any, s: Any) -> Any:
     """The size of the terms that `rise` of order 0 subtracts, if it does."""
-    return (r >= _SHORT * a) * (1 + np.abs(np.log(a)) + 1 / a)
+    return (r >= SHORT * a) * (1 + np.abs(np.log(a)) + 1 / a)
 
 
 def log_bessel(s: Any) -> Any:

@@ -95,8 +95,11 @@ def _careful_poisson(a: Any, b: Any, rise: Any = None) -> Any:
 
 
 def _careful_exponential(a: Any, b: Any) -> Any:
-    result = _careful_poisson(b, a) / b
-    return result if b.all() else np.where(b > 0, result, np.where(a == 0, 0.0, np.inf))
+    t = _ratio(a - b, b)
+    value, near = t * t * horner(_SERIES, t), np.abs(t) < _NEAR
+    if near.all():
+        return value
+    return np.where(near, value, np.where(t < np.inf, t + (np.log(b) - np.log(a)), t))
 
 
 def _careful_normal(shift: Any, a: Any, b: Any) -> Any:

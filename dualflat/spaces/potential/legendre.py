@@ -55,10 +55,6 @@ def until(seconds: float) -> Iterator[None]:
         sys.settrace(previous)
 
 
-def _until(deadline: float) -> Any:
-    return until(deadline - time.monotonic())
-
-
 @np.errstate(all="ignore")
 def closed_form(space: Potential, samples: Any, time_limit: float) -> Conjugate | None:
     """The tidiest closed form found in time that agrees with the potential at the samples."""
