@@ -11,7 +11,6 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from flint import arb
 from sympy import Function
 
 from dualflat.diagrams.frame import Frame
@@ -119,21 +118,9 @@ class Surface:
         members = self._members(cells)
         queries = self.diagram.frame.queries(self.diagram.sites[members.ravel()])
         spots = np.asarray(queries.balls(np.arange(members.size), self.bits))
-        spots = np.where(np.isfinite(spots.astype(float)), spots, arb(0))
+        spots = np.where(np.isfinite(spots.astype(float)), spots, to_balls(0))
         with precision(self.bits):
             return spots.reshape(*members.shape, 2).sum(axis=0) / len(members)
-
-    def owner(self, point: Points) -> int:
-        """The cell of a point whose x overflows floats, by a knockout among balls."""
-        cells = np.arange(len(self.lift))
-        rows = self.balls(cells)
-        x = self.diagram._queries(point.reshape(1)).balls(cells[:1], self.bits)[0]
-        with precision(self.bits):
-            while len(cells) > 1:
-                first, second = cells[:-1:2], cells[1::2]
-                behind = _sharp(rows[first] - rows[second]) @ np.append(x, -1) < 0
-                cells = np.append(np.where(behind, second, first), cells[2 * len(first) :])
-        return int(cells[0])
 
     def margin_balls(self, x: Any) -> Any:
         """`margins` at an array (k, 2) of balls."""
@@ -194,7 +181,7 @@ class Surface:
             tables = [lift.balls(np.arange(pairs.size), bits) for lift in lifts]
         with precision(bits):
             first, second = np.split(sum(tables[1:], tables[0]), 2)
-            return _sharp(first - second).astype(float)
+            return sharp(first - second).astype(float)
 
     def _members(self, cells: Indices) -> Indices:
         """(order, ...): the sites of each cell."""
@@ -273,7 +260,7 @@ class SliceSurface(Surface):
         return self.project(super()._spots(frame))
 
 
-def _sharp(balls: Any) -> Any:
+def sharp(balls: Any) -> Any:
     """The same, with exact zeros for those that may be zero."""
     return np.where((balls > 0) | (balls < 0), balls, 0)
 

@@ -1,7 +1,8 @@
 """Cells of planar diagrams as polygons.
 
-The way runs from edges in the straight coordinates (`lines`, or a weighted diagram's arcs) through
-`chains` in the coordinates asked for, to polygons: `rings` for whole cells, `overlay` for others.
+`tiling` leads the way. Edges in the straight coordinates (`fans` and `lines`, or a weighted
+diagram's arcs) become `chains` in the coordinates asked for. `clipping` cuts those at the region's
+outline, and `rings` joins them. `drawing` mends what comes out twisted, at last by `overlay`.
 """
 
 from dualflat.diagrams.planar.tiling import cells, default_window, outlines, visible_region

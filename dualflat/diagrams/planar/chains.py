@@ -10,15 +10,12 @@ import numpy as np
 from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.sampling import Chords, Focus, sample, untangle
+from dualflat.diagrams.planar.tips import afloat, onward
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 LOOSE = -1  # As a vertex.
 NOBODY = -1  # As a cell.
-_NOISE = 1e-3  # Windows.
-_COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
-_BACKS = 2.0 ** np.array([6, 10, 14, 18])
-_RUNGS = 2.0 ** -np.r_[0:96:4, 128, 192]
 
 
 class Edges(NamedTuple):
@@ -70,6 +67,25 @@ class Chains(NamedTuple):
         return indices, owners, places
 
 
+class _Runs(NamedTuple):
+    """Segments y (k, 2, 2) of curves in order. The `joined` ones follow on from the last."""
+
+    arcs: Indices
+    y: Floats
+    names: Indices  # (k, 2): the vertices at their ends, or LOOSE
+    joined: Mask
+
+    def pick(self, rows: Indices) -> _Runs:
+        return _Runs._make(part.take(rows, axis=0) for part in self)
+
+
+def spans(items: Indices, count: int) -> Indices:
+    """(count, 2): the first and last place of each item in a sorted list that holds them all."""
+    sizes = np.bincount(items, minlength=count)
+    stops = sizes.cumsum()
+    return np.array([stops - sizes, stops - 1]).T
+
+
 def chains(edges: Edges, lens: Lens, window: Window) -> Chains:
     """Chains for the edges in sight. Those that are single segments come first."""
     plain, sampled = _kinds(edges, window)
@@ -107,162 +123,71 @@ def _add_sampled(
 ) -> Chains:
     if not len(chosen):
         return found
-    curves, ends = edges.curves(chosen), edges.ends[chosen]
+    runs = _sampled(edges.curves(chosen), edges.ends[chosen], edges.vertices, lens, window, focus)
     sides = edges.sides[chosen, :: -1 if lens.mirrored else 1]
+    if not window.periods.any():
+        return _extended(found, runs, sides, window)
+    found = _extended(found, _unrolled(runs, window), sides, window)
+    places = found.points.view(complex)[found.ends.ravel(), 0]  # Copies meet where these do.
+    _, firsts, same = np.unique(places, return_index=True, return_inverse=True)
+    return found._replace(ends=found.ends.ravel()[firsts][same].reshape(-1, 2))
+
+
+def _sampled(
+    curves: Any, ends: Indices, vertices: Floats, lens: Lens, window: Window, focus: Focus | None
+) -> _Runs:
+    """The chords of some curves, and a further segment at each loose end."""
     arcs, u = curves.nodes()
-    limits = np.searchsorted(arcs, np.arange(len(chosen))[:, None] + [0, 1]) - [0, 1]
+    limits = spans(arcs, len(ends))
     y, fresh = np.empty((len(u), 2)), np.ones(len(u), bool)
     fresh[limits[ends != LOOSE]] = False
-    y[fresh], y[~fresh] = curves(arcs[fresh], u[fresh]), np.nan
-    y[limits[ends != LOOSE]] = edges.vertices[ends[ends != LOOSE]]
-    straight = edges.straight[chosen]
+    y[fresh] = curves(arcs[fresh], u[fresh])
+    y[limits[ends != LOOSE]] = vertices.take(ends[ends != LOOSE], axis=0)
     chords = sample(curves, Chords.through(arcs, u, y), window, focus)
-    if focus is not None:
-        chords = untangle(curves, chords, window)
-    chords, landings = _afloat(chords, window)
+    chords, landings = afloat(chords if focus is None else untangle(curves, chords, window), window)
 
     # Each end of a chord is a vertex, a joint with the next chord, or loose.
-    landed = ~np.isnan(landings[..., 0])
-    natural = (chords.u == u[limits][chords.arcs]) & ~landed
-    names = np.where(natural, ends[chords.arcs], LOOSE)
+    arcs, at = chords.arcs, np.where(np.isnan(landings[..., 0]), chords.u, np.nan)
+    names = np.where(at == u[limits].take(arcs, axis=0), ends.take(arcs, axis=0), LOOSE)
     joints = np.zeros(names.shape, bool)
-    joints[1:, 0] = joints[:-1, 1] = (
-        (chords.arcs[1:] == chords.arcs[:-1])
-        & (chords.u[1:, 0] == chords.u[:-1, 1])
-        & ~(landed[1:, 0] | landed[:-1, 1])
-    )
+    joints[1:, 0] = joints[:-1, 1] = (arcs[1:] == arcs[:-1]) & (at[1:, 0] == at[:-1, 1])
     rows, side = np.nonzero(~joints & (names == LOOSE))
-    exits = chords.y[rows, side]
-    tips = np.where(landed[rows, side, None], landings[rows, side], exits)
-    going = ~landed[rows, side] & ~window.departs(chords.y[rows, 1 - side], exits)
-    if going.any():
-        tips[going] = _tips(curves, chords.pick(rows[going]), side[going], straight, lens, window)
-    whiskers = np.stack(
-        [np.where(side[:, None], exits, tips), np.where(side[:, None], tips, exits)], 1
-    )
-    order = np.argsort(np.r_[np.arange(len(names)), rows + (side - 0.5) / 2], kind="stable")
-    joints[rows, side] = True
-    segments = np.concatenate([chords.y, whiskers])[order]
-    arcs = np.r_[chords.arcs, chords.arcs[rows]][order]
-    names = np.concatenate([names, np.full((len(rows), 2), LOOSE)])[order]
-    joined = np.r_[joints[:, 0], side == 1][order]
-    if window.periods.any():
-        segments, joined, source = _unrolled(segments, joined, window)
-        arcs, names = arcs[source], np.full((len(source), 2), LOOSE)
-    found = _extend(found, segments, joined, names, sides[arcs], window)
-    if window.periods.any():  # Copies meet where their coordinates do.
-        places = found.points.view(complex)[found.ends.ravel(), 0]
-        _, firsts, same = np.unique(places, return_index=True, return_inverse=True)
-        found = found._replace(ends=found.ends.ravel()[firsts][same].reshape(-1, 2))
-    return found
+    tips = landings[rows, side]
+    free = np.isnan(tips[:, 0])
+    tips[free] = onward(curves, chords.pick(rows[free]), side[free], lens, window)
+
+    whiskers, joints[rows, side] = chords.y[rows, side, None].repeat(2, axis=1), True
+    whiskers[np.arange(len(rows)), side] = tips
+    added = arcs[rows], whiskers, np.full((len(rows), 2), LOOSE), side == 1
+    own = arcs, chords.y, names, joints[:, 0]
+    runs = _Runs._make(map(np.concatenate, zip(own, added, strict=True)))
+    return runs.pick(np.insert(np.arange(len(arcs)), rows + side, len(arcs) + np.arange(len(rows))))
 
 
-@np.errstate(all="ignore")
-def _afloat(chords: Chords, window: Window) -> tuple[Chords, Floats]:
-    """The chords down to the shores' floors, below which they would all run together.
-
-    Each end that is cut there gets a point (k, 2, 2) straight across the shore, and the others NaN.
-    """
-    landings = np.full(chords.y.shape, np.nan)
-    for shore in window.shores:
-        above = shore.heights(chords.y) - shore.floor
-        if not (kept := (above[:, 0] > 0) | (above[:, 1] > 0)).all():
-            chords, landings, above = chords.pick(kept), landings[kept], above[kept]
-        rows, side = np.nonzero(above <= 0)
-        low, high = chords.y[rows, side], chords.y[rows, 1 - side]
-        shares = above[rows, side] / (above[rows, side] - above[rows, 1 - side])
-        chords.y[rows, side] = points = low + shares[:, None] * (high - low)
-        landings[rows, side] = points + 4 * shore.drop
-    return chords, landings
-
-
-def _unrolled(segments: Floats, joined: Mask, window: Window) -> tuple[Floats, Mask, Indices]:
-    """A copy of the segments for each turn of an angle that the window shows, and their sources."""
+def _unrolled(runs: _Runs, window: Window) -> _Runs:
+    """A copy of the segments for each turn of an angle that the window shows."""
     first, last = window.turns(np.array([window.low, window.high])).sum(axis=1)
     turns = np.arange(first - 1, last + 2)[:, None, None, None]
-    jumps = window.turns(segments - segments[:, :1])
-    copies = segments + (turns - jumps) * window.periods
-    joined = joined & ~np.roll(jumps.any(axis=(1, 2)), 1)
-    source = np.tile(np.arange(len(segments)), len(turns))
-    return copies.reshape(-1, 2, 2), joined[source], source
+    jumps = window.turns(runs.y - runs.y[:, :1])
+    y = (runs.y + (turns - jumps) * window.periods).reshape(-1, 2, 2)
+    joined = np.tile(runs.joined & ~np.roll(jumps.any(axis=(1, 2)), 1), len(turns))
+    return _Runs(np.tile(runs.arcs, len(turns)), y, np.full((len(y), 2), LOOSE), joined)
 
 
-def _extend(
-    found: Chains,
-    segments: Floats,
-    joined: Mask,
-    names: Indices,
-    sides: Indices,
-    window: Window,
-) -> Chains:
-    """Add the runs of `segments` (k, 2, 2) in sight; `joined` ones follow on from the last."""
-    seen = window.sides(segments[:, 0]) & window.sides(segments[:, 1]) == 0
-    joined = joined & np.roll(seen, 1)
-    segments, joined, names = segments[seen], joined[seen], names[seen]
+def _extended(found: Chains, runs: _Runs, sides: Indices, window: Window) -> Chains:
+    """The chains with one more for each run in sight. `sides` are those of the curves."""
+    seen = window.sides(runs.y[:, 0]) & window.sides(runs.y[:, 1]) == 0
+    runs = runs._replace(joined=runs.joined & np.roll(seen, 1))
+    arcs, y, names, joined = runs.pick(np.flatnonzero(seen))
     starts = np.flatnonzero(~joined)
     stops = np.append(starts[1:], len(joined))[: len(starts)] - 1
     ends = np.column_stack([names[starts, 0], names[stops, 1]])
     places = len(found.points) + np.column_stack([starts, len(joined) + np.arange(len(stops))])
     added = (
-        np.concatenate([segments[:, 0], segments[stops, 1]]),
-        sides[seen][starts],
+        np.concatenate([y[:, 0], y[stops, 1]]),
+        sides.take(arcs[starts], axis=0),
         np.where(ends == LOOSE, places, ends),
         places[:, 0] + 1,
         stops - starts,
     )
     return Chains._make(map(np.concatenate, zip(found, added, strict=True)))
-
-
-@np.errstate(all="ignore")
-def _tips(
-    curves: Any, chords: Chords, side: Indices, straight: Mask, lens: Lens, window: Window
-) -> Floats:
-    """Where to draw each loose end on to, so that it certainly leaves the window or the domain.
-
-    A curve stops where floats give out. Beside the domain's edge, a short step crosses that edge.
-    Elsewhere the curve is on its way to infinity, and has become its own tangent.
-    """
-    rows = np.arange(len(side))
-    ends, u = chords.y[rows, side], chords.u[rows, side]
-    straight = straight[chords.arcs]
-    reach = np.abs((ends - window.centre) / window.size).max(axis=1)
-    # The tangent is the shortest secant that is long enough for the way it has to go.
-    backs = np.where(straight[:, None], 0.25, (2.0**-curves.bits * _BACKS).clip(max=0.25)) * (
-        1 - 2 * side[:, None]
-    )
-    behind = curves(chords.arcs.repeat(len(_BACKS)), (u[:, None] + backs).ravel())
-    behind = np.hstack([behind.reshape(len(u), len(_BACKS), 2), chords.y[rows, 1 - side, None]])
-    secants = (ends[:, None] - behind) / window.size
-    lengths = np.abs(secants).max(axis=2)
-    long = lengths > np.where(straight, 0, (reach - 0.5).clip(0) / 64)[:, None]
-    long[:, -1] |= lengths[:, -1] > np.abs(ends / window.size).max(axis=1) / 2
-    # The very shortest may be rounding noise.
-    best = (long * (1 + (lengths > _NOISE))).argmax(axis=1)
-    tangents = (secants / np.where(long, lengths, np.nan)[..., None])[rows, best]
-    tips = ends + _rounded(tangents * window.size, window) * (reach + 1)[:, None]
-    steps = _crossing_steps(ends, behind[:, -1], lens, window)
-    tips = np.where(np.isnan(steps), tips, ends + steps)
-    return np.where(np.isfinite(tips).all(axis=1, keepdims=True), tips, ends)
-
-
-def _rounded(steps: Floats, window: Window) -> Floats:
-    """Steps (k, 2) with fewer digits, so that parallel asymptotes do not cross by their noise."""
-    grain = 2.0 ** np.floor(np.log2(window.tolerance) - 10)
-    shares = np.abs(steps / window.size)
-    longest = np.take_along_axis(np.abs(steps), shares.argmax(axis=1)[:, None], axis=1)
-    fractions, exponents = np.frexp(steps / longest)
-    return np.ldexp(np.round(fractions / grain) * grain, exponents) * longest * (shares > grain)
-
-
-def _crossing_steps(ends: Floats, behind: Floats, lens: Lens, window: Window) -> Floats:
-    """A short step out of the domain for each curve that ends beside its edge, or else NaN."""
-    steps = _COMPASS * window.slack
-    trials = ends[:, None, None] + steps[:, None] * _RUNGS[:, None]
-    margins = lens.margins(np.vstack([ends, behind, trials.reshape(-1, 2)]))
-    now, before, tried = np.split(margins, [len(ends), 2 * len(ends)])
-    outside = ~(tried.reshape(*trials.shape[:3], margins.shape[1]) > 0)
-    # In a huge window, a curve can give out near the edge as it is leaving it.
-    moving = (np.abs(ends - behind) > _NOISE * np.abs(ends)).any(axis=1, keepdims=True)
-    leaving = moving & (now >= before) & (now > 0)
-    counts = (outside & ~leaving[:, None, None]).any(axis=3).sum(axis=2)
-    return np.where(counts.any(axis=1, keepdims=True), 4 * steps[counts.argmax(axis=1)], np.nan)

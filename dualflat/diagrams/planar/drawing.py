@@ -31,8 +31,9 @@ class Drawing:
 
     @property
     def is_named(self) -> bool:
-        """Whether every piece of the outline has a cell. A ring that no edge crosses has none."""
-        return bool((self._pieces.sides[:, 0] != NOBODY).all())
+        """Whether every piece of the outline has a wanted cell. An uncrossed ring has none."""
+        left, right = self._pieces.sides.T
+        return bool(np.append(self.wanted, False)[left[right == NOBODY]].all())
 
     def rings(self, wanted: Mask) -> tuple[Rings, Mask]:
         """The rings of some cells, and which cells do not close."""
@@ -66,10 +67,9 @@ class Drawing:
             rows = np.flatnonzero(shapely.is_missing(cells)[sides].any(axis=1))
             rows = rows[(ends[rows, 0] != ends[rows, 1]) & (ends[rows] != LOOSE).all(axis=1)]
             start, end = vertices[ends[rows].T]
-            grain = (
-                np.spacing((np.abs(start) / window.size).max(axis=1, keepdims=True)) * window.size
-            )
-            rows = rows[(np.abs(end - start) <= np.minimum(reach * grain, most[rows])).all(axis=1)]
+            largest = np.abs(start / window.size).max(axis=1, keepdims=True)
+            longest = np.minimum(reach * np.spacing(largest) * window.size, most[rows])
+            rows = rows[(np.abs(end - start) <= longest).all(axis=1)]
             if len(rows):
                 degrees = np.bincount(ends[ends != LOOSE], minlength=len(vertices))
                 ends = np.append(merge(ends[rows].T, -degrees[:, None]), LOOSE)[ends]

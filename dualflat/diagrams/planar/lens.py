@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import SliceSurface, Surface
+from dualflat.diagrams.surface import SliceSurface, Surface, sharp
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.traced import Traced
 
@@ -106,9 +107,13 @@ class Lens:
             self.surface.horizon = max(self.surface.horizon, 16 * x[x < _EXTREME].max(initial=0))
 
     def in_range(self, y: Floats) -> Mask:
-        """Which points (k, 2) have an x that does not overflow."""
-        x = np.abs(self.position(y))
-        return np.asarray((x < _EXTREME).all(axis=1))
+        """Which points (k, 2) of the domain have a lift that does not overflow."""
+        lift = self.diagram._queries(self.points(y))
+        return np.asarray((np.abs(lift.values) < _EXTREME).all(axis=1))
+
+    def points(self, y: Floats) -> Points:
+        """Points (k, 2) of the domain as those of the space."""
+        return Points(self.space, self._complete(y), self.coords)
 
     @functools.cached_property
     def flat_sides(self) -> Floats:
@@ -122,10 +127,9 @@ class Lens:
 
     def owners(self, y: Floats) -> Indices:
         """The cells of points (k, 2) inside the domain."""
-        points = Points(self.space, self._complete(y), self.coords)
-        usable, owners = self.in_range(y), np.empty(len(y), np.intp)
+        points, usable, owners = self.points(y), self.in_range(y), np.empty(len(y), np.intp)
         owners[usable] = self.diagram.locate(points[usable])
-        owners[~usable] = [self.surface.owner(point) for point in points[~usable]]
+        owners[~usable] = [self._owner(point) for point in points[~usable]]
         return owners
 
     @functools.cached_property
@@ -141,6 +145,19 @@ class Lens:
     def anchor(self) -> Floats:
         """One point of the domain."""
         return self.space.anchor.get(self.coords)[self._axes]
+
+    def _owner(self, point: Points) -> int:
+        """The cell of a point whose lift overflows floats, by a knockout among balls."""
+        surface = Surface(self.diagram)
+        cells = np.arange(len(surface.lift))
+        query = self.diagram._queries(point.reshape(1)).balls(cells[:1], surface.bits)[0]
+        rows = surface.balls(cells)
+        with precision(surface.bits):
+            while len(cells) > 1:
+                first, second = cells[:-1:2], cells[1::2]
+                behind = sharp(rows[first] - rows[second]) @ np.append(query, -1) < 0
+                cells = np.append(np.where(behind, second, first), cells[2 * len(first) :])
+        return int(cells[0])
 
     def _complete(self, y: Floats) -> Floats:
         return self.space.complete(y) if self.coords == "params" else y
@@ -169,10 +186,6 @@ class SliceLens(Lens):
         self.has_sites = False
         self.straight, self.mirrored, self.periods = True, False, np.zeros(2)
 
-    def position(self, y: Floats) -> Floats:
-        """The x of points (k, 2), which is y."""
-        return y
-
     def slopes(self, origins: Floats | None) -> Floats:
         """The derivatives of y by x."""
         return np.eye(2)
@@ -181,9 +194,9 @@ class SliceLens(Lens):
         """(k, inequalities): positive inside the domain."""
         return self.surface.margins(y)
 
-    def owners(self, y: Floats) -> Indices:
-        """The cells of points (k, 2) inside the domain."""
-        return self.diagram.locate(self.section.points(y))
+    def points(self, y: Floats) -> Points:
+        """Points (k, 2) of the domain as those of the space."""
+        return self.section.points(y)
 
     @functools.cached_property
     def sites(self) -> Floats:

@@ -6,9 +6,9 @@ import numpy as np
 
 from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.bisectors import REACH, BallBisectors, FloatBisectors
-from dualflat.diagrams.planar.chains import LOOSE, Edges
+from dualflat.diagrams.planar.chains import LOOSE, Edges, spans
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.planar.window import Window, named
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
 _HALF = np.r_[0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10:35:3, 38, 44, 52, 64, 90, 140]
@@ -22,12 +22,12 @@ def straight_edges(
     sides: Indices, thirds: Indices, ends: Indices, vertices: Floats, lens: Lens, window: Window
 ) -> Edges:
     """The edges between `sides` (e, 2), which `thirds` cut off at the vertices `ends`."""
-    if lens.straight:
-        rows = np.flatnonzero(~window.is_near(vertices, ends).all(axis=1))
-        ends, vertices = _closed(rows, sides, thirds, ends, vertices, lens, window)
+    if lens.straight and len(rows := np.flatnonzero(~window.is_near(vertices, ends).all(axis=1))):
+        lines, ends = FloatBisectors(lens, sides[rows], thirds[rows]), ends.copy()
+        ends[rows], vertices = _closed(lines, ends[rows], vertices, lens, window)
 
     def curves(chosen: Indices) -> Lines:
-        tips = np.append(vertices, [[np.nan, np.nan]], axis=0)[ends[chosen]]
+        tips = named(vertices, ends[chosen])
         return Lines(lens, window, sides[chosen], thirds[chosen], tips)
 
     return Edges(sides, ends, vertices, np.full(len(sides), lens.straight), curves)
@@ -35,47 +35,34 @@ def straight_edges(
 
 @np.errstate(all="ignore")
 def _closed(
-    rows: Indices,
-    sides: Indices,
-    thirds: Indices,
-    ends: Indices,
-    vertices: Floats,
-    lens: Lens,
-    window: Window,
+    lines: FloatBisectors, ends: Indices, vertices: Floats, lens: Lens, window: Window
 ) -> tuple[Indices, Floats]:
-    """Give some edges that are straight in y new ends just past the window, if floats can.
+    """Give edges that are straight in y new vertices just past the window, where floats can.
 
-    A loose end lies outside the domain, so the line beyond it does too.
+    A loose end lies outside the domain, and so does the line beyond it. An edge that is out of
+    sight gets the same vertex at both ends.
     """
-    if not len(rows):
-        return ends, vertices
-    lines, every = FloatBisectors(lens, sides[rows], thirds[rows]), np.arange(len(rows))
-    foot, slopes = lines.look(every, np.zeros(len(rows))), lens.slopes(lines.origins)
+    every, loose = np.arange(len(ends)), ends == LOOSE
+    foot, slopes = lines.look(every, np.zeros(len(ends))), lens.slopes(lines.origins)
     steps = (slopes @ lines.steps[..., None])[..., 0]
-    tips, named = np.append(vertices, [[0, 0]], axis=0)[ends[rows]], ends[rows] != LOOSE
     weights = steps / window.size / window.size
-    spans = ((tips - foot.y[:, None]) * weights[:, None]).sum(axis=2)
-    spans = np.where(named, spans / (steps * weights).sum(axis=1)[:, None], [-np.inf, np.inf])
+    given = ((named(vertices, ends) - foot.y[:, None]) * weights[:, None]).sum(axis=2)
+    given = np.where(loose, [-np.inf, np.inf], given / (steps * weights).sum(axis=1)[:, None])
     walls = (window.centre + [[[-1]], [[1]]] * window.size - foot.y) / steps
-    box = np.array([walls.min(axis=0).max(axis=1), walls.max(axis=0).min(axis=1)]).T
-    t = spans.clip(box[:, :1], box[:, 1:])
-    absent = ~(t[:, 0] < t[:, 1])
-    absent |= ~named.any(axis=1) & ((lines.spans[:, 0] > 0) | (lines.spans[:, 1] < 0))
-
+    t = given.clip(walls.min(axis=0).max(axis=1)[:, None], walls.max(axis=0).min(axis=1)[:, None])
+    absent = loose.all(axis=1) & ((lines.spans[:, 0] > 0) | (lines.spans[:, 1] < 0))
+    absent |= ~(t[:, 0] < t[:, 1])
     t[absent] = 0
-    moves = steps[:, None] * t[..., None]
-    y, drift = (
-        foot.y[:, None] + moves,
-        lines.drift(every.repeat(2), lines.x(every.repeat(2), t.ravel())),
-    )
-    errors = drift.reshape(-1, 2, 2) @ np.abs(slopes).swapaxes(-1, -2) + ROUNDING * np.abs(moves)
+
+    moves, twice = steps[:, None] * t[..., None], every.repeat(2)
+    drift = lines.drift(twice, lines.x(twice, t.ravel())).reshape(moves.shape)
+    errors = drift @ np.abs(slopes).swapaxes(-1, -2) + ROUNDING * np.abs(moves)
+    y = foot.y[:, None] + moves
     good = window.resolves(y, errors + foot.errors[:, None]).all(axis=1)
-    good &= np.abs(t).min(axis=1) < _LONGEST
-    fresh = len(vertices) + np.arange(2 * len(rows)).reshape(-1, 2)
-    closed = np.where(absent[:, None], fresh[:, :1], np.where(t == spans, ends[rows], fresh))
-    closed[foot.outside], ends = fresh[foot.outside, :1], ends.copy()
-    ends[rows[good | foot.outside]] = closed[good | foot.outside]
-    return ends, np.concatenate([vertices, y.reshape(-1, 2)])
+    good = good & (np.abs(t).min(axis=1) < _LONGEST) | foot.outside
+    fresh = len(vertices) + np.arange(ends.size).reshape(ends.shape)
+    closed = np.where(absent[:, None], fresh[:, :1], np.where(t == given, ends, fresh))
+    return np.where(good[:, None], closed, ends), np.concatenate([vertices, y.reshape(-1, 2)])
 
 
 @np.errstate(all="ignore")
@@ -87,7 +74,7 @@ def straightened(edges: Edges, lens: Lens, window: Window) -> Edges:
     if lens.straight or window.periods.any() or len(edges.ends) < _MANY:
         return edges
     y = np.where(window.stranded(edges.vertices)[:, None], np.nan, edges.vertices)
-    ends = np.append(y, [[np.nan, np.nan]], axis=0).take(edges.ends.T, axis=0)
+    ends = named(y, edges.ends.T)
     short = np.flatnonzero(np.hypot(*((ends[1] - ends[0]) / window.size).T) < _SHORT)
     x = lens.position(y).take(edges.ends[short].T, axis=0)
     middles = (x[0] + x[1]) / 2
@@ -111,42 +98,46 @@ class Lines:
     def __init__(
         self, lens: Lens, window: Window, sides: Indices, thirds: Indices, tips: Floats
     ) -> None:
-        self._window, self._rough = window, FloatBisectors(lens, sides, thirds)
-        self._fine_row = np.full(len(sides), -1)
-        loose = np.isnan(tips[..., 0])
-        if lens.surface.is_stated:
-            self.bits = 8
-            if lens.surface.is_bounded:
-                self._rough.find_exits(np.flatnonzero(loose[:, 0] | loose[:, 1]))
-        else:  # The edge is found by bisection, and other coordinates go as a root of x there.
-            self.bits = int(np.clip(6 - 2 * np.log2(window.tolerance), 24, 44))
+        self._window, self._rough, surface = (
+            window,
+            FloatBisectors(lens, sides, thirds),
+            lens.surface,
+        )
+        # Bisection finds an edge that no formula states, and other coordinates go as a root there.
+        self.bits = (
+            8 if surface.is_stated else int(np.clip(6 - 2 * np.log2(window.tolerance), 24, 44))
+        )
+        if surface.is_stated and surface.is_bounded:
+            self._rough.find_exits(np.flatnonzero(np.isnan(tips[:, 0, 0] + tips[:, 1, 0])))
         arcs, u = _rungs(self._rough.limits())
         seen = self._rough.look(arcs, self._rough.t(arcs, np.nan_to_num(u)))
         y = np.where(window.resolves(seen.y, seen.errors)[:, None], seen.y, np.nan)
         followed, needed = self._judge(arcs, u, y, tips)
-        followed |= np.bincount(arcs, ~seen.outside) == 0
-        arcs, u = arcs[needed], u[needed]
-        if lens.surface.has_balls and len(failed := np.flatnonzero(~followed)):
+        self._is_fine = ~followed & (np.bincount(arcs, ~seen.outside) > 0) & surface.has_balls
+        self._nodes = arcs[needed], u[needed]
+        if len(failed := np.flatnonzero(self._is_fine)):
             self._fine = BallBisectors(lens, sides[failed], thirds[failed])
-            self._fine_row[failed] = np.arange(len(failed))
-            rows, at = _rungs(self._fine.limits())
-            needed = self._judge(rows, at, self._fine.picture(rows, at), tips[failed])[1]
-            kept = followed[arcs]
-            arcs, u = np.r_[arcs[kept], failed[rows[needed]]], np.r_[u[kept], at[needed]]
-            order = np.argsort(arcs, kind="stable")
-            arcs, u = arcs[order], u[order]
-        self._nodes = arcs, u
+            self._follow_in_balls(failed, tips[failed])
 
     def __call__(self, arcs: Indices, u: Floats) -> Floats:
         """(k, 2): the y of each line at each parameter, or NaN."""
-        y, rows = self._rough.picture(arcs, u), self._fine_row.take(arcs)
-        if (fine := rows >= 0).any():
-            y[fine] = self._fine.picture(rows[fine], u[fine])
+        y = self._rough.picture(arcs, u)
+        if (fine := self._is_fine.take(arcs)).any():
+            y[fine] = self._fine.picture(self._is_fine.cumsum()[arcs[fine]] - 1, u[fine])
         return y
 
     def nodes(self) -> tuple[Indices, Floats]:
         """Parameters along each line, from end to end of the part that matters."""
         return self._nodes
+
+    def _follow_in_balls(self, failed: Indices, tips: Floats) -> None:
+        rows, at = _rungs(self._fine.limits())
+        needed = self._judge(rows, at, self._fine.picture(rows, at), tips)[1]
+        arcs, u = self._nodes
+        kept = ~self._is_fine[arcs]
+        arcs, u = np.append(arcs[kept], failed[rows[needed]]), np.append(u[kept], at[needed])
+        order = np.argsort(arcs, kind="stable")
+        self._nodes = arcs[order], u[order]
 
     def _judge(self, arcs: Indices, u: Floats, y: Floats, tips: Floats) -> tuple[Mask, Mask]:
         """Which lines the points y follow from end to end, and which of the points are needed."""
@@ -169,9 +160,7 @@ def _ending(arcs: Indices, u: Floats, y: Floats, tips: Floats, window: Window) -
 
     A line ends at its vertex, or by leaving the window, or by closing in on the domain's edge.
     """
-    places = np.arange(len(arcs))
-    starts = np.searchsorted(arcs, np.arange(len(tips)))
-    stops = np.append(starts[1:], len(arcs)) - 1
+    places, (starts, stops) = np.arange(len(arcs)), spans(arcs, len(tips)).T
     last = np.maximum.reduceat(np.where(np.isnan(y[:, 0]), -1, places), starts).clip(starts)
     end, before, earlier = y.take((last - np.arange(3)[:, None]).clip(starts), axis=0)
     late, early = (

@@ -17,12 +17,11 @@ import shapely
 from dualflat.diagrams.planar.audit import shown_sites
 from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.lens import Lens
+from dualflat.diagrams.planar.segments import overlapping, turns
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
-from dualflat.runtime.threads import blocks
 
 _MOST_KNOTS = 32
-_BLOCK = 256
 
 
 def fill_in(
@@ -105,14 +104,12 @@ def _noded(lines: Any, segments: Floats) -> Any:
 
 def _knots(segments: Floats) -> int:
     """How many segments cross the line of a neighbour, and stay within rounding of it."""
-    tree, count = shapely.STRtree(shapely.linestrings(segments)), 0
-    for block in blocks(len(segments), _BLOCK):
-        rows, others = tree.query(tree.geometries[block])
-        first, second = segments[block].take(rows, axis=0), segments.take(others, axis=0)
-        (x, y), (dx, dy) = (second - first[:, :1]).T, (first[:, 1] - first[:, 0]).T
-        gaps, (wide, high) = x * dy - y * dx, 4 * ROUNDING * np.abs(second).T
-        close = (np.abs(gaps) < wide * np.abs(dy) + high * np.abs(dx)).all(axis=0)
-        count += np.count_nonzero(close & (gaps[0] * gaps[1] < 0))
+    count = 0
+    for rows, others in overlapping(segments):
+        first, second = segments[rows], segments[others]
+        gaps, across = turns(first, second), np.abs(first[:, 1:] - first[:, :1])[..., ::-1]
+        close = np.abs(gaps) < 4 * ROUNDING * (np.abs(second) * across).sum(axis=2)
+        count += int((close.all(axis=1) & (gaps.prod(axis=1) < 0)).sum())
     return count
 
 

@@ -12,7 +12,7 @@ from dualflat.diagrams.brackets import last_good
 from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.sampling import Chords, sample
-from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.planar.window import Window, within
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 _SQUARE = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
@@ -54,10 +54,9 @@ class Outline:
 
     def holds(self, y: Floats) -> Mask:
         """Which points (k, 2) lie strictly inside."""
-        (x0, y0), (x1, y1), (first, second) = self._low, self._high, y.T
-        held = (x0 < first) & (first < x1) & (y0 < second) & (second < y1)
+        held = within(y, self._low, self._high)
         if not self._is_box:
-            held[held] = shapely.contains_xy(self.shape, first[held], second[held])
+            held[held] = shapely.contains_xy(self.shape, y[held])
         return held
 
 
@@ -79,10 +78,8 @@ def framed(given: Any, tolerance: float, lens: Lens) -> Window:
         return whole
     # A part that was too thin to see may go on beyond the narrower box.
     low, high = np.reshape(visible(lens, window, lambda: lens.sites).bounds, (2, 2))
-    clear = ((low > window.low) | (low <= whole.low)) & (
-        (high < window.high) | (high >= whole.high)
-    )
-    return window if clear.all() else whole
+    cut = (low <= window.low) & (low > whole.low), (high >= window.high) & (high < whole.high)
+    return whole if np.any(cut) or np.isnan(low[0]) else window
 
 
 def visible(lens: Lens, window: Window, needed: Callable[[], Floats]) -> Any:
@@ -165,7 +162,7 @@ def _rim(lens: Lens, window: Window, inside: Floats) -> Floats:
         inside = candidates[lens.contains(candidates)][:1]
         if not len(inside):
             return inside
-    rim, u = _Rim(lens, window, inside.mean(axis=0)), np.linspace(0, 4, 33)
+    rim, u = _Rim(lens, window, inside.mean(axis=0)), np.linspace(0, 4, 65)
     arcs = np.zeros(len(u), np.intp)
     return sample(rim, Chords.through(arcs, u, rim(arcs, u)), window).y[:, 0]
 
@@ -177,22 +174,19 @@ class _Rim:
         self.lens, self.centre = lens, centre
         low, high = np.minimum(window.low, centre), np.maximum(window.high, centre)
         self.corners = low + (2 * _SQUARE - 0.5) * (high - low)
-        self.bits = int(np.log2(((high - low) / window.slack).max())) + 6
+        self.bits = int(np.log2(((high - low) / window.slack).max())) + 3
 
     def __call__(self, arcs: Indices, u: Floats) -> Floats:
         ends = np.column_stack([np.interp(u, np.arange(5), axis) for axis in self.corners.T])
         out = np.flatnonzero(~self.lens.contains(ends))
         rays = ends[out] - self.centre
         shares, beyond, rows = np.zeros(len(out)), np.ones(len(out)), np.arange(len(out))
+
+        def holds(which: Indices, at: Floats) -> Mask:
+            return self.lens.contains(self.centre + at[:, None] * rays.take(rows[which], axis=0))
+
         for _ in range(_MOST_ZOOMS):  # A domain far smaller than the window needs more bits.
-            shares[rows], beyond[rows] = last_good(
-                lambda i, at, rays=rays[rows]: self.lens.contains(
-                    self.centre + at[:, None] * rays[i]
-                ),
-                shares[rows],
-                beyond[rows],
-                self.bits,
-            )
+            shares[rows], beyond[rows] = last_good(holds, shares[rows], beyond[rows], self.bits)
             if not len(rows := np.flatnonzero(beyond - shares > shares / 2**10)):
                 break
         ends[out] = self.centre + shares[:, None] * rays

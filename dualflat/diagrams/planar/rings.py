@@ -74,7 +74,8 @@ def join(chains: Chains, wanted: Mask) -> tuple[Rings, Mask]:
 
 def walk(following: Callable[[Indices], Indices], firsts: Indices) -> tuple[Indices, Indices]:
     """The cycle through each of `firsts`, with that one again at its end, and the offsets."""
-    rings, here, sizes = np.arange(len(firsts)), firsts, np.empty(len(firsts), np.intp)
+    rings: Indices = np.arange(len(firsts))
+    here, sizes = firsts, np.empty(len(firsts), np.intp)
     steps = [(rings, here)]
     while len(rings):
         steps.append((rings, here := following(here)))

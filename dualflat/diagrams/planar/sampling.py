@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import shapely
 
 from dualflat.diagrams.brackets import last_good, spread
+from dualflat.diagrams.planar.segments import overlapping, turns
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
 _MOST_ROUNDS = 40
 _MOST_PARTS = 48
 _MOST_HALVINGS = 12
+_MOST_OVERLAPS = 32  # For each chord. With more, the curves are noise or a bundle.
 _CROWDING = 1 / 64
 _SPARE = 512  # So many parts cost less to probe than another round does.
 _TRUST = 0.6  # Two probes may miss a chord's farthest point, so they get only this much tolerance.
@@ -82,8 +83,8 @@ def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None =
     Where a curve has no points there are no chords, and out of sight they stay coarse.
     """
     chords = _trim(curves, chords)
-    parts, done = np.ones(len(chords.arcs), np.intp), [chords.pick(slice(0))]
-    even, their_parts = [*done], [parts[:0]]
+    parts: Indices = np.ones(len(chords.arcs), np.intp)
+    done, even, their_parts = [chords.pick(slice(0))], [chords.pick(slice(0))], [parts[:0]]
     # Rounding noise can look like a curve that never gets flat.
     allowance = np.full(chords.arcs.max(initial=0) + 1, 256 + 32 / np.sqrt(window.tolerance))
     for remaining in range(_MOST_ROUNDS, -1, -1):
@@ -115,15 +116,17 @@ def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None =
 
 def untangle(curves: Curves, chords: Chords, window: Window) -> Chords:
     """Halve the longer of each two chords that cross, as long as that is getting anywhere."""
-    most = len(chords.arcs) // 8 + 8
     for _ in range(_MOST_HALVINGS):
-        lines = shapely.linestrings(chords.y)
-        pairs = shapely.STRtree(lines).query(lines, "crosses")
-        if not 0 < pairs.shape[1] <= most:
-            break
         lengths = np.abs((chords.y[:, 1] - chords.y[:, 0]) / window.size).sum(axis=1)
-        parts = np.ones(len(lines), np.intp)
-        parts[pairs[0, lengths[pairs[0]] >= lengths[pairs[1]]]] = 2
+        parts, allowance = np.ones(len(lengths), np.intp), _MOST_OVERLAPS * len(lengths)
+        for rows, others in overlapping(chords.y):
+            if (allowance := allowance - len(rows)) < 0:
+                return chords
+            pair = chords.y[rows], chords.y[others]
+            apart = [np.sign(turns(*order)).prod(axis=1) < 0 for order in (pair, pair[::-1])]
+            parts[rows[apart[0] & apart[1] & (lengths[rows] >= lengths[others])]] = 2
+        if not 0 < (parts > 1).sum() <= len(parts) / 16 + 8:
+            break
         chords = _split(curves, chords, parts)
     return chords
 
@@ -205,8 +208,8 @@ def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
         stray < length / 6
     )
     # A cell far below the tolerance still keeps its shape, if no chord turns by much.
-    turns = stray / length / (8 * np.sqrt(window.tolerance))
-    parts = np.where(regular, np.maximum(parts, np.ceil(turns)), parts)
+    bends = stray / length / (8 * np.sqrt(window.tolerance))
+    parts = np.where(regular, np.maximum(parts, np.ceil(bends)), parts)
     for shore in window.shores:  # Cells along a shore are as thin as they are near it.
         heights = np.maximum(shore.heights(y[:, 1:3]).T, shore.floor)
         across = shore.side[:2] * window.slack

@@ -50,12 +50,13 @@ def place(triples: Indices, lens: Lens, window: Window) -> tuple[Floats, Floats]
     return y, errors
 
 
-def merge(pairs: Indices, doubts: Floats) -> Indices:
+def merge(pairs: Indices, doubts: Any) -> Indices:
     """New names for the vertices. Those joined by `pairs` (2, k) take that of the surest."""
     from scipy.sparse.csgraph import connected_components
 
     members, places = np.unique(pairs, return_inverse=True)
-    links = incidence(*places.reshape(2, -1), (len(members), len(members)))
+    first, second = places.reshape(2, -1)
+    links = incidence(first, second, (len(members), len(members)))
     groups = connected_components(links, directed=False)[1]
     order = np.lexsort((doubts[members].sum(axis=1), groups))
     names = np.arange(len(doubts))

@@ -62,7 +62,7 @@ class Window:
             raise InputError("window", f"must lie within ±{_WIDEST:g}")
         if (self.turns(self.size) > _MOST_TURNS).any():
             raise InputError("window", f"may go round an angle at most {_MOST_TURNS} times")
-        sides = [] if lens.straight else lens.flat_sides
+        sides = np.zeros((0, 3)) if lens.straight else lens.flat_sides
         self.shores = [_shore(side, lens.sites, self.slack) for side in sides]
 
     @np.errstate(all="ignore")
@@ -78,9 +78,8 @@ class Window:
 
     def is_near(self, vertices: Floats, names: Indices) -> Mask:
         """Which of the named vertices are placed, and within some windows of this one."""
-        y = np.append(vertices, [[np.nan, np.nan]], axis=0).take(names, axis=0)
-        near = np.abs(y - self.centre) < _NEAR * self.size
-        return near[..., 0] & near[..., 1]
+        near = np.abs(vertices - self.centre) < _NEAR * self.size
+        return np.append(near[:, 0] & near[:, 1], False).take(names)
 
     def departs(self, starts: Floats, ends: Floats) -> Mask:
         """Which steps (k, 2) end beyond a side of the bounding box, and lead away from it."""
@@ -99,14 +98,24 @@ class Window:
 
     def holds(self, y: Floats) -> Mask:
         """Which points (k, 2) lie strictly inside the bounding box."""
-        (x0, y0), (x1, y1), (first, second) = self.low, self.high, y.T
-        return (x0 < first) & (first < x1) & (y0 < second) & (second < y1)
+        return within(y, self.low, self.high)
 
     def sides(self, y: Floats) -> Any:
         """For points (k, 2), one bit for each side of the bounding box that they lie beyond."""
         (x0, y0), (x1, y1), (first, second) = self.low, self.high, y.T
         flags = [first < x0, first > x1, second < y0, second > y1]
         return sum(flag.view(np.uint8) << bit for bit, flag in enumerate(flags))
+
+
+def named(vertices: Floats, names: Indices) -> Floats:
+    """(..., 2): the vertices with some names, and NaN for the name −1."""
+    return np.append(vertices, [[np.nan, np.nan]], axis=0).take(names, axis=0)
+
+
+def within(y: Floats, low: Floats, high: Floats) -> Mask:
+    """Which points (k, 2) lie strictly inside a box."""
+    (x0, y0), (x1, y1), (first, second) = low, high, y.T
+    return (x0 < first) & (first < x1) & (y0 < second) & (second < y1)
 
 
 def around(points: Floats) -> tuple[float, float, float, float]:

@@ -55,6 +55,20 @@ def test_windows_may_have_any_shape_and_place(window, kind):
     assert_right(dualflat.voronoi(some_sites("normal", 200), kind), window)
 
 
+@pytest.mark.parametrize("window", [None, (-1, 0.5, 1, 2), STAR])
+@pytest.mark.parametrize(("kind", "coords"), [("dual", "eta"), ("primal", "theta")])
+def test_many_straight_cells_agree_with_brute_force(window, kind, coords):
+    if kind == "primal" and window is not None:
+        window = shapely.transform(STAR if window is STAR else shapely.box(*window), lambda y: -y)
+    assert_right(dualflat.voronoi(some_sites("normal", 800), kind), window, coords, samples=100)
+
+
+def test_a_hole_in_the_window_may_lie_within_one_cell():
+    diagram = dualflat.voronoi(dualflat.Euclidean(2).points([[0, 0], [2, 0], [5, 0]]))
+    window = shapely.box(-1, -1, 6, 1) - shapely.box(2, 0, 3, 0.5)
+    assert shapely.area(diagram.cells(window)).tolist() == [4, 4.5, 5]
+
+
 def test_a_window_outside_the_domain_has_empty_cells():
     diagram = dualflat.voronoi(some_sites("normal", 5))
     for window, coords in [((0, -2, 1, -1), "params"), ((5, 0, 6, 1), "eta")]:
@@ -163,6 +177,16 @@ def test_other_dimensions_point_to_intervals_and_slices():
     for dim, way in [(1, "intervals"), (3, "slice")]:
         with pytest.raises(ValueError, match=way):
             dualflat.voronoi(dualflat.Euclidean(dim).points(np.eye(dim))).cells()
+
+
+@given(
+    sites=st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=12),
+    corners=st.lists(st.tuples(st.integers(0, 8), st.integers(0, 8)), min_size=3, max_size=6),
+)
+def test_windows_may_run_through_vertices_and_along_edges(sites, corners):
+    window = shapely.multipoints(np.array(corners) / 2).convex_hull.union(shapely.box(1, 1, 2, 3))
+    window = shapely.multipolygons([p for p in shapely.get_parts(window) if p.area])
+    assert_right(dualflat.voronoi(dualflat.Euclidean(2).points(sites)), window, samples=50)
 
 
 @given(
