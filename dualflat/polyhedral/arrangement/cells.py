@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualflat.polyhedral.arrangement.rays import Bits
 from dualflat.polyhedral.arrangement.search import Indices
+from dualflat.polyhedral.bits import Bits
 from dualflat.runtime.compiler import choose, kernel
 from dualflat.runtime.intrinsics import trailing_zeros
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from dualflat.polyhedral.arrangement.cells import Cells
 from dualflat.polyhedral.arrangement.integers import Row, pivot_columns, primitive
-from dualflat.polyhedral.arrangement.rays import Bits, unpack
+from dualflat.polyhedral.bits import Bits, unpack
 
 
 def interior_points(rows: Sequence[Row], rays: Bits, blocks: Iterable[Cells]) -> NDArray[Any]:

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import contextlib
 import math
+import statistics
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from flint import fmpz_mat
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.arrangement import modular
@@ -33,23 +35,16 @@ from dualflat.polyhedral.arrangement.search import (
     search,
     uncompiled_seconds,
 )
+from dualflat.polyhedral.bits import Bits, pack
 from dualflat.runtime.compiler import choose, kernel
 from dualflat.runtime.errors import MOST_BYTES
 from dualflat.runtime.progress import progress
 
-Bits = NDArray[np.uint64]
-
-
-def pack(mask: NDArray[np.bool_]) -> Bits:
-    """The last axis as bit sets, 64 entries a word."""
-    packed = np.zeros((*mask.shape[:-1], -(-mask.shape[-1] // 64) * 8), np.uint8)
-    packed[..., : -(-mask.shape[-1] // 8)] = np.packbits(mask, axis=-1, bitorder="little")
-    return packed.view("<u8")
-
-
-def unpack(bits: Bits, count: int) -> NDArray[np.int8]:
-    """The first `count` entries of bit sets, as zeros and ones."""
-    return np.unpackbits(bits.view(np.uint8), axis=-1, count=count, bitorder="little").view(np.int8)
+_LOOKS = 15
+_TOO_LARGE = (
+    f"listing these cells needs over {MOST_BYTES >> 30} GB for the vertices alone; "
+    "count() needs none of that"
+)
 
 
 def find_rays(rows: Sequence[Row]) -> Bits:
@@ -71,6 +66,9 @@ def _sides(signs: NDArray[Any]) -> Bits:
 
 def _find_lines(rows: Sequence[Row]) -> Bits:
     count, rank, bits = len(rows), len(rows[0]), minor_bits(rows)
+    room = MOST_BYTES // (32 * -(-count // 64))
+    if math.comb(count, rank - 1) > room and _fewest_lines(rows) > room:
+        raise MemoryError(_TOO_LARGE)
     walk = choose(_walk, uncompiled_seconds(count * math.comb(count + 1, rank - 1), bits))
     if walk is _walk:
         return _lines_modulo(rows, walk, modular.large_prime(bits))
@@ -78,6 +76,20 @@ def _find_lines(rows: Sequence[Row]) -> Bits:
     while True:
         with contextlib.suppress(OtherPrimesNeeded):
             return _lines_modulo(rows, walk, next(attempts))
+
+
+def _fewest_lines(rows: Sequence[Row]) -> int:
+    """A low estimate of the number of lines, from how many rows vanish on some random ones."""
+    matrix, size, random = fmpz_mat(rows), len(rows[0]) - 1, np.random.default_rng(0)
+
+    def look() -> int:
+        chosen = random.choice(len(rows), size, replace=False)
+        basis, nullity = fmpz_mat([rows[i] for i in chosen]).nullspace()
+        values = matrix * fmpz_mat([row[:1] for row in basis.tolist()])
+        through = sum(not value for value in values.entries())
+        return math.comb(len(rows), size) // math.comb(through, size) if nullity == 1 else 0
+
+    return statistics.median_low(look() for _ in range(_LOOKS)) // 2
 
 
 def _lines_modulo(rows: Sequence[Row], walk: Callable[..., Any], primes: Residues) -> Bits:
@@ -97,10 +109,7 @@ def _lines_modulo(rows: Sequence[Row], walk: Callable[..., Any], primes: Residue
             blocks.append(block)
             bar.update(len(block))
             if (size := size + 2 * block.nbytes) > MOST_BYTES:
-                raise MemoryError(
-                    f"listing these cells needs over {MOST_BYTES >> 30} GB for the vertices alone; "
-                    "count() needs none of that"
-                )
+                raise MemoryError(_TOO_LARGE)
     return np.concatenate(blocks)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dualflat.polyhedral.cones.rays import bit, compare, inline, interpolate, side, span
-from dualflat.polyhedral.cones.state import Cones, Problem
+from dualflat.polyhedral.cones.state import Cones, Problem, Words
 from dualflat.runtime.compiler import kernel
 from dualflat.runtime.intrinsics import popcount, trailing_zeros
 
@@ -19,10 +19,10 @@ def dimension(problem: Problem) -> int:
 
 
 @inline
-def first_facet(problem: Problem, cones: Cones, slot: int) -> tuple[int, int]:
+def first_facet(k: int, labels: Words, slot: int) -> tuple[int, int]:
     """The corner and the losing label of one of the facets that the first cone has."""
-    corner, rival = divmod(slot, problem.k - 1)
-    return corner, rival + (rival >= cones.labels[corner])
+    corner, rival = divmod(slot, k - 1)
+    return corner, rival + (rival >= labels[corner])
 
 
 @kernel(_nrt=False)
@@ -30,7 +30,7 @@ def open_orthant(problem: Problem, cones: Cones) -> None:
     """Make the cone of the simplex's labels: with each corner's own cost at 0, an orthant."""
     size, corners = dimension(problem), problem.points.shape[1]
     for ray in range(size):
-        corner, dear = first_facet(problem, cones, ray)
+        corner, dear = first_facet(problem.k, cones.labels, ray)
         for column in range(cones.rays.shape[1]):
             cones.rays[ray, column] = column == dear * corners + corner
         cones.errors[ray], cones.ray_of[ray] = 0.0, ray
@@ -56,11 +56,11 @@ def cut(problem: Problem, cones: Cones, depth: int, winner: int, loser: int) -> 
     frame["winner"], frame["loser"] = winner, loser
     if frame["entries"] + 2 * (frame["stop"] - frame["start"]) >= len(cones.ray_of):
         return False
-    _choose_slot(cones, depth)
+    _choose_slot(frame, cones.facets[depth], cones.tight)
     frame["below"] = _copy_side(cones, depth, 1, frame["entries"])
     frame["on"] = _copy_side(cones, depth, -1, frame["below"])
     frame["new"] = frame["above"] = frame["unsettled"] = _copy_side(cones, depth, 0, frame["on"])
-    if not _cross_edges(problem, cones, frame):
+    if not _cross_edges(cones, frame, dimension(problem) - 2):
         return False
     frame["end"] = _copy_side(cones, depth, 1, frame["above"])
     word, slot = frame["slot"] >> 6, bit(frame["slot"])
@@ -68,22 +68,22 @@ def cut(problem: Problem, cones: Cones, depth: int, winner: int, loser: int) -> 
         cones.tight[word, entry] |= slot
     last, point = frame["rays"] + frame["above"] - frame["new"], frame["point"]
     for ray in span(frame["rays"], last):
-        interpolate(problem, cones, ray, point, winner, loser)
+        interpolate(problem.points, cones, ray, point, winner, loser)
     _inherit_signs(problem, cones, depth, last)
     return True
 
 
 @inline
-def _choose_slot(cones: Cones, depth: int) -> None:
-    frame, word = cones.frames[depth], 0
-    while word < frame["words"] and cones.facets[depth, word] == -1:
+def _choose_slot(frame: Any, facets: Words, tight: Words) -> None:
+    word = 0
+    while word < frame["words"] and facets[word] == -1:
         word += 1
     if word == frame["words"]:
         frame["words"] += 1
-        cones.facets[depth, word] = 0
+        facets[word] = 0
         for entry in range(frame["start"], frame["stop"]):
-            cones.tight[word, entry] = 0
-    frame["slot"] = word * 64 + trailing_zeros(~cones.facets[depth, word])
+            tight[word, entry] = 0
+    frame["slot"] = word * 64 + trailing_zeros(~facets[word])
 
 
 @inline
@@ -96,14 +96,17 @@ def _copy_side(cones: Cones, depth: int, wanted: int, top: int) -> int:
             ray = cones.ray_of[entry]
             cones.ray_of[np.uint32(end)] = ray
             cones.tight[word, np.uint32(end)] = cones.tight[word, entry] & facets
-            end += side(cones, ray, point, winner, loser) == wanted
+            end += side(cones.beats, ray, point, winner, loser) == wanted
     return end
 
 
 @inline
-def _cross_edges(problem: Problem, cones: Cones, frame: Any) -> bool:
-    """Add an entry on each edge that runs from above the cut to below it."""
-    tight, words, needed = cones.tight, frame["words"], dimension(problem) - 2
+def _cross_edges(cones: Cones, frame: Any, needed: int) -> bool:
+    """Add an entry on each edge that runs from above the cut to below it.
+
+    The two ends of an edge share at least `needed` facets.
+    """
+    tight, words = cones.tight, frame["words"]
     new, shift, below, on = frame["new"], frame["rays"] - frame["new"], frame["below"], frame["on"]
     limit = min(len(cones.rays) - shift, len(cones.ray_of) - (frame["stop"] - frame["start"]) - 1)
     for upper in span(frame["entries"], below):
@@ -111,11 +114,11 @@ def _cross_edges(problem: Problem, cones: Cones, frame: Any) -> bool:
         for lower in span(below, on):
             cones.close[np.uint32(close)] = lower
             close += (
-                popcount(first & tight[0, lower]) + _later(cones, words, upper, lower) >= needed
+                popcount(first & tight[0, lower]) + _later(tight, words, upper, lower) >= needed
             )
         if new + close > limit:
             return False
-        degree = popcount(first) + _later(cones, words, upper, upper)
+        degree = popcount(first) + _later(tight, words, upper, upper)
         for index in range(close):
             lower = cones.close[index]
             for word in range(words):
@@ -124,33 +127,33 @@ def _cross_edges(problem: Problem, cones: Cones, frame: Any) -> bool:
             cones.parents[new + shift, 0] = cones.ray_of[upper]
             cones.parents[new + shift, 1] = cones.ray_of[lower]
             # The facets of a ray that lies on no more than it must are independent.
-            least = min(degree, popcount(tight[0, lower]) + _later(cones, words, lower, lower))
-            new += least == needed + 1 or _is_edge(cones, frame, new)
+            least = min(degree, popcount(tight[0, lower]) + _later(tight, words, lower, lower))
+            new += least == needed + 1 or _is_edge(tight, frame, new)
     frame["above"] = new
     return True
 
 
 @inline
-def _later(cones: Cones, words: int, entry: int, other: int) -> int:
+def _later(tight: Words, words: int, entry: int, other: int) -> int:
     """The number of facets past the first word that two entries share."""
     count = 0
     for word in range(1, words):
-        count += popcount(cones.tight[word, entry] & cones.tight[word, other])
+        count += popcount(tight[word, entry] & tight[word, other])
     return count
 
 
 @inline
-def _is_edge(cones: Cones, frame: Any, new: int) -> bool:
+def _is_edge(tight: Words, frame: Any, new: int) -> bool:
     """Whether just two rays of the cone lie on all the facets of a new entry."""
-    tight, common, holders = cones.tight[0, frame["start"] : frame["stop"]], cones.tight[0, new], 0
-    for index in range(len(tight)):
-        holders += tight[index] & common == common
+    first, common, holders = tight[0, frame["start"] : frame["stop"]], tight[0, new], 0
+    for index in range(len(first)):
+        holders += first[index] & common == common
     if holders > 2 and frame["words"] > 1:
         holders = 0
         for entry in range(frame["start"], frame["stop"]):
             missing = 0
             for word in range(frame["words"]):
-                missing |= cones.tight[word, new] & ~cones.tight[word, entry]
+                missing |= tight[word, new] & ~tight[word, entry]
             holders += missing == 0
     return holders == 2
 

@@ -7,65 +7,55 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.polyhedral.cones.cuts import dimension, first_facet
+from dualflat.polyhedral.cones.cuts import first_facet
 from dualflat.polyhedral.cones.grid import PRIME_BITS
 from dualflat.polyhedral.cones.intervals import coefficient, recompute, tie_everywhere
 from dualflat.polyhedral.cones.rays import bit, compare, inline, uncertainty
-from dualflat.polyhedral.cones.state import Cones, Problem
+from dualflat.polyhedral.cones.state import Cones, Floats, Problem, Words
 from dualflat.runtime.compiler import kernel
 from dualflat.runtime.intrinsics import trailing_zeros
 
-# Errors grow about tenfold a generation. A ray with a large subtree ahead sheds its own early.
-_STALE, _LARGE_SUBTREE = 1e-9, 12
-
 
 @inline
-def is_settled(problem: Problem, cones: Cones, depth: int, entry: int, cursor: Any) -> bool:
-    """Whether every sign on a new ray is sure. If not, `cursor` names the ray and its facets."""
-    ray = cones.ray_of[entry]
-    stale = cones.errors[ray] > _STALE and cones.frames[depth]["open"] > _LARGE_SUBTREE
-    if stale or cones.doubtful[ray]:
-        _settle(problem, cones, depth, entry, stale, cursor)
-    return not cones.doubtful[ray]
-
-
-@kernel(_nrt=False)
-def _settle(
+def settle_signs(
     problem: Problem, cones: Cones, depth: int, entry: int, stale: bool, cursor: Any
 ) -> None:
-    """Try the cheapest remedies first."""
+    """Try the cheapest remedies first. If a doubt is left, `cursor` tells where."""
     ray = cones.ray_of[entry]
-    _carry_across_cut(problem, cones, depth, ray)
+    _carry_across_cut(cones.frames[depth], cones.beats, ray)
     if not (_compare_again(problem, cones, depth, ray) or stale):
         return
-    facets = _list_facets(problem, cones, depth, entry)
-    _clear_ties(problem, cones, ray, facets)
+    facets = _list_facets(problem.k, cones, depth, entry)
+    _clear_ties(
+        problem.points, cones.comparisons[:facets], cones.tied, cones.system, cones.beats, ray
+    )
     if not (_compare_again(problem, cones, depth, ray) or stale):
         return
-    recompute(problem, cones, ray, facets)
+    recompute(problem.points, cones, ray, facets)
     if _compare_again(problem, cones, depth, ray):
-        rows = _list_doubts(problem, cones, depth, ray, facets)
+        rows = _list_doubts(cones.beats, cones.candidates[depth], ray, cones.comparisons, facets)
         cursor["ray"], cursor["facets"], cursor["rows"] = ray, facets, rows
-        if _all_vanish(problem, cones, ray, rows):
+        if _all_vanish(
+            problem, cones.errors[ray], cones.comparisons[:rows], cones.echelon, cones.pivots
+        ):
             for row in range(facets, rows):
-                record(cones, ray, row, 0)
+                record(cones.beats, cones.comparisons, ray, row, 0)
             cones.doubtful[ray] = False
 
 
 @kernel(_nrt=False)
-def record(cones: Cones, ray: int, row: int, sign: int) -> None:
+def record(beats: Words, comparisons: Words, ray: int, row: int, sign: int) -> None:
     """Note the sign of a row of `cones.comparisons` that was in doubt."""
-    point, i, j = cones.comparisons[row, 0], cones.comparisons[row, 1], cones.comparisons[row, 2]
-    cones.beats[i, j, point >> 6, ray] ^= bit(point) if sign <= 0 else 0
-    cones.beats[j, i, point >> 6, ray] ^= bit(point) if sign >= 0 else 0
+    point, i, j = comparisons[row, 0], comparisons[row, 1], comparisons[row, 2]
+    beats[i, j, point >> 6, ray] ^= bit(point) if sign <= 0 else 0
+    beats[j, i, point >> 6, ray] ^= bit(point) if sign >= 0 else 0
 
 
 @inline
-def _carry_across_cut(problem: Problem, cones: Cones, depth: int, ray: int) -> None:
+def _carry_across_cut(frame: Any, beats: Words, ray: int) -> None:
     """The two labels that tie at the cut's point compare alike with any third."""
-    frame, beats = cones.frames[depth], cones.beats
     word, others, i, j = frame["point"] >> 6, ~bit(frame["point"]), frame["winner"], frame["loser"]
-    for third in range(problem.k):
+    for third in range(len(beats)):
         if third != i and third != j:
             wins = beats[i, third, word, ray] & beats[j, third, word, ray] | others
             losses = beats[third, i, word, ray] & beats[third, j, word, ray] | others
@@ -75,29 +65,30 @@ def _carry_across_cut(problem: Problem, cones: Cones, depth: int, ray: int) -> N
 
 
 @inline
-def _clear_ties(problem: Problem, cones: Cones, ray: int, facets: int) -> None:
+def _clear_ties(
+    points: Floats, facets: Words, tied: Words, system: Floats, beats: Words, ray: int
+) -> None:
     """Two costs that tie at enough points are equal. This is the usual cause of doubt."""
-    rows, tied = cones.comparisons, cones.tied
-    for row in range(facets):
+    for row in range(len(facets)):
         first = 0
-        while rows[first, 0] != rows[row, 0]:
+        while facets[first, 0] != facets[row, 0]:
             first += 1
         tied[row] = 0
-        tied[first] |= bit(rows[row, 1]) | bit(rows[row, 2])
-    for _ in range(min(problem.k - 1, 2)):  # One tie can reveal another.
-        for j in range(problem.k):
+        tied[first] |= bit(facets[row, 1]) | bit(facets[row, 2])
+    for _ in range(min(len(beats) - 1, 2)):  # One tie can reveal another.
+        for j in range(len(beats)):
             for i in range(j):
                 pair = bit(i) | bit(j)
-                if tie_everywhere(problem, cones, facets, pair):
-                    for word in range(cones.beats.shape[2]):
-                        cones.beats[i, j, word, ray] = cones.beats[j, i, word, ray] = 0
-                    for row in range(facets):
+                if tie_everywhere(points, facets, tied, pair, system):
+                    for word in range(beats.shape[2]):
+                        beats[i, j, word, ray] = beats[j, i, word, ray] = 0
+                    for row in range(len(facets)):
                         tied[row] |= pair if tied[row] & pair else 0
 
 
 @inline
-def _contested(cones: Cones, depth: int, i: int, j: int, word: int) -> int:
-    return cones.candidates[depth, i, word] & cones.candidates[depth, j, word]
+def _contested(candidates: Words, i: int, j: int, word: int) -> int:
+    return candidates[i, word] & candidates[j, word]
 
 
 @kernel(_nrt=False)
@@ -106,20 +97,19 @@ def _compare_again(problem: Problem, cones: Cones, depth: int, ray: int) -> bool
     for j in range(problem.k):
         for i in range(j):
             for word in range(cones.beats.shape[2]):
-                if _contested(cones, depth, i, j, word):
+                if _contested(cones.candidates[depth], i, j, word):
                     compare(problem, cones, ray, i, j, word)
     return cones.doubtful[ray]
 
 
 @inline
-def _append(cones: Cones, row: int, point: int, winner: int, loser: int) -> int:
-    rows = cones.comparisons
+def _append(rows: Words, row: int, point: int, winner: int, loser: int) -> int:
     rows[row, 0], rows[row, 1], rows[row, 2] = point, winner, loser
     return row + 1
 
 
 @kernel(_nrt=False)
-def _list_facets(problem: Problem, cones: Cones, depth: int, entry: int) -> int:
+def _list_facets(k: int, cones: Cones, depth: int, entry: int) -> int:
     """Write out the comparisons that tie on an entry. A slot belongs to the last cut to take it."""
     row = 0
     for word in range(cones.frames[depth]["words"]):
@@ -128,63 +118,65 @@ def _list_facets(problem: Problem, cones: Cones, depth: int, entry: int) -> int:
             frame = cones.frames[level]
             if frame["slot"] >> 6 == word and slots & bit(frame["slot"]):
                 slots ^= bit(frame["slot"])
-                row = _append(cones, row, frame["point"], frame["winner"], frame["loser"])
+                row = _append(
+                    cones.comparisons, row, frame["point"], frame["winner"], frame["loser"]
+                )
         while slots:
-            corner, rival = first_facet(problem, cones, trailing_zeros(slots))
+            corner, rival = first_facet(k, cones.labels, trailing_zeros(slots))
             slots &= slots - 1
-            row = _append(cones, row, corner, cones.labels[corner], rival)
+            row = _append(cones.comparisons, row, corner, cones.labels[corner], rival)
     return row
 
 
 @kernel(_nrt=False)
-def _list_doubts(problem: Problem, cones: Cones, depth: int, ray: int, row: int) -> int:
-    for j in range(problem.k):
+def _list_doubts(beats: Words, candidates: Words, ray: int, rows: Words, row: int) -> int:
+    for j in range(len(beats)):
         for i in range(j):
-            for word in range(cones.beats.shape[2]):
-                doubts = cones.beats[i, j, word, ray] & cones.beats[j, i, word, ray]
-                doubts &= _contested(cones, depth, i, j, word)
+            for word in range(beats.shape[2]):
+                doubts = beats[i, j, word, ray] & beats[j, i, word, ray]
+                doubts &= _contested(candidates, i, j, word)
                 while doubts:
-                    row = _append(cones, row, word * 64 + trailing_zeros(doubts), i, j)
+                    row = _append(rows, row, word * 64 + trailing_zeros(doubts), i, j)
                     doubts &= doubts - 1
     return row
 
 
 @kernel(_nrt=False)
-def _all_vanish(problem: Problem, cones: Cones, ray: int, rows: int) -> bool:
+def _all_vanish(problem: Problem, error: float, rows: Words, matrix: Words, pivots: Words) -> bool:
     """Whether the listed comparisons provably all tie on a ray.
 
     The numerator of each value is small, so it is zero if enough primes divide it.
     """
-    bits = problem.grid.gap_bits + math.log2(2 * uncertainty(problem, cones.errors[ray]))
-    if cones.errors[ray] > 0.5 or bits >= PRIME_BITS * len(problem.grid.primes):
+    bits = problem.grid.gap_bits + math.log2(2 * uncertainty(problem.points, error))
+    if error > 0.5 or bits >= PRIME_BITS * len(problem.grid.primes):
         return False
     for index in range(int(max(bits, 0)) // PRIME_BITS + 1):
-        if _has_full_rank(problem, cones, rows, index):
+        if _has_full_rank(
+            problem.grid.residues[index], problem.grid.primes[index], rows, matrix, pivots
+        ):
             return False
     return True
 
 
 @inline
-def _has_full_rank(problem: Problem, cones: Cones, rows: int, index: int) -> bool:
+def _has_full_rank(points: Words, prime: int, rows: Words, matrix: Words, pivots: Words) -> bool:
     """Eliminate modulo a prime, without division, and with the first label's costs at 0."""
-    prime, size, corners = problem.grid.primes[index], dimension(problem), problem.points.shape[1]
-    matrix, rank, inverse = cones.echelon, 0, 1 / prime
-    for row in range(rows):
-        point = cones.comparisons[row, 0]
-        for label in range(1, problem.k):
-            sign = coefficient(cones, row, label)
+    corners, rank, inverse = points.shape[1], 0, 1 / prime
+    size = len(matrix) - corners
+    for row in range(len(rows)):
+        for label in range(1, size // corners + 1):
+            sign = coefficient(rows, row, label)
             for corner in range(corners):
-                residue = problem.grid.residues[index, point, corner]
-                matrix[rank, (label - 1) * corners + corner] = sign * residue
+                matrix[rank, (label - 1) * corners + corner] = sign * points[rows[row, 0], corner]
         for other in range(rank):
-            factor, scale = matrix[rank, cones.pivots[other]], matrix[other, cones.pivots[other]]
+            factor, scale = matrix[rank, pivots[other]], matrix[other, pivots[other]]
             for column in range(size if factor else 0):
                 mixed = scale * matrix[rank, column] - factor * matrix[other, column]
                 # Rounding the quotient to nearest leaves 0 for just the multiples of the prime.
                 matrix[rank, column] = mixed - prime * int(np.rint(mixed * inverse))
         for column in range(size):
             if matrix[rank, column]:
-                cones.pivots[rank] = column
+                pivots[rank] = column
                 rank += 1
                 break
         if rank == size:

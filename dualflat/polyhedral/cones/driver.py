@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dualflat.polyhedral.bits import pack
 from dualflat.polyhedral.cones.configuration import Configuration
 from dualflat.polyhedral.cones.doubts import record
 from dualflat.polyhedral.cones.exact import ImpreciseError, Numbers, null_vector, settle, sign
@@ -15,7 +16,7 @@ from dualflat.polyhedral.cones.grid import grid_of
 from dualflat.polyhedral.cones.rays import ROUNDOFF
 from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted
 from dualflat.polyhedral.cones.separation import Integers, constraint_rows
-from dualflat.polyhedral.cones.state import CURSOR, Cones, Grid, Problem, allocate, packed
+from dualflat.polyhedral.cones.state import CURSOR, Cones, Grid, Problem, allocate
 from dualflat.polyhedral.cones.walk import DONE, IN_DOUBT, OUT_OF_ROOM, walk
 from dualflat.runtime.compiler import compiled
 
@@ -55,7 +56,7 @@ class ConeSearch:
         It gives up once more than so many `doubts` have needed exact arithmetic.
         """
         points = self._points[:depth]
-        sides = packed(np.stack([points.T > 0, points.T < 0], axis=1))
+        sides = pack(np.stack([points.T > 0, points.T < 0], axis=1)).view(np.int64)
         least = self.k - (len(self.order) - depth)
         # The grid can wait for the first doubt, but the last bits of the costs depend on it.
         grid = self._grid if wanted.costs or "_grid" in vars(self) else Grid()
@@ -112,7 +113,7 @@ class ConeSearch:
         cones.rays[ray], results = settle(decide)
         cones.errors[ray] = 4 * ROUNDOFF
         for row, result in enumerate(results, facets):
-            record(cones, ray, row, result)
+            record(cones.beats, cones.comparisons, ray, row, result)
 
 
 def _ray(points: Numbers, facets: Integers, labels: Labels, k: int) -> Numbers:

@@ -30,56 +30,63 @@ class Verdict(NamedTuple):
 
 def constraint_rows(points: NDArray[Any], comparisons: Integers, k: int) -> NDArray[Any]:
     """The linear forms ``cost[loser] − cost[winner]`` for the rows (point, winner, loser)."""
-    point, winner, loser = comparisons.T
+    point, winner, loser = comparisons.reshape(-1, 3).T
     rows = np.full((len(point), k, points.shape[1]), type(points[0, 0])(0), points.dtype)
-    each = np.arange(len(point))
-    rows[each, loser] = points[point]
-    rows[each, winner] = -points[point]
-    return rows.reshape(len(point), k * points.shape[1])
+    each, chosen = np.arange(len(point)), points[point]
+    rows[each, loser], rows[each, winner] = chosen, -chosen
+    return rows.reshape(*comparisons.shape[:-1], k * points.shape[1])
 
 
-def clear_margin(costs: Floats) -> float:
-    """A difference of costs at a point has the right sign if it exceeds this."""
-    return (costs.shape[-1] * len(costs) + 4) * 2.0**-52 * np.abs(costs).sum()
+def clear_margin(costs: Floats) -> Any:
+    """A difference of costs (..., k, corners) at a point has the right sign if it exceeds this."""
+    return (costs.shape[-1] * costs.shape[-2] + 4) * 2.0**-52 * np.abs(costs).sum(axis=(-2, -1))
 
 
-def separate(configuration: Configuration, points: Integers, labels: Integers) -> Verdict:
-    """Decide whether some costs give these points these labels.
+class Programs:
+    """For rows of labels (count, m) of the same points, whether k costs can give them.
 
     Non-negative least squares proposes either costs or a combination of constraints that
     contradicts itself. Whichever it is gets checked, and the exact simplex method decides the rest.
     The costs of a cone thinner than rounding are only close to it.
     """
-    from scipy.optimize import nnls
 
-    k, corners = int(labels.max()) + 1, configuration.rank + 1
-    if k == 1:
-        return Verdict(np.zeros((1, corners)))
-    comparisons = _comparisons(points, labels)
-    rows = constraint_rows(configuration.coordinates, comparisons, k)
-    system = np.ones((k * corners + 1, len(rows)))
-    system[:-1] = rows.T
-    target = np.zeros(len(system))
-    target[-1] = 1
-    try:
-        multipliers, _ = nnls(system, target)
-    except RuntimeError:  # It ran out of iterations.
-        multipliers = np.ones(len(rows))
-    costs = (multipliers @ rows).reshape(k, corners)
-    if (rows @ costs.ravel()).min() > clear_margin(costs):
-        return Verdict(costs)
+    def __init__(self, configuration: Configuration, points: Integers, labels: Any, k: int) -> None:
+        self._configuration, self._shape = configuration, (k, configuration.rank + 1)
+        self._comparisons = _comparisons(points, labels, k)
+        rows = constraint_rows(configuration.coordinates, self._comparisons, k)
+        self._systems = np.concatenate([rows.mT, np.ones((len(rows), 1, rows.shape[1]))], axis=1)
+        self._target = np.eye(self._systems.shape[1])[-1]
 
-    def decide(bits: int) -> Verdict:
-        exact, suspects = configuration.exact(bits), comparisons[multipliers > 1e-11]
-        combination = null_vector(constraint_rows(exact, suspects, k)[:, corners:].T)
+    def decide(self, row: int) -> Verdict:
+        """The verdict on one row of labels."""
+        from scipy.optimize import nnls
+
+        system = self._systems[row]
+        try:
+            multipliers, _ = nnls(system, self._target)
+        except RuntimeError:  # It ran out of iterations.
+            multipliers = np.ones(system.shape[1])
+        costs = system[:-1] @ multipliers
+        if (costs @ system[:-1]).min() > clear_margin(costs.reshape(self._shape)):
+            return Verdict(costs.reshape(self._shape))
+        return settle(lambda bits: self._exactly(self._comparisons[row], multipliers > 1e-11, bits))
+
+    def _exactly(self, comparisons: Integers, suspect: Any, bits: int) -> Verdict:
+        (k, corners), exact = self._shape, self._configuration.exact(bits)
+        combination = null_vector(constraint_rows(exact, comparisons[suspect], k)[:, corners:].T)
         if combination is not None and signs(combination).min() >= 0:
-            return Verdict(None, suspects[:, 0])
+            return Verdict(None, comparisons[suspect, 0])
         solution = positive_solution(constraint_rows(exact, comparisons, k))
         if solution is None:
-            return Verdict(None, points)
+            return Verdict(None, comparisons[:, 0])
         return Verdict((solution / np.abs(solution).max()).astype(float).reshape(k, corners))
 
-    return settle(decide)
+
+def separate(configuration: Configuration, points: Integers, labels: Integers) -> Verdict:
+    """Decide whether some costs give these points these labels."""
+    if (k := int(labels.max()) + 1) == 1:
+        return Verdict(np.zeros((1, configuration.rank + 1)))
+    return Programs(configuration, points, labels[None], k).decide(0)
 
 
 def central_costs(configuration: Configuration, labels: Integers) -> Numbers:
@@ -87,7 +94,8 @@ def central_costs(configuration: Configuration, labels: Integers) -> Numbers:
 
     Newton's method takes them towards the least of ``‖costs‖² / 2 − mean(log(leads))``.
     """
-    k, comparisons = int(labels.max()) + 1, _comparisons(np.arange(len(labels)), labels)
+    k = int(labels.max()) + 1
+    comparisons = _comparisons(np.arange(len(labels)), labels, k)
 
     def centre(bits: int) -> Numbers:
         exact = constraint_rows(configuration.exact(bits), comparisons, k)
@@ -108,6 +116,9 @@ def central_costs(configuration: Configuration, labels: Integers) -> Numbers:
     return settle(centre)
 
 
-def _comparisons(points: Integers, labels: Integers) -> Integers:
-    index, loser = np.nonzero(labels[:, None] != np.arange(labels.max() + 1))
-    return np.column_stack([points[index], labels[index], loser])
+def _comparisons(points: Integers, labels: Any, k: int) -> Integers:
+    """The rows (point, winner, loser) that labels (..., m) ask for, shape (..., m·(k − 1), 3)."""
+    table, rivals = np.empty((*labels.shape, k - 1, 3), np.intp), np.arange(k - 1)
+    table[..., 0], table[..., 1] = points[:, None], labels[..., None]
+    table[..., 2] = rivals + (rivals >= labels[..., None])
+    return table.reshape(*labels.shape[:-1], -1, 3)

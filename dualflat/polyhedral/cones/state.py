@@ -2,6 +2,8 @@
 
 A cone holds the costs that give the labels chosen so far. It is kept as a run of *entries*, one for
 each extreme ray, with the set of facets that the ray lies on. Rays, entries and frames are stacks.
+
+A kernel takes the whole state only if it uses much of it: each array passed adds to compiling time.
 """
 
 from __future__ import annotations
@@ -108,10 +110,3 @@ def allocate(problem: Problem, room: int) -> Cones:
         pivots=integers(k * corners),
         echelon=integers(k * corners, k * corners),
     )
-
-
-def packed(mask: NDArray[np.bool_]) -> Words:
-    """Pack the last axis of a mask into words."""
-    padded = np.zeros((*mask.shape[:-1], -(-mask.shape[-1] // 64) * 64), np.bool_)
-    padded[..., : mask.shape[-1]] = mask
-    return np.packbits(padded, axis=-1, bitorder="little").view("<i8")

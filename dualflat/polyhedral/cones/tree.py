@@ -53,9 +53,17 @@ class Tree:
         suits_cones = self._dimension <= (63 if k == 2 else _MOST_DIMENSIONS)
         self.order = configuration.spread_order() if suits_cones else configuration.sweep_order()
         self._programs = ProgramSearch(configuration, k, self.order, sweep=not suits_cones)
-        self.leaf_seconds = 5e-5 + 2e-10 * (n * k) ** 2 * self._dimension + 4e-8 * n**2 / k**2
-        self._cones = None
-        if suits_cones and self._may_compile(steady):
+        # Linear programs: their overhead, their size, and the inner nodes for each leaf.
+        self.leaf_seconds = (
+            3e-5 + 2e-10 * (n * k) ** 2 * self._dimension + 1e-5 * n / self._dimension
+        )
+        seconds, worth = (
+            self.guess() * self.leaf_seconds,
+            WORTH_COMPILING if steady else _COMPILING_SECONDS,
+        )
+        self._is_large = suits_cones and seconds >= worth and n > _FEW_POINTS
+        self._suits_cones, self._cones = suits_cones, None
+        if suits_cones and self._may_compile(seconds, steady):
             self._cones = ConeSearch(configuration, k, self.order)
             self.leaf_seconds = 8e-7 * (1.2 if k == 2 else 2.1) ** max(self._dimension - 6, 0)
 
@@ -113,9 +121,9 @@ class Tree:
         Evenly spaced nodes of each level stand for it all, and go on to their descendants at the
         next. It stops early at a level with `enough` nodes.
         """
-        walkers = _WALKERS if self._cones is None else max(3 * _WALKERS, 4000 // len(self.order))
+        walkers = max(3 * _WALKERS, 4000 // len(self.order)) if self._is_large else _WALKERS
         nodes, weight = self._root(), 1.0
-        for depth in self._depths(2 if self._cones is None else 6):
+        for depth in self._depths(6 if self._is_large else 2):
             if weight * len(nodes) >= enough:
                 break
             if (stride := len(nodes) / walkers) > 1:
@@ -156,12 +164,12 @@ class Tree:
                 self._cones = None
             yield from map(task, behind)
 
-    def _may_compile(self, steady: bool) -> bool:
-        seconds = self.guess() * self.leaf_seconds
-        worth = WORTH_COMPILING if steady else _COMPILING_SECONDS
-        if seconds >= worth and len(self.order) > _FEW_POINTS:
-            return True
-        return not steady and choose(walk, min(seconds, WORTH_COMPILING / 2)) is not walk
+    def _may_compile(self, seconds: float, steady: bool) -> bool:
+        if self._is_large or steady:
+            return self._is_large
+        # This kernel takes longer than most to compile, so the job is declared in small parts.
+        part = min(seconds, _COMPILING_SECONDS) / 8
+        return any(choose(walk, part) is not walk for _ in range(8))
 
     def _root(self) -> Labels:
         return np.zeros((1, 1), label_type(self.k))
@@ -170,7 +178,7 @@ class Tree:
         """Levels down to the leaves, each with about `growth` times the nodes of the one before."""
         corners, depths = self.configuration.rank + 1, [len(self.order)]
         while (depth := depths[-1]) > 1:
-            least = corners if self._cones and depth > corners else 1
+            least = corners if self._suits_cones and depth > corners else 1
             wanted = self.guess(depth) / growth
             depths.append(
                 least + bisect.bisect_left(range(least, depth - 1), wanted, key=self.guess)

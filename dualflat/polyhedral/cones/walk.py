@@ -8,18 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.cones.cuts import cut, open_orthant
-from dualflat.polyhedral.cones.doubts import is_settled
+from dualflat.polyhedral.cones.doubts import settle_signs
 from dualflat.polyhedral.cones.rays import advantage, bit, inline, side, span
-from dualflat.polyhedral.cones.state import Cones, Floats, Problem
+from dualflat.polyhedral.cones.state import Cones, Floats, Problem, Words
 from dualflat.runtime.compiler import kernel
 from dualflat.runtime.intrinsics import popcount, trailing_zeros
 
 DONE, PAUSED, IN_DOUBT, OUT_OF_ROOM = range(4)
 
 _CUTS_A_CALL = 20_000
+# Errors grow about tenfold a generation. A ray with a large subtree ahead sheds its own early.
+_STALE, _LARGE_SUBTREE = 1e-9, 12
 
 
-@kernel
+@kernel(_nrt=False)
 def walk(
     problem: Problem, cones: Cones, cursors: Any, labels: NDArray[np.int8], costs: Floats
 ) -> int:
@@ -28,14 +30,7 @@ def walk(
     It counts leaves in the cursor, and writes their labels and a point inside each of their cones
     unless those arrays are empty. After `IN_DOUBT`, settle the signs of the cursor's ray first.
     """
-    return _walk(problem, cones, cursors[0], labels, costs)
-
-
-@kernel(_nrt=False)  # An entry point cannot do without reference counting, which is slow.
-def _walk(
-    problem: Problem, cones: Cones, cursor: Any, labels: NDArray[np.int8], costs: Floats
-) -> int:
-    cuts = 0
+    cursor, cuts = cursors[0], 0
     while cuts < _CUTS_A_CALL and not 0 < len(labels) == cursor["found"]:
         depth = cursor["depth"]
         if depth < 0:
@@ -49,24 +44,31 @@ def _walk(
         label = frame["label"]
         if label > frame["last"]:
             cursor["depth"] -= 1
-        elif not _may_take(cones, depth, frame["point"], label):
+        elif not _may_take(cones.candidates, depth, frame["point"], label):
             frame["label"] += 1
         elif frame["open"] <= 1:  # The last cut has a leaf on each side, and needs no cones.
             if max(frame["used"], label + 1) >= problem.least:
-                _emit(problem, cones, depth, cursor["found"], labels, costs)
+                if len(labels):
+                    _write_labels(cones.candidates, depth, frame, labels[cursor["found"]])
+                if len(costs):
+                    _inner_point(problem.points, cones, depth, costs[cursor["found"]])
                 cursor["found"] += 1
             frame["label"] += 1
         else:
-            rival = _rival(problem, cones, depth)
+            rival = _rival(cones.candidates, depth, frame)
             if label + rival != frame["winner"] + frame["loser"] or not _was_cut(frame, label):
                 cuts += 1
                 if depth + 1 == len(cones.frames) or not cut(problem, cones, depth, label, rival):
                     return OUT_OF_ROOM
             while frame["unsettled"] < frame["above"]:
+                entry, ray = frame["unsettled"], cones.ray_of[frame["unsettled"]]
                 frame["unsettled"] += 1
-                if not is_settled(problem, cones, depth, frame["unsettled"] - 1, cursor):
-                    return IN_DOUBT
-            _descend(problem, cones, depth)
+                stale = cones.errors[ray] > _STALE and frame["open"] > _LARGE_SUBTREE
+                if stale or cones.doubtful[ray]:
+                    settle_signs(problem, cones, depth, entry, stale, cursor)
+                    if cones.doubtful[ray]:
+                        return IN_DOUBT
+            _descend(cones, depth)
             frame["label"] += 1
             cursor["depth"] += 1
     return PAUSED
@@ -78,16 +80,16 @@ def _was_cut(frame: Any, label: int) -> bool:
 
 
 @inline
-def _may_take(cones: Cones, depth: int, point: int, label: int) -> bool:
-    return cones.candidates[depth, label, point >> 6] & bit(point) != 0
+def _may_take(candidates: Words, depth: int, point: int, label: int) -> bool:
+    return candidates[depth, label, point >> 6] & bit(point) != 0
 
 
 @inline
-def _rival(problem: Problem, cones: Cones, depth: int) -> int:
+def _rival(candidates: Words, depth: int, frame: Any) -> int:
     """The first other label that the frame's point may take."""
-    frame, rival = cones.frames[depth], 0
-    while rival < problem.k and (
-        rival == frame["label"] or not _may_take(cones, depth, frame["point"], rival)
+    rival = 0
+    while rival < candidates.shape[1] and (
+        rival == frame["label"] or not _may_take(candidates, depth, frame["point"], rival)
     ):
         rival += 1
     return rival
@@ -111,7 +113,7 @@ def _begin(problem: Problem, cones: Cones, cursor: Any) -> None:
 
 
 @inline
-def _descend(problem: Problem, cones: Cones, depth: int) -> None:
+def _descend(cones: Cones, depth: int) -> None:
     """Push the half of the latest cut in which the frame's label wins."""
     frame, child = cones.frames[depth], cones.frames[depth + 1]
     if frame["label"] == frame["winner"]:
@@ -127,7 +129,7 @@ def _descend(problem: Problem, cones: Cones, depth: int) -> None:
             facets |= cones.tight[word, entry]
         cones.facets[depth + 1, word] = facets
     cones.facets[depth + 1, frame["slot"] >> 6] |= bit(frame["slot"])
-    for label in range(problem.k):
+    for label in range(cones.candidates.shape[1]):
         for word in range(cones.candidates.shape[2]):
             cones.candidates[depth + 1, label, word] = cones.candidates[depth, label, word]
     cones.labels[frame["point"]] = frame["label"]
@@ -168,42 +170,37 @@ def _narrow(problem: Problem, cones: Cones, depth: int) -> None:
     else:  # The unused labels are alike, so the first stands for them all.
         frame["label"], frame["last"] = 0, min(frame["used"], problem.k - 1)
     too_few = frame["used"] + n - point < problem.least
-    if too_few or not _may_take(cones, depth, latest, cones.labels[latest]):
+    if too_few or not _may_take(cones.candidates, depth, latest, cones.labels[latest]):
         frame["last"] = -1
 
 
 @inline
-def _emit(
-    problem: Problem, cones: Cones, depth: int, row: int, labels: NDArray[np.int8], costs: Floats
-) -> None:
-    if len(labels):
-        for point in range(labels.shape[1]):
-            labels[row, point] = 0
-        for label in range(1, problem.k):
-            for word in range(cones.candidates.shape[2]):
-                members = cones.candidates[depth, label, word]
-                while members:
-                    labels[row, word * 64 + trailing_zeros(members)] = label
-                    members &= members - 1
-        labels[row, cones.frames[depth]["point"]] = cones.frames[depth]["label"]
-    if len(costs):
-        _inner_point(problem, cones, depth, costs[row])
+def _write_labels(candidates: Words, depth: int, frame: Any, labels: NDArray[np.int8]) -> None:
+    for point in range(len(labels)):
+        labels[point] = 0
+    for label in range(1, candidates.shape[1]):
+        for word in range(candidates.shape[2]):
+            members = candidates[depth, label, word]
+            while members:
+                labels[word * 64 + trailing_zeros(members)] = label
+                members &= members - 1
+    labels[frame["point"]] = frame["label"]
 
 
 @kernel(_nrt=False)
-def _inner_point(problem: Problem, cones: Cones, depth: int, costs: Floats) -> None:
+def _inner_point(points: Floats, cones: Cones, depth: int, costs: Floats) -> None:
     """Sum the rays, with those beyond the last cut weighed down until they do not cross it."""
     frame = cones.frames[depth]
-    point, label, rival = frame["point"], frame["label"], _rival(problem, cones, depth)
+    point, label, rival = frame["point"], frame["label"], _rival(cones.candidates, depth, frame)
     gain = loss = 0.0
     for entry in range(frame["start"], frame["stop"] if frame["open"] else 0):
-        value = advantage(problem, cones, cones.ray_of[entry], point, label, rival)
+        value = advantage(points, cones.rays, cones.ray_of[entry], point, label, rival)
         gain, loss = gain + max(value, 0.0), loss + max(-value, 0.0)
     weight = gain / (3 * loss) if gain < 3 * loss else 1.0
     for column in range(len(costs)):
         costs[column] = 0.0
     for entry in range(frame["start"], frame["stop"]):
         ray = cones.ray_of[entry]
-        beyond = frame["open"] > 0 and side(cones, ray, point, label, rival) < 0
+        beyond = frame["open"] > 0 and side(cones.beats, ray, point, label, rival) < 0
         for column in range(len(costs)):
             costs[column] += (weight if beyond else 1.0) * cones.rays[ray, column]

@@ -204,3 +204,9 @@ def test_an_arrangement_pickles_and_keeps_its_own_copy():
 def test_bad_input_is_named(normals, offsets, message):
     with pytest.raises(ValueError, match=message):
         Arrangement(normals, offsets)
+
+
+def test_a_stream_whose_vertices_cannot_fit_is_refused_before_the_search(monkeypatch):
+    monkeypatch.setattr("dualflat.polyhedral.arrangement.rays.search", None)
+    with pytest.raises(MemoryError, match="vertices alone"):
+        next(iter(Arrangement(np.random.default_rng(0).normal(size=(300, 8)))))

@@ -21,7 +21,7 @@ def configuration_of(points):
 
 def tree_of(configuration, k, compiled):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Tree, "_may_compile", lambda self, steady: compiled)
+        patch.setattr(Tree, "_may_compile", lambda self, *_: compiled)
         return Tree(configuration, k)
 
 
@@ -129,6 +129,11 @@ def test_the_costs_of_each_leaf_give_its_labels(compiled):
         values = leaves.costs @ tree.configuration.coordinates[tree.order].T
         assert np.array_equal(values.argmin(axis=1), leaves.labels)
         assert np.diff(np.sort(values, axis=1), axis=1)[:, 0].min() > 1e-9
+
+
+def test_a_seed_gives_the_same_estimate_whichever_search_runs():
+    trees = [tree_of(configuration_of(grid(4)), 3, compiled) for compiled in (False, True)]
+    assert len({tree.sample(np.random.default_rng(0)) for tree in trees}) == 1
 
 
 def test_a_labelling_is_decided_exactly_where_its_cone_is_thinner_than_rounding():
