@@ -110,6 +110,8 @@ class Clustering:
         of divergences to and from its members. A tie goes to the lowest number.
         """
         common_space(centroids=self.centroids, points=points)
+        if self.diagram is not None:
+            return np.asarray(self.diagram.locate(points), np.intp)[()]
         flat = facing(points.reshape(-1), self.kind)
         if self.objective == "sum":
             labels, _ = nearest(facing(self.centroids, self.kind), flat)

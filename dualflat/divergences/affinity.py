@@ -79,7 +79,7 @@ def can_shift(p: Points, q: Points) -> bool:
 
 def has_own_form(p: Points, q: Points) -> bool:
     """Whether the family has a formula of its own in the points' coordinates."""
-    return getattr(p.space, "_log_affinity", None) is not None and p.coords == q.coords == "params"
+    return p.space._log_affinity is not None and p.coords == q.coords == "params"
 
 
 def in_floats(p: Points, q: Points, alpha: float, long: bool = False) -> tuple[Array, Array]:
@@ -91,6 +91,8 @@ def in_floats(p: Points, q: Points, alpha: float, long: bool = False) -> tuple[A
     first, second = (np.moveaxis(x.values, -1, 0).astype(number, "C") for x in (p, q))
     if has_own_form(p, q):
         value, error = p.space._log_affinity(first, second, number(alpha))
+        if not 0 < alpha < 1:  # Within rounding of diverging, either verdict can be wrong.
+            error[(value == np.inf) & (error > 1)] = np.inf
         return value.astype(float, copy=False), ROUNDING * np.abs(value) if long else error
     errors: list[Any] = [None if long else 0.0] * 2
     if can_shift(p, q):

@@ -28,7 +28,7 @@ from dualflat.spaces.points import Array
 # The default relative tolerances.
 INTEGRATED, SAMPLED = 1e-9, 1e-2
 # The work grows with the square of the number of peaks on the line, and its cube in the plane.
-_MOST_PEAKS = {1: 2000, 2: 16}
+_MOST_PEAKS, _PEAKS_ON_REQUEST = {1: 2000, 2: 16}, 10_000
 _LANDMARKS_AT_ONCE = 2048
 
 
@@ -81,6 +81,9 @@ def _plan(
         with np.errstate(all="ignore"):
             marks = [law.landmarks(np.zeros(1, dtype=int)).scale for law in laws]
         count, peaks = sum(x.size for x in marks), sum(np.count_nonzero(x) for x in marks)
+        if method == "quadrature" and peaks > _PEAKS_ON_REQUEST:
+            cause = f"quadrature takes at most {_PEAKS_ON_REQUEST:,} components, not {peaks:,}"
+            raise InputError("method", cause)
         if peaks <= _MOST_PEAKS[width] or method == "quadrature":
             at_once = _LANDMARKS_AT_ONCE // max(count, count**2 // 64) if width == 1 else 1
             return label, quadrature, INTEGRATED, max(at_once, 1)

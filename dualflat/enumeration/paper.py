@@ -14,6 +14,8 @@ from dualflat.polyhedral.arrangement import Arrangement, most_cells, seconds_a_c
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.spaces import Points, common_space
 
+MOST_COEFFICIENTS = 10**7
+
 
 class IrrationalLift(InputError):
     """The points lift to irrational numbers, which an exact arrangement cannot hold."""
@@ -50,6 +52,9 @@ class PaperArrangement(Arrangement):
         self.k = whole_number(k, "k")
         lift = _rational_lift(points, weights)
         self.n, width = lift.shape
+        if (size := self.n * math.comb(self.k, 2) * self.k * width) > MOST_COEFFICIENTS:
+            cause = f"would take {size:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}"
+            raise InputError("points, k", cause)
         self._pairs = list(combinations(range(self.k), 2))
         normals = np.zeros((self.n, len(self._pairs), self.k, width), dtype=object)
         for pair, (i, j) in enumerate(self._pairs):

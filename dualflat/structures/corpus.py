@@ -16,6 +16,8 @@ from dualflat.runtime.progress import progress
 from dualflat.structures.audio import cepstra, nearest_analysis_rate, open_sound, read_cepstra
 from dualflat.structures.synthesis import FORMANTS, RATE, Voice
 
+MOST_UTTERANCES = 200_000  # Their frames take about 2 GB.
+
 _NAMES = r"(?P<label>[^_/]+)_(?P<speaker>[^/]+)_[^_/]+$"
 
 
@@ -60,7 +62,8 @@ def synthetic_corpus(
     """Synthesise every ordering of some vowels, and analyse the sound with `cepstra`.
 
     Speakers differ by the length of the vocal tract, the pitch, the channel and a slight accent;
-    takes by timing, formants, loudness and noise. The defaults give 9,600 utterances.
+    takes by timing, formants, loudness and noise. The defaults give 9,600 utterances, and the
+    limit is 200,000.
 
     Parameters
     ----------
@@ -83,11 +86,15 @@ def synthetic_corpus(
     """
     if not isinstance(vowels, str) or not 2 <= len(vowels) == len(FORMANTS.keys() & set(vowels)):
         raise InputError("vowels", f"must be two or more of 'aeiou', once each, but is {vowels!r}")
-    words = list(map("".join, itertools.permutations(vowels))) * whole_number(takes, "takes")
-    names = [f"{'mf'[i % 2]}{i + 1:02}" for i in range(whole_number(speakers, "speakers"))]
+    orderings = list(map("".join, itertools.permutations(vowels)))
+    size = len(orderings) * whole_number(takes, "takes") * whole_number(speakers, "speakers")
+    if size > MOST_UTTERANCES:
+        cause = f"would give {size:,} utterances, past the limit of {MOST_UTTERANCES:,}"
+        raise InputError("speakers, takes", cause)
+    words, names = orderings * takes, [f"{'mf'[i % 2]}{i + 1:02}" for i in range(speakers)]
     generators = np.random.default_rng(whole_number(seed, "seed", least=0)).spawn(speakers)
     frames = []
-    with progress("Synthesising", len(names) * len(words)) as bar:
+    with progress("Synthesising", size) as bar:
         for name, rng in zip(names, generators, strict=True):
             voice = Voice.draw(name.startswith("f"), rng)
             for word in words:

@@ -326,3 +326,11 @@ def test_a_result_prints_pickles_and_goes_to_json():
     assert str(result).startswith("4 points in 2 clusters, by dynamic programming: proved optimal")
     assert pickle.loads(pickle.dumps(result)).labels.tolist() == [0, 0, 1, 1]
     assert json.loads(json.dumps(result.to_dict()))["centroids"] == [[0.5], [6]]
+
+
+def test_a_search_that_can_prove_nothing_ends_without_a_time_limit(monkeypatch):
+    monkeypatch.setattr("dualflat.clustering.exact.optimal._CONSOLATION", 0.2)
+    points = dualflat.Euclidean(6).points(np.random.default_rng(0).random((3000, 6)))
+    result = dualflat.optimal_clustering(points, 12)
+    assert result.stopped == "size limit"
+    assert result.lower_bound < result.cost

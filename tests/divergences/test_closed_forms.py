@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import mpmath as mp
 import numpy as np
 import pytest
@@ -108,6 +110,22 @@ def test_pearson_keeps_its_digits_where_it_is_about_to_diverge(centre):
     normal = dualflat.Normal()
     found = dualflat.f_divergence(normal(mu, rows[:, 1]), normal(centre, sigma), "pearson")
     assert found == pytest.approx([pearson(*row) for row in rows.tolist()], rel=1e-10)
+
+
+def test_pearson_is_finite_up_to_the_last_float_before_it_diverges():
+    narrow = np.random.default_rng(0).uniform(1, 2, 200)
+    wide = narrow * 2**0.5
+    finite = [Fraction(s) ** 2 < 2 * Fraction(t) ** 2 for s, t in zip(wide, narrow, strict=True)]
+    found = f_divergence(NORMAL(0, wide), NORMAL(0, narrow), "pearson")
+    assert np.isfinite(found).tolist() == finite
+
+
+@pytest.mark.parametrize("name", ["kl", "jeffreys", "total_variation", "jensen_shannon", "pearson"])
+def test_pairs_of_vectors_equal_the_entries_of_their_matrix(name):
+    rows = spread([[0.2, 0.3, 0.5], [1e-12, 0.5, 0.5], [0, 0.9, 0.1]], 30)
+    rows /= rows.sum(axis=1, keepdims=True)
+    i, j = np.indices((30, 30))
+    assert_allclose(f_divergence(rows[i], rows[j], name), pairwise(rows, None, name), rtol=1e-10)
 
 
 def test_the_published_values_for_two_bivariate_normals():

@@ -76,3 +76,8 @@ def test_an_irrational_lift_is_refused_and_not_rounded():
 def test_signs_of_another_arrangement_are_refused():
     with pytest.raises(ValueError, match="signs: needs 6 signs"):
         PaperArrangement(euclidean([[0], [1]]), 3).labels([1, -1])
+
+
+def test_an_arrangement_too_large_to_write_down_is_refused():
+    with pytest.raises(ValueError, match="past the limit"):
+        PaperArrangement(dualflat.Poisson()([1, 2]), 2000)

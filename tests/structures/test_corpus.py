@@ -63,3 +63,8 @@ def test_bad_input_is_named(tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_a_corpus_too_large_to_hold_is_refused():
+    with pytest.raises(ValueError, match="past the limit"):
+        synthetic_corpus(takes=10**9)

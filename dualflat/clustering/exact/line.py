@@ -28,6 +28,8 @@ _BUCKETS, _PARTS = 8, 4
 _TABLE, _DENSE = 1 << 15, 2048
 # Rounding, as a fraction of the cost, that leaves floats nothing to rule out.
 _USELESS = 1e-4
+# The program keeps a few numbers for each stop and cluster.
+_MOST_ENTRIES = 10**8
 
 
 class LineSearch:
@@ -47,6 +49,11 @@ class LineSearch:
         count = n if n <= 3 * _BUCKETS * k else _BUCKETS * k
         self.edges = np.union1d(np.arange(count + 1) * n // count, [1, n - 1])
         self._offer(np.arange(k + 1) * n // k, np.inf)
+
+    @staticmethod
+    def fits(n: int, k: int) -> bool:
+        """Whether there is room for the first pass."""
+        return k * min(n, 3 * _BUCKETS * k) <= _MOST_ENTRIES
 
     def run(self) -> None:
         """Raise the search's lower bound to its cutoff."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dualflat.clustering.exact.dolls import DollSearch
+from dualflat.clustering.exact.dolls import MOST_POINTS, DollSearch
 from dualflat.clustering.exact.methods import bound_by_parts, choose_method, guess
 from dualflat.clustering.exact.search import LimitError, Search
 from dualflat.clustering.result import Clustering, relative_gap
@@ -20,6 +20,8 @@ from dualflat.spaces import Points
 
 # Seconds past the time limit, or Ctrl-C, that the first local search may take.
 _GRACE = 0.25
+# Seconds for a bound, when there is no time limit and the sample is too large for a proof.
+_CONSOLATION = 10.0
 
 
 def optimal_clustering(
@@ -71,18 +73,21 @@ def optimal_clustering(
 
     def tick() -> None:
         if time.monotonic() >= deadline:
-            raise LimitError("time limit")
+            raise LimitError(reason)
         gap = relative_gap(search.best.cost, search.lower_bound)
         bar.set_postfix_str(f"cost {search.best.cost:.10g}, gap {gap:.2g}", refresh=False)
         bar.update()
 
     search, name = Search(task.sample, task.k, objective, tick, deadline + _GRACE), "local search"
+    reason = "time limit"
     with progress("Proving", bar_format="{desc}: {elapsed}{postfix}") as bar:
         try:
             name = (method := choose_method(search)).name
             if isinstance(method, DollSearch):
                 if search.best.cost == np.inf:
                     raise task.infinite_cost()
+                if n > MOST_POINTS and time_limit is None:
+                    deadline, reason = time.monotonic() + _CONSOLATION, "size limit"
                 if objective == "sum":
                     bound_by_parts(search)
             method.run()

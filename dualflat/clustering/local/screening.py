@@ -19,9 +19,8 @@ from dualflat.spaces.tracing import BLOCK
 
 # Multiplications up to which BLAS keeps a product on the calling thread.
 _PRODUCT = 1 << 18
-# Scores in one task: shorter ones lose more in handing over the GIL than a second thread gains.
-# The tasks, and so the rounding, do not depend on threads.
-_TASK = 1 << 20
+# Scores in one task. The tasks, and so the rounding, do not depend on threads.
+_TASK = 1 << 19
 # Covers what underflows in single precision.
 _TINY = np.float32(1e-30)
 
@@ -43,7 +42,8 @@ class Screening:
         self.positive = np.append((eta[:: 1 + n // 100] >= 0).all(axis=0), True)
         self._labels = np.empty((0, n), np.intp)
         # A step can be shorter than the start of a thread. These end when the object does.
-        self._map: Any = ThreadPoolExecutor(thread_count()).map if len(self.parts) > 1 else map
+        # With few tasks, handing over the GIL costs more than a second thread gains.
+        self._map: Any = ThreadPoolExecutor(thread_count()).map if len(self.parts) > 2 else map
 
     def sums(self, functions: Array) -> Array:
         """Each cluster's sums of (wη, w), for affine functions (starts, k, d + 1) of η."""

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dualflat.divergences.laws.law import UNDERFLOW, Landmarks, Law, Place, Rows
+from dualflat.runtime.threads import blocks
 from dualflat.spaces.points import Array
+
+_AT_ONCE = 32
 
 
 class Blend(Law):
@@ -26,13 +30,21 @@ class Blend(Law):
     def log_density(self, rows: Rows, x: Place) -> Array:
         """See `Law.log_density`."""
         count = x.offset.shape[1]
-        logs = np.array([law.log_density(np.full(count, row), x) for law, row in self.members])
-        logs += np.log(self.weights)[:, None, None]
-        top = np.fmax.reduce(logs, axis=0)
-        shares = np.exp(np.fmax(logs - top, -50))
-        log = top + np.log(shares.sum(axis=0))
+        total: Any = -np.inf
+        lost: Any = False
+        # A few at a time, so that memory does not grow with their number.
+        for part in blocks(len(self.members), _AT_ONCE):
+            members = self.members[part]
+            logs = np.array([law.log_density(np.full(count, row), x) for law, row in members])
+            logs += np.log(self.weights[part])[:, None, None]
+            lost |= np.isnan(logs.sum(axis=0))
+            top = np.fmax(np.fmax.reduce(logs, axis=0), total)
+            shares = np.exp(np.fmax(logs - top, -50)).sum(axis=0) + np.exp(
+                np.fmax(total - top, -50)
+            )
+            total = top + np.log(shares)
         # A lost component matters only if the others are about as low.
-        return np.where(np.isnan(logs.sum(axis=0)) & (top < UNDERFLOW + 45), np.nan, log)
+        return np.where(lost & (total < UNDERFLOW + 45), np.nan, total)
 
     def landmarks(self, rows: Rows, given: Place | None = None) -> Landmarks:
         """See `Law.landmarks`."""
