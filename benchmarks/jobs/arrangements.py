@@ -31,9 +31,9 @@ def count_resonance(n):
     return {"dualflat": ours} | ({STATED: lambda: Seconds(0.54)} if n == 6 else {})
 
 
-@job("Arrangement.count, threshold T_n", [4, 6], target=2, at=6)
+@job("Arrangement.count, threshold T_n", [4, 5, 6], target=2, at=6)
 def count_threshold(n):
-    ours = counting(threshold(n), {4: 1882, 6: 15028134}[n])
+    ours = counting(threshold(n), {4: 1882, 5: 94572, 6: 15028134}[n])
     return {"dualflat": ours} | ({STATED: lambda: Seconds(9.5)} if n == 6 else {})
 
 
@@ -106,6 +106,26 @@ def list_generic(n):
 def points_in_the_plane(n):
     lines, expected = generic(n, 2)
     return {"dualflat": lambda: checked(len(dualflat.Arrangement(*lines).points()), expected)}
+
+
+@job("Arrangement.count_bounded and characteristic_polynomial, random planes", [6, 60, 300])
+def bounded(n):
+    planes, _ = generic(n, 3)
+
+    def run():
+        arrangement = dualflat.Arrangement(*planes)
+        arrangement.characteristic_polynomial()
+        return checked(arrangement.count_bounded(), math.comb(n - 1, 3))
+
+    return {"dualflat": run}
+
+
+@job("PaperArrangement.labels, Poisson pairs, k = 3", [4, 8, 12])
+def paper_labels(n):
+    from dualflat.enumeration import PaperArrangement
+
+    points = dualflat.Poisson(2).points(np.random.default_rng(0).integers(1, 50, (n, 2)))
+    return {"dualflat": lambda: f"{len(PaperArrangement(points, 3).labels()):,} cells"}
 
 
 @job("PaperArrangement.count, random normals, k = 3", [6, 20, 32])

@@ -113,6 +113,19 @@ def pairs(n):
     )
 
 
+@np.errstate(all="ignore")
+def textbook_program(x, k):
+    """The least cost by the O(kn²) dynamic program."""
+    ordered = np.sort(x)
+    count, total, square = (np.append(0, np.cumsum(ordered**power)) for power in range(3))
+    costs = square - square[:, None] - (total - total[:, None]) ** 2 / (count - count[:, None])
+    costs[count <= count[:, None]] = np.inf
+    best = costs[0]
+    for _ in range(k - 1):
+        best = (best[:, None] + costs).min(axis=0)
+    return best[-1] / 2
+
+
 @job("optimal_clustering on a line, k=10", [1000, 10**5, 10**6], target=2, at=10**6)
 def on_a_line(n):
     try:
@@ -124,10 +137,17 @@ def on_a_line(n):
     return {
         "dualflat": proving(dualflat.Euclidean(1)(x), 10),
         "ckmeans": lambda: ckmeans.ckmeans(x, 10),
+    } | ({"NumPy": lambda: textbook_program(x, 10)} if n <= 1000 else {})
+
+
+@job("optimal_clustering on a line of 20,000 Poisson rates, k", [3, 30, 200])
+def many_intervals(k):
+    return {
+        "dualflat": proving(dualflat.Poisson()(np.random.default_rng(0).gamma(2, 9, 20_000)), k)
     }
 
 
-@job("enumerated_clustering, normals, k=3", [10, 30])
+@job("enumerated_clustering, normals, k=3", [10, 20, 30])
 def enumerated(n):
     points = random_points("normal", n)
     return {"dualflat": lambda: enumerated_clustering(points, 3).method}
@@ -188,6 +208,41 @@ def local_pairs(n):
     return {"dualflat": lambda: dualflat.kmeans(points, 5, objective="pairs")}
 
 
+@job("Clustering.predict, gammas, k=8", [50, 10_000, 100_000])
+def predicting(n):
+    points = random_points("gamma", n)
+    found = dualflat.kmeans(points[:50], 8)
+    theta, psi = found.centroids.theta, found.centroids.psi
+    return {
+        "dualflat": lambda: found.predict(points),
+        "NumPy": lambda: (
+            points.space.convert(points.values, "params", "eta") @ theta.T - psi
+        ).argmax(axis=1),
+    }
+
+
+@job("BregmanKMeans.fit, clustered points in 10 dimensions, k=8", [100, 10_000, 100_000])
+def estimator(n):
+    from sklearn.cluster import KMeans
+
+    from dualflat.clustering.estimators import BregmanKMeans
+
+    random = np.random.default_rng(0)
+    x = random.normal(random.normal(0, 2, (8, 10))[np.arange(n) % 8])
+    return {
+        "dualflat": lambda: BregmanKMeans(8, restarts=10).fit(x),
+        "scikit-learn": lambda: KMeans(8, n_init=10, tol=0, random_state=0).fit(x),
+    }
+
+
+@job("OptimalClustering.fit, clustered points in the plane, k=3", [20, 200, 2000])
+def exact_estimator(n):
+    from dualflat.clustering.estimators import OptimalClustering
+
+    x = np.random.default_rng(0).normal(np.array([[0, 0], [3, 0], [0, 4]])[np.arange(n) % 3])
+    return {"dualflat": lambda: OptimalClustering(3).fit(x)}
+
+
 @job("fractional_clustering, normals, k=3", [20, 1000, 10_000])
 def fractional(n):
     points = random_points("normal", n)
@@ -206,7 +261,25 @@ def normal_mixture(n):
     }
 
 
-@job("fit_mixture, gammas, k=2", [200, 10_000])
+@job("fit_mixture, gammas, k=2", [200, 10_000, 100_000])
 def gamma_mixture(n):
     x = np.random.default_rng(0).gamma(np.array([2, 12])[np.arange(n) % 2])
     return {"dualflat": lambda: fit_mixture(dualflat.Gamma(), x, 2).stopped}
+
+
+@job("FittedMixture.sample and responsibilities, normals, k=2", [100, 100_000, 10**6])
+def using_a_mixture(n):
+    from scipy import stats
+
+    found = fit_mixture(dualflat.Normal(), [1, 2, 3, 5, 7, 9], 2)
+    (mu, sigma), shares = found.components.params.T, found.proportions
+
+    def plain():
+        random = np.random.default_rng(0)
+        chosen = random.choice(2, n, p=shares)
+        joint = shares * stats.norm.pdf(
+            random.normal(mu[chosen], sigma[chosen])[:, None], mu, sigma
+        )
+        return joint / joint.sum(axis=1, keepdims=True)
+
+    return {"dualflat": lambda: found.responsibilities(found.sample(n, seed=0)), "SciPy": plain}

@@ -104,6 +104,30 @@ register_vectors("jensen_shannon", lambda p, q: cdist(p, q, "jensenshannon") ** 
 register_vectors("total_variation", lambda p, q: cdist(p, q, "cityblock") / 2, [20, 600, 2000])
 
 
+@job("bhattacharyya, n pairs of normals", [20, 100_000, 10**6])
+def paired_normals(count):
+    p, q = normals(count), normals(count, 1)
+
+    def plain():
+        (m, s), (n, t) = p.params.T, q.params.T
+        total = s**2 + t**2
+        return (m - n) ** 2 / (4 * total) + np.log(total / (2 * s * t)) / 2
+
+    return {"dualflat": lambda: f_divergence(p, q, "bhattacharyya"), "NumPy, which cancels": plain}
+
+
+def register_paired_vectors(name, plain):
+    @job(f"{name}, n pairs of vectors of 50", [20, 10_000, 100_000])
+    def setup(count):
+        p, q = np.random.default_rng(0).dirichlet(np.ones(50), (2, count))
+        return {"dualflat": lambda: f_divergence(p, q, name), "SciPy": lambda: plain(p, q)}
+
+
+register_paired_vectors("kl", lambda p, q: special.rel_entr(p, q).sum(axis=1))
+register_paired_vectors("hellinger", lambda p, q: np.linalg.norm(p**0.5 - q**0.5, axis=1) / 2**0.5)
+register_paired_vectors("total_variation", lambda p, q: np.abs(p - q).sum(axis=1) / 2)
+
+
 def looped(integrand, rows, most):
     """A loop over quad on the first `most` rows, scaled to all of them."""
 
@@ -156,6 +180,21 @@ def across_families(count):
     return {"dualflat": lambda: f_divergence(p, q), "quad (scaled from 10)": looped(term, rows, 10)}
 
 
+@job("l2_distance and entropy_difference, n pairs of gammas", [1, 100, 1000])
+def other_measures(count):
+    p, q = map(dualflat.Gamma().points, np.random.default_rng(0).uniform(1, 8, (2, count, 2)))
+    return {
+        "dualflat": lambda: (divergences.l2_distance(p, q), divergences.entropy_difference(p, q))
+    }
+
+
+@job("kl between two Mixtures of n normals, by each method", [2, 20, 200])
+def approximations(count):
+    p, q = (divergences.Mixture(np.full(count, 1 / count), normals(count, seed)) for seed in (0, 1))
+    methods = None, "unscented", "variational"
+    return {"dualflat": lambda: [f_divergence(p, q, method=method) for method in methods]}
+
+
 @job("kl between two mixtures of 8 Gaussians in d dimensions", [3, 13, 40])
 def mixtures(width):
     from sklearn.mixture import GaussianMixture
@@ -170,16 +209,16 @@ def mixtures(width):
     return {"dualflat": lambda: f_divergence(p, q), "100,000 draws in scikit-learn": sampled}
 
 
-@job("pushforward and kl, in d dimensions", [1, 2])
+@job("pushforward and kl, in d dimensions", [1, 2, 3])
 def pushed(width):
-    x, y = sympy.symbols("x y")
-    forward = [sympy.sinh(x), y + x**2][:width]
+    x, y, z = sympy.symbols("x y z")
+    forward = [sympy.sinh(x), y + x**2, z - x * y][:width]
     pair = dualflat.DiagonalNormal(width).points(
         [[0] * width + [1] * width, [1] * width + [2] * width]
     )
     return {"dualflat": lambda: f_divergence(*(divergences.pushforward(p, forward) for p in pair))}
 
 
-@job("check_invariance, n pairs", [4, 40])
+@job("check_invariance, n pairs", [1, 4, 40])
 def invariance(count):
     return {"dualflat": lambda: divergences.check_invariance("hellinger", pairs=count)}

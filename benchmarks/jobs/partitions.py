@@ -119,38 +119,38 @@ def vowels(n):
     return {"dualflat": counter(dualflat.Normal()(table["mu"], table["sigma"]), 3, None, 419_378)}
 
 
-@job("partitions, k = 2", (20, 2000))
+@job("partitions, k = 2", (20, 600, 2000))
 def halves(n):
     return {"dualflat": counter(normals(n), 2, None, math.comb(n, 2))}
 
 
-@job("additive partitions, k = 4", (10, 20))
+@job("additive partitions, k = 4", (10, 15, 20))
 def four(n):
     return {"dualflat": counter(normals(n), 4)}
 
 
-@job("unweighted partitions, k = 4", (8, 13))
+@job("unweighted partitions, k = 4", (8, 10, 13))
 def four_unweighted(n):
     return {"dualflat": counter(normals(n), 4, None)}
 
 
-@job("additive partitions in convex position, k = 5", (8, 12))
+@job("additive partitions in convex position, k = 5", (8, 10, 12))
 def five(n):
     points = dualflat.Euclidean(2).points([[t, t * t] for t in range(n)])
     return {"dualflat": counter(points, 5, expected=math.comb(n, 5) * math.comb(n, 4) // n)}
 
 
-@job("additive partitions, k = n − 1", (10, 30))
+@job("additive partitions, k = n − 1", (10, 20, 30))
 def all_but_one(n):
     return {"dualflat": counter(normals(n), n - 1, expected=math.comb(n, 2))}
 
 
-@job("additive partitions, d = 3, k = 3", (10, 24))
+@job("additive partitions, d = 3, k = 3", (10, 16, 24))
 def in_space(n):
     return {"dualflat": counter(uniform(dualflat.Poisson(3), n), 3)}
 
 
-@job("partitions of a lattice, k = 3", (3, 7))
+@job("partitions of a lattice, k = 3", (3, 5, 7))
 def on_lattice(side):
     return {"dualflat": counter(lattice(dualflat.Exponential(2), side), 3)}
 
@@ -160,17 +160,33 @@ def irrational(side):
     return {"dualflat": counter(lattice(dualflat.Poisson(2), side), 3, "both")}
 
 
-@job("unweighted partitions on a line, k = 5", (10, 50))
+@job("unweighted partitions on a line, k = 5", (10, 30, 50))
 def on_line(n):
     return {"dualflat": counter(uniform(dualflat.Poisson(), n), 5, None)}
 
 
-@job("list of partitions, k = 3", (10, 48))
+@job("list of partitions, k = 3", (10, 28, 48))
 def listing(n):
     return {"dualflat": lambda: dualflat.partitions(normals(n), 3).labels()}
 
 
-@job("labellings, k = 3", (10, 48))
+@job("undecided partitions of Poisson rates near 10⁹, k = 4", (6, 8, 10))
+def undecided(n):
+    points = uniform(dualflat.Poisson(2), n, 1e9, 1e9 + 20)
+    return {"dualflat": lambda: f"{len(dualflat.partitions(points, 4).undecided())} undecided"}
+
+
+@job("lifted_partitions of a moment curve, streamed, k = 2", (10, 50, 110))
+def streamed(n):
+    from dualflat.enumeration import lifted_partitions
+
+    rows = [[t, t**2, t**3] for t in range(n)]
+    return {
+        "dualflat": lambda: f"{sum(map(len, lifted_partitions(rows, 2).blocks())):,} partitions"
+    }
+
+
+@job("labellings, k = 3", (10, 28, 48))
 def labellings(n):
     return {"dualflat": lambda: dualflat.partitions(normals(n), 3).labellings()}
 
@@ -184,5 +200,13 @@ def estimate(n):
 def witness(n):
     points = normals(n)
     labels = dualflat.voronoi(points[:3]).locate(points)
+    found = dualflat.partitions(points, 3)
+    return {"dualflat": lambda: found.witness(labels).sites}
+
+
+@job("witness of a partition through two groups 10⁶ apart, k = 3", (10, 30, 100))
+def thin_witness(n):
+    points = normals(n).shifted(1e6 * (np.arange(n)[:, None] % 2))
+    labels = (normals(n).params[:, 0] > 0) + np.arange(n) % 2
     found = dualflat.partitions(points, 3)
     return {"dualflat": lambda: found.witness(labels).sites}

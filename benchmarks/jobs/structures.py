@@ -103,6 +103,26 @@ def reading(seconds):
     return {"dualflat": lambda: read_cepstra(Path(folder.name, "noise.wav"))}
 
 
+@job("cepstra: seconds at 16 kHz", (1, 10, 100))
+def analysing(seconds):
+    from dualflat.structures import cepstra
+
+    noise = np.random.default_rng(0).uniform(-1, 1, 16_000 * seconds)
+    return {"dualflat": lambda: cepstra(noise, 16_000)}
+
+
+@job("read_corpus: files of half a second", (10, 100, 1_000))
+def reading_a_folder(files):
+    import soundfile
+
+    from dualflat.structures import read_corpus
+
+    folder = tempfile.TemporaryDirectory()
+    for take, noise in enumerate(np.random.default_rng(0).uniform(-1, 1, (files, 4_000))):
+        soundfile.write(Path(folder.name, f"noise_nobody_{take}.wav"), noise, 8_000)
+    return {"dualflat": lambda: read_corpus(folder.name)}
+
+
 @job("synthesis to structures: utterances", (120, 960, 9_600))
 def whole_corpus(utterances):
     from dualflat.structures import synthetic_corpus
