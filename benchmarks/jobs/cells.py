@@ -72,3 +72,24 @@ def clusters(n):
 @job("cells, sites on a circle", [50, 300, 3_000])
 def circle(n):
     return _beside_shapely(dualflat.Euclidean(2), _circle(n), "eta")
+
+
+@job("cells, categoricals down to 10⁻¹², in θ", [50, 1_000, 10_000])
+def tiny_probabilities(n):
+    raw = 10 ** np.random.default_rng(0).uniform(-12, 0, (n, 3))
+    sites = dualflat.Categorical(3).points(raw / raw.sum(axis=1, keepdims=True))
+    return {"dualflat": lambda: dualflat.voronoi(sites).cells(None, "theta")}
+
+
+@job("cells, in a disc", [50, 10_000, 100_000])
+def in_a_disc(n):
+    raw, disc = _uniform(n), shapely.Point(0, 1.5).buffer(1.5)
+
+    def by_shapely():
+        cells = shapely.voronoi_polygons(shapely.multipoints(raw), ordered=True)
+        return shapely.intersection(shapely.get_parts(cells), disc)
+
+    return {
+        "dualflat": lambda: dualflat.voronoi(dualflat.Euclidean(2).points(raw)).cells(disc),
+        "shapely.voronoi_polygons, intersection": by_shapely,
+    }

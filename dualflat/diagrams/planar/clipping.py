@@ -10,11 +10,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
 from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.region import Outline
-from dualflat.diagrams.planar.segments import cross, turns
+from dualflat.diagrams.planar.segments import cross, passing, turns
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
@@ -87,16 +86,12 @@ def _crossings(
 
     Ties are settled as if each corner of the outline had moved a little `inward`.
     """
-    tree = shapely.STRtree(shapely.linestrings(sides.y))
-    rows, columns = tree.query(shapely.linestrings(segments.y))
-    depths = turns(sides.y.take(columns, axis=0), segments.y.take(rows, axis=0))
-    kept = (depths[:, 0] > 0) != (depths[:, 1] > 0)
-    rows, columns, depths = rows[kept], columns[kept], depths[kept]
+    rows, columns = passing(segments.y, sides.y)
     lines, rims = segments.y.take(rows, axis=0), sides.y.take(columns, axis=0)
-    leans, steps = turns(lines, rims), lines[:, 1:] - lines[:, :1]
+    depths, leans, steps = turns(rims, lines), turns(lines, rims), lines[:, 1:] - lines[:, :1]
     corners = (columns + sides.chains[columns])[:, None] + [0, 1]
     left = np.where(leans == 0, cross(steps, inward[corners]), leans) > 0
-    kept = left[:, 0] != left[:, 1]
+    kept = (left[:, 0] != left[:, 1]) & ((depths[:, 0] > 0) != (depths[:, 1] > 0))
 
     # From the nearer end, and then onto the side: exactly, if that runs along an axis.
     nearer = np.arange(len(rows)), np.abs(depths).argmin(axis=1)

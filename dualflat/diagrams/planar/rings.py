@@ -61,7 +61,8 @@ def join(chains: Chains, wanted: Mask) -> tuple[Rings, Mask]:
 
     # All cells go round one of their rings in step, and then round the next.
     left, seeds = ~broken.take(cells), np.empty(len(wanted), np.intp)
-    walked, offsets = np.zeros(0, np.intp), np.zeros(1, np.intp)
+    walked: Indices = np.zeros(0, np.intp)
+    offsets: Indices = np.zeros(1, np.intp)
     while len(waiting := np.flatnonzero(left)):
         seeds[cells[waiting]] = waiting
         steps, ends = walk(following.take, waiting[seeds[cells[waiting]] == waiting])

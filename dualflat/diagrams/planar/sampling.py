@@ -170,16 +170,17 @@ def _trim(curves: Curves, chords: Chords) -> Chords:
     kept = ~(missing[:, 0] & missing[:, 1])
     arcs, u, y = chords = chords.pick(kept)
     rows, side = np.nonzero(missing[kept])
+    tried = [(np.arange(len(rows)), u[rows, 1 - side], y[rows, 1 - side])]
+
+    def has_point(which: Indices, at: Floats) -> Mask:
+        tried.append((which, at, curves(arcs[rows[which]], at)))
+        return ~np.isnan(tried[-1][2][:, 0])
+
     if len(rows):
-        start, ids = u[rows, 1 - side], arcs[rows]
-        stop, _ = last_good(
-            lambda which, at: ~np.isnan(curves(ids[which], at)[:, 0]),
-            start,
-            u[rows, side],
-            curves.bits,
-        )
-        u[rows, side] = stop
-        y[rows, side] = np.where((stop == start)[:, None], y[rows, 1 - side], curves(ids, stop))
+        u[rows, side] = stops = last_good(has_point, tried[0][1], u[rows, side], curves.bits)[0]
+        for which, at, points in reversed(tried):
+            last = (at == stops[which]) & ~np.isnan(points[:, 0])
+            y[rows[which[last]], side[which[last]]] = points[last]
     return chords
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from dualflat.polyhedral.hull.lift import Floats, Indices
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.threads import blocks
 
 _BLOCK = 256
+_BRANCHES = 8
 
 
 def cross(first: Floats, second: Floats) -> Floats:
@@ -34,3 +35,28 @@ def overlapping(segments: Floats) -> Iterator[tuple[Indices, Indices]]:
     for block in blocks(len(segments), _BLOCK):
         rows, others = tree.query(tree.geometries[block])
         yield rows + block.start, others
+
+
+def passing(segments: Floats, path: Floats) -> tuple[Indices, Indices]:
+    """The pairs of a segment and one of the `path`, which are in order, that may meet.
+
+    Boxes round ever shorter stretches of the path are held against the segments themselves. Long,
+    slanted ones would overlap most of them with their own boxes.
+    """
+    levels = [(np.minimum(path[:, 0], path[:, 1]), np.maximum(path[:, 0], path[:, 1]))]
+    while len(levels[-1][0]) > _BRANCHES:
+        (low, high), starts = levels[-1], np.arange(0, len(levels[-1][0]), _BRANCHES)
+        levels.append((np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)))
+    rows, boxes = np.arange(len(segments)), np.zeros(len(segments), np.intp)
+    for low, high in reversed(levels):
+        boxes = boxes * _BRANCHES + np.arange(min(_BRANCHES, len(low)))[:, None]
+        x0, y0, x1, y1 = np.hstack([low, high]).T.take(boxes, axis=1, mode="clip")
+        a, b, c, d = segments.reshape(-1, 4).T.take(rows, axis=1)
+        near = (x0 <= np.maximum(a, c)) & (x1 >= np.minimum(a, c)) & (boxes < len(low))
+        near &= (y0 <= np.maximum(b, d)) & (y1 >= np.minimum(b, d))
+        across, along = (c - a) * [y0 - b, y1 - b], (d - b) * [x0 - a, x1 - a]
+        room = np.abs(across[1] - across[0]) + np.abs(along[1] - along[0])
+        room += 8 * ROUNDING * (np.abs(across) + np.abs(along)).sum(axis=0)
+        near &= np.abs((across - along).sum(axis=0)) <= room
+        rows, boxes = rows[near.nonzero()[1]], boxes[near]
+    return rows, boxes
