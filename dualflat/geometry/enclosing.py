@@ -69,9 +69,8 @@ def enclosing_ball(points: Points, *, kind: str = "dual") -> EnclosingBall:
         reach[support] = -1
         farthest = np.argpartition(reach, -min(_CANDIDATES, len(reach)))[-_CANDIDATES:]
         tried = np.append(support, farthest[reach[farthest] >= 0])
-        weights = widest_weights(
-            points[tried], np.append(weights, np.zeros(len(tried) - len(support)))
-        )
+        weights = np.append(weights, np.zeros(len(tried) - len(support)))
+        weights = widest_weights(points[tried], weights)
         support, weights = tried[weights > 0], weights[weights > 0]
         centre = combine(points[support], weights)
         reach = divergence(centre, points)

@@ -15,7 +15,7 @@ from dualflat.spaces import Points, divergence
 from dualflat.spaces.points import Array
 
 GAP = 1e-11
-_PATIENCE = 4
+_PATIENCE = 8
 _NUDGE = 1e-6
 _GRID = np.linspace(0, 1, 17)
 
@@ -28,22 +28,29 @@ class _Survey(NamedTuple):
     excess: Array
     change: Array
 
+    @property
+    def gap(self) -> float:
+        """By what share the farthest point lies beyond the spread."""
+        excess = self.excess.max()
+        return excess / self.spread if excess > 0 else 0.0
+
 
 @np.errstate(all="ignore")
 def widest_weights(points: Points, weights: Array) -> Array:
     """The best weights, from a start that sums to 1."""
-    here, idle, highest, least = _survey(points, weights), 0, -1.0, np.inf
-    while (gap := here.excess.max()) > GAP * here.spread and idle < _PATIENCE:
-        # Once rounding is all that is left, neither the spread nor the gap improves.
-        idle = 0 if here.spread > highest * (1 + GAP) or gap < least / 2 else idle + 1
-        highest, least = max(highest, here.spread), min(least, gap)
-        if gap > 2 * np.abs(here.excess[here.weights > 0]).max():
+    here = best = _survey(points, weights)
+    idle, highest = 0, here.spread
+    while here.gap > GAP and idle < _PATIENCE:
+        if here.excess.max() > 2 * np.abs(here.excess[here.weights > 0]).max():
             step = -here.weights
             step[here.excess.argmax()] = 1
             here = _survey(points, _top(points, here, step))
         else:
             here = _newton(points, here)
-    return here.weights
+        # Once rounding is all that is left, neither the spread nor the gap improves.
+        idle = 0 if here.spread > highest or here.gap < best.gap / 2 else idle + 1
+        highest, best = max(highest, here.spread), min(here, best, key=lambda x: x.gap)
+    return best.weights
 
 
 def _reach(points: Points, weights: Array, live: Any) -> Array:

@@ -245,6 +245,16 @@ def test_points_spread_over_many_scales_are_enclosed_tightly(case):
     assert ball.lower_bound == pytest.approx(ball.radius, rel=1e-8)
 
 
+@pytest.mark.parametrize("noise", [0, 1e-10, 1e-9, 1e-7])
+def test_points_almost_on_a_sphere_are_enclosed_by_it(noise):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(200, 3))
+    rows *= (1 + noise * random.normal(size=(200, 1))) / np.linalg.norm(rows, axis=1)[:, None]
+    ball = geometry.enclosing_ball(dualflat.Euclidean(3).points(rows))
+    assert ball.lower_bound == pytest.approx(ball.radius, rel=2e-8)
+    assert ball.radius == pytest.approx(0.5, rel=2e-8 + 10 * noise)
+
+
 def test_coins_that_never_agree_have_infinite_chernoff_information():
     assert geometry.chernoff(*dualflat.Bernoulli()([0, 1])).information == np.inf
 

@@ -75,7 +75,7 @@ class Gamma(Family):
         )
         # Each special function may also err by some roundings of 1.
         size = sum(map(np.abs, terms)) + np.abs(a - c) + c + 2
-        return vouched(sum(terms), 16 * ROUNDING * size)
+        return vouched(sum(terms[1:], terms[0]), 16 * ROUNDING * size)
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
         return random.gamma(params[..., 0], 1 / params[..., 1])

@@ -151,9 +151,5 @@ def _newton_step(
         noise = np.abs(directions) @ (noise + len(x) * ROUNDING * np.abs(residual))
         residual = directions @ residual
     elif last:
-        return (
-            step,
-            gain,
-            (np.abs(step) <= (np.abs(inverse(hessian)) * noise).sum(axis=1)).all(axis=0),
-        )
+        residual, noise = step, (np.abs(inverse(hessian)) * noise).sum(axis=1) / 2
     return step, gain, (np.abs(residual) <= 2 * noise).all(axis=0)
