@@ -34,14 +34,7 @@ class Interior:
     `plain` says that each site lies in its cell.
     """
 
-    def __init__(
-        self,
-        envelope: Envelope,
-        frame: Frame,
-        site_of: Indices | None = None,
-        *,
-        plain: bool = False,
-    ) -> None:
+    def __init__(self, envelope: Envelope, frame: Frame, *, plain: bool = False) -> None:
         self.envelope, self.frame, self.plain = envelope, frame, plain
         self.everywhere = not domain.inequalities(frame)
 

@@ -133,14 +133,60 @@ def test_other_families_keep_the_invariants(space, kind):
     dualflat.voronoi(space.points(table), kind).check()
 
 
-def test_a_potential_with_no_closed_inverse_still_has_its_domain():
-    s, t = sympy.symbols("s t")
-    psi = sympy.log(1 + sympy.exp(s) + sympy.exp(t))
-    space = dualflat.Space.from_potential(psi=psi, theta=[s, t], time_limit=0)
-    theta = np.random.default_rng(3).normal(0, 1.5, (7, 2))
-    diagram = dualflat.voronoi(space.points(theta))
-    expected = planar_neighbours(PLANES[4].points(theta, "theta").to("params"), "dual")
-    assert diagram.neighbors.tolist() == expected != diagram.envelope.pairs().tolist()
+@pytest.mark.parametrize("kind", KINDS)
+@given(sites=planar_sites(), seed=st.integers(0, 9))
+def test_dimensions_in_which_all_sites_agree_change_no_neighbours(sites, kind, seed):
+    if isinstance(sites.space, dualflat.Categorical):
+        sites = NORMAL.points(sites.values[:, :2])
+    additive = np.random.default_rng(seed).integers(0, 1 + seed % 3, len(sites)) / 2
+    space = sites.space * dualflat.Exponential(3) * NORMAL
+    padded = space.points(np.c_[sites.values, np.ones((len(sites), 5))])
+    expected = planar_neighbours(sites, kind, additive)
+    assert dualflat.voronoi(padded, kind, additive).neighbors.tolist() == expected
+
+
+def test_close_sites_in_eight_dimensions_keep_their_walls():
+    # So close, the primal cells are those of Euclidean points, far from the domain's edge.
+    steps = np.random.default_rng(7).random((11, 8))
+    found = dualflat.voronoi(dualflat.Exponential(8).points(1 + 1e-7 * steps), "primal").neighbors
+    assert (
+        found.tolist() == dualflat.voronoi(dualflat.Euclidean(8).points(steps)).neighbors.tolist()
+    )
+
+
+S, T = sympy.symbols("s t")
+TWINS = {
+    "simplex": (PLANES[4], sympy.log(1 + sympy.exp(S) + sympy.exp(T))),
+    "quadrant": (PLANES[2], sympy.exp(S) + sympy.exp(T)),
+    "parabola": (NORMAL, -(S**2) / (4 * T) - sympy.log(-T) / 2),
+}
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_a_potential_with_no_closed_inverse_still_has_its_domain(name):
+    twin, psi = TWINS[name]
+    space, cut = dualflat.Space.from_potential(psi=psi, theta=[S, T], time_limit=0), 0
+    for seed in range(6):
+        theta = np.random.default_rng(seed).normal(0, 1 + seed / 2, (7, 2))
+        theta[:, 1] = -(2 ** theta[:, 1]) if twin is NORMAL else theta[:, 1]
+        diagram = dualflat.voronoi(space.points(theta), farthest=seed == 5)
+        sites = twin.points(theta, "theta").to("params")
+        expected = planar_neighbours(sites, "dual", sign=-1 if seed == 5 else 1)
+        assert diagram.neighbors.tolist() == expected
+        cut += len(diagram.envelope.pairs()) - len(expected)
+    assert cut > 0
+
+
+def test_a_domain_that_the_user_restricts_cuts_the_same_walls_without_a_closed_inverse():
+    options = {"psi": S**2 + S * T + T**2, "theta": [S, T], "domain": [S > 0, T > 0]}
+    theta = np.random.default_rng(1).uniform(0.1, 2, (9, 2)) ** 3
+    closed, implicit = (
+        dualflat.voronoi(dualflat.Space.from_potential(**options, time_limit=k).points(theta))
+        for k in (9, 0)
+    )
+    assert (
+        closed.neighbors.tolist() == implicit.neighbors.tolist() != closed.envelope.pairs().tolist()
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dualflat.polyhedral.hull.exact import ExactRows, noise
 from dualflat.polyhedral.hull.lift import Indices
+from dualflat.polyhedral.hull.memory import scratch
 from dualflat.runtime.compiler import kernel
 from dualflat.runtime.intrinsics import popcount
 from dualflat.runtime.threads import blocks
@@ -17,45 +18,62 @@ from dualflat.runtime.threads import blocks
 MISSING = 2  # In place of a sign: a kernel has too few digits to tell.
 MOST_COMPILED_COLUMNS = 9  # The digits of all 2**columns minors are kept.
 
+_ABSENT, _WANTED = -1, -2
 _DIGIT = 24
 _HALF = 1 << (_DIGIT - 1)
 
 
 class Digits(NamedTuple):
-    """The fixed-point rows, and room for one thread to work in."""
+    """Some of the fixed-point rows, and room for one thread to work in."""
 
+    slots: NDArray[np.int32]  # (n,) where a row is in `rows`; or _ABSENT, or _WANTED
     rows: NDArray[np.int32]  # (n, columns, length), least significant digit first
     entry: NDArray[np.int64]  # (length,) one difference of two rows
     minors: NDArray[np.int64]  # (2**columns, columns * length + 2), by their set of columns
     lengths: NDArray[np.int64]  # (2**columns,) the digits in use in each minor
     widths: NDArray[np.int64]  # (columns,) the bits of the largest entry in each column
 
-    @classmethod
-    def around(cls, rows: NDArray[np.int32]) -> Digits:
-        """New room for the result of `in_digits`."""
-        _, columns, length = rows.shape
+
+class DigitRows:
+    """The digits of those rows that kernels have asked for."""
+
+    def __init__(self, exact: ExactRows) -> None:
+        self._exact, self._loaded, self._requests = exact, 0, 0
+        length = (exact.lift.bits + 4) // _DIGIT + 1
+        self._slots = np.full(len(exact.rows), _ABSENT, np.int32)
+        self._rows = scratch((len(exact.rows), len(exact.columns), length), np.int32)
+
+    def digits(self) -> Digits:
+        """The form that kernels read, with room of its own for one call."""
+        _, columns, length = self._rows.shape
         shapes = length, (2**columns, columns * length + 2), 2**columns, columns
-        return cls(rows, *(np.zeros(shape, np.int64) for shape in shapes))
+        return Digits(self._slots, self._rows, *(np.zeros(shape, np.int64) for shape in shapes))
 
-
-def in_digits(exact: ExactRows) -> NDArray[np.int32]:
-    """All the rows, as `Digits` holds them."""
-    length = (exact.lift.bits + 4) // _DIGIT + 1
-    digits = np.empty((len(exact.rows), len(exact.columns), length), np.int32)
-    for block in blocks(len(digits), 4096):
-        # Only differences of rows are used, so a common offset can make every entry positive.
-        entries = exact.compute(block) + (1 << (_DIGIT * length - 2))
-        raw = b"".join([entry.to_bytes(3 * length, "little") for entry in entries.flat])
-        # Overlapping words of four bytes, one every three.
-        words: Any = np.ndarray(len(raw) // 3, "<i4", raw + b"\0", strides=(3,))
-        digits[block] = (words & (1 << _DIGIT) - 1).reshape(len(entries), -1, length)
-    return digits
+    def load(self) -> None:
+        """Supply what kernels have asked for; everything, once they have asked often."""
+        self._requests += 1
+        often = self._requests > min(len(self._slots) // 256, 64)
+        ids, length = (
+            np.flatnonzero(self._slots <= (_ABSENT if often else _WANTED)),
+            self._rows.shape[2],
+        )
+        for new in (ids[block] for block in blocks(len(ids), 4096)):
+            # Only differences of rows are used, so a common offset can make every entry positive.
+            entries = self._exact.compute(new) + (1 << (_DIGIT * length - 2))
+            raw = b"".join([entry.to_bytes(3 * length, "little") for entry in entries.flat])
+            # Overlapping words of four bytes, one every three.
+            words: Any = np.ndarray(len(raw) // 3, "<i4", raw + b"\0", strides=(3,))
+            self._slots[new] = places = np.arange(self._loaded, self._loaded + len(new))
+            self._rows[places] = (words & (1 << _DIGIT) - 1).reshape(len(new), -1, length)
+            self._loaded += len(new)
 
 
 @kernel(_nrt=False)
 def digit_sign(exact: Any, ids: Indices, size: int) -> int:
-    """`ExactRows.sign`, by minors one row at a time; MISSING if `exact` is None, not `Digits`."""
+    """`ExactRows.sign`, by minors one row at a time; or MISSING. `exact` is `Digits` or None."""
     if exact is None:  # Numba then compiles nothing further.
+        return MISSING
+    if not _are_loaded(exact, ids, size):
         return MISSING
     minors, lengths, widths = exact.minors, exact.lengths, exact.widths
     full = (1 << size) - 1
@@ -81,8 +99,17 @@ def digit_sign(exact: Any, ids: Indices, size: int) -> int:
 
 
 @kernel(_nrt=False)
+def _are_loaded(exact: Digits, ids: Indices, size: int) -> bool:
+    loaded = True
+    for i in range(size + 1):
+        if exact.slots[ids[i]] < 0:
+            exact.slots[ids[i]], loaded = _WANTED, False
+    return loaded
+
+
+@kernel(_nrt=False)
 def _difference(exact: Digits, first: int, second: int, column: int) -> int:
-    left, right = exact.rows[first, column], exact.rows[second, column]
+    left, right = exact.rows[exact.slots[first], column], exact.rows[exact.slots[second], column]
     for place in range(len(left)):
         exact.entry[place] = left[place] - right[place]
     return _carry(exact.entry, len(left))

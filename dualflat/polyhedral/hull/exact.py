@@ -28,7 +28,7 @@ class ExactRows:
         """The power of two by which each column is scaled."""
         return [self.lift.shifts[column] for column in self.columns]
 
-    def compute(self, ids: Indices | slice) -> Any:
+    def compute(self, ids: Indices) -> Any:
         """The rows at the positions `ids`, as an array of ints that is not kept."""
         return self.lift.integers(self.rows[ids])[:, self.columns]
 

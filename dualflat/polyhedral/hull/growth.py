@@ -41,7 +41,7 @@ def grow(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Mesh:
         while (done := int(work.state[NEXT])) < len(rows):
             status = solver.quickly(work, rows, min(done + step, len(rows)))
             if status == MISSING and not solver.improve(_STRAY + 6 * per_row):
-                status = solver.surely(work, rows, work.state[NEXT] + 1)
+                status = solver.surely(work, rows, int(work.state[NEXT]) + 1)
             if status == FULL:
                 mesh = _alive(work, work.state[USED])
                 check_size(len(mesh.simplices), len(table), dim)
@@ -59,7 +59,7 @@ def grow_planar(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Mesh:
         for start, stop in itertools.pairwise([0, *sheet.ends]):
             if len(rows) >= LARGE_PLANAR:
                 left = sheet.sweep(start, stop, bar.update)
-                while left and sheet.solver.sharpen(left * _STRAY * len(rows) / stop):
+                while left and sheet.solver.sharpen(left * _STRAY, len(rows) / stop):
                     left = sheet.sweep(start, stop, int)
                 # A row that is in doubt among a sample of a grid is seldom so in the whole grid.
                 if left < stop / 4 and stop < len(rows):
@@ -93,7 +93,7 @@ class _PlanarGrowth:
             count(done)
         if work.adjacent[self.whole.last[0], 0] == DEAD:  # A share has removed it.
             self.whole.last[0] = work.links[INFINITE]
-        for first in range(start, stop, 2 * SHARE):
+        for first in range(0, stop, 2 * SHARE):
             self.solver.quickly(work, self.whole, first, min(first + 2 * SHARE, stop), False)
         return np.count_nonzero(work.pending[:stop])
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.digits import MISSING, MOST_COMPILED_COLUMNS, Digits
+from dualflat.polyhedral.hull.digits import MISSING, MOST_COMPILED_COLUMNS
 from dualflat.runtime.compiler import choose
 from dualflat.runtime.threads import blocks, parallel_for
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # The seconds of uncompiled work that warrant each step: in all, and for each row.
 _BALLS, _FINE, _DIGITS = (0.02, 5e-8), (0.0, 5e-9), (0.1, 2e-6)
+_COLD = 8  # A lone question costs as much as so many, since it needs new rows of integers.
 
 
 class Solver:
@@ -32,70 +33,85 @@ class Solver:
     the next step is worth its cost. Only a `hasty` one starts with the first.
     """
 
+    _chosen: Any  # The compiled `_version`, or None.
+
     def __init__(
         self, table: Table, function: Callable[..., Any], questions: float, *, hasty: bool = False
     ) -> None:
-        self._table, self._function, self._hasty = table, function, hasty
+        self._table, self._function = table, function
         self._seconds = (12 + table.width**2) * 1e-6  # Of one question, uncompiled.
         self._whole, self._waited = questions * self._seconds, 0.0
-        self._chosen = self._choose("hasty" if hasty else "balls")
-        self._digits: NDArray[np.int32] | None = None
+        self._switch("hasty" if hasty else "balls")
 
     def quickly(self, *arguments: Any) -> Any:
         """Run the kernel in its quickest form."""
         if self._chosen is None:
             return self.surely(*arguments)
-        oracle = self._table.oracle(None if self._digits is None else Digits.around(self._digits))
-        return self._chosen(oracle._replace(matrix=None) if self._hasty else oracle, *arguments)
+        oracle = self._table.oracle(
+            self._table.digits.digits() if self._version == "digits" else None
+        )
+        if self._version == "hasty":
+            oracle = oracle._replace(matrix=None)
+        return self._chosen(oracle, *arguments)
 
-    @np.errstate(all="ignore")
     def surely(self, *arguments: Any) -> Any:
         """Run it uncompiled, which misses nothing."""
-        return self._function(self._table.oracle(self._table.exact), *arguments)
+        return self._function(*map(_viewed, (self._table.oracle(self._table.exact), *arguments)))
 
     def complete(self, answers: NDArray[np.int8], *arguments: Any) -> None:
         """Run a kernel that takes (answers, start, stop, ...) until no answer is MISSING."""
         parts = blocks(len(answers), 1 << 14)
         while self._chosen is not None:
             parallel_for(lambda x: self.quickly(answers, x.start, x.stop, *arguments), parts)
-            if not (left := np.count_nonzero(answers == MISSING)) or not self.improve(left):
+            if not (left := np.count_nonzero(answers == MISSING)) or not self.improve(_COLD * left):
                 break
         per_row = answers.size // len(answers)
         for start in np.unique(np.flatnonzero(answers == MISSING) // (16 * per_row) * 16).tolist():
             self.surely(answers, start, min(start + 16, len(answers)), *arguments)
 
-    def sharpen(self, questions: float) -> bool:
-        """Take a step short of digits, if so many open questions warrant it. Say whether it did."""
+    def sharpen(self, questions: float, growth: float = 1.0) -> bool:
+        """Take the next step if so many open questions warrant it, and say whether it did.
+
+        They may be expected to grow by a factor, which counts toward every step but digits.
+        """
         seconds = self._waited + questions * self._seconds
-        if not self._hasty:
-            return self._warrants(seconds, _FINE) and self._table.refine()
-        if self._warrants(seconds, _BALLS):
-            self._chosen, self._hasty = self._choose("balls"), False
-        return not self._hasty
+        if self._version == "hasty":
+            return self._warrants(seconds * growth, _BALLS) and self._switch("balls")
+        if self._version == "digits":
+            self._table.digits.load()
+            return True
+        if self._warrants(seconds * growth, _FINE) and self._table.refine():
+            return True
+        return self._warrants(seconds, _DIGITS) and self._switch("digits")
 
     def improve(self, questions: float) -> bool:
-        """Say that so many more questions need doing `surely`; True if `quickly` may now do."""
+        """`sharpen`, for questions that will otherwise be done `surely`."""
         self._waited += questions * self._seconds
-        if self.sharpen(0):
-            return True
-        if self._hasty or not self._warrants(self._waited, _DIGITS):
-            return False
-        self._chosen = self._choose("digits")
-        self._digits = None if self._chosen is None else self._table.digits
-        return self._chosen is not None
+        return self.sharpen(0)
 
     def _warrants(self, seconds: float, price: tuple[float, float]) -> bool:
         return seconds >= max(min(price[0], self._whole / 8), price[1] * len(self._table))
 
-    def _choose(self, version: str) -> Any:
-        if self._table.width > MOST_COMPILED_COLUMNS:
-            return None
-        function = _version(self._function, version)
-        return None if (chosen := choose(function, self._whole)) is function else chosen
+    def _switch(self, version: str) -> bool:
+        """Go over to a version of the kernel, and say whether it is compiled."""
+        function, self._version, self._chosen = _renamed(self._function, version), version, None
+        if self._table.width <= MOST_COMPILED_COLUMNS:
+            chosen = choose(function, self._whole)
+            self._chosen = None if chosen is function else chosen
+        if self._chosen is not None and version == "digits":
+            self._table.digits.load()  # Before threads share it.
+        return self._chosen is not None
 
 
 @functools.cache
-def _version(function: Callable[..., Any], version: str) -> Callable[..., Any]:
+def _renamed(function: Callable[..., Any], version: str) -> Callable[..., Any]:
     """A kernel under another name, so that `choose` knows which types it is compiled for."""
     name = f"{function.__name__}_{version}"
     return types.FunctionType(function.__code__, function.__globals__, name)
+
+
+def _viewed(argument: Any) -> Any:
+    """Arrays as memory views, whose entries are Python's own numbers and so far quicker."""
+    if hasattr(argument, "_make"):
+        return argument._make(map(_viewed, argument))
+    return argument.data if isinstance(argument, np.ndarray) else argument

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.digits import MISSING, in_digits
+from dualflat.polyhedral.hull.digits import MISSING, DigitRows
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.fine import PRIME
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices, Lift
@@ -115,6 +115,6 @@ class Table:
         return better
 
     @functools.cached_property
-    def digits(self) -> NDArray[np.int32]:
-        """Every row at full precision, for kernels."""
-        return in_digits(self.exact)
+    def digits(self) -> DigitRows:
+        """The rows at full precision, for kernels."""
+        return DigitRows(self.exact)

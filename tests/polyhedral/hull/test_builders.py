@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import dualflat
 from dualflat.polyhedral.hull import Envelope, growth, proof, solver, triangulation
-from dualflat.polyhedral.hull.digits import Digits, digit_sign
+from dualflat.polyhedral.hull.digits import digit_sign
 from dualflat.polyhedral.hull.mesh import Mesh
 from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.compiler import compiled
@@ -28,9 +28,17 @@ PLANAR = {
 }
 
 
+# The other versions share all their parts with these, and would only keep the compiler busy.
+COMPILED = {f"insert_planar_{version}" for version in ("hasty", "balls", "digits")}
+COMPILED |= {"insert_rows_balls", "_bend_balls"}
+
+
 @pytest.fixture
 def always_compiled(monkeypatch):
-    monkeypatch.setattr(solver, "choose", lambda function, seconds: compiled(function))
+    def choose(function, seconds):
+        return compiled(function) if function.__name__ in COMPILED else function
+
+    monkeypatch.setattr(solver, "choose", choose)
 
 
 def structure(rows):
@@ -86,6 +94,13 @@ def test_a_wrong_answer_from_qhull_is_repaired(dim, fault, monkeypatch):
     assert structure(rows) == expected
 
 
+@pytest.mark.parametrize("space", [dualflat.Euclidean(2), dualflat.Poisson(2), dualflat.Normal()])
+def test_qhull_alone_builds_a_small_grid(space, monkeypatch):
+    monkeypatch.delattr(growth, "grow_planar")
+    sites = space.points(np.indices((9, 8)).reshape(2, -1).T * 0.1 + 1)
+    assert len(dualflat.voronoi(sites).envelope.pairs()) == 9 * 7 + 8 * 8
+
+
 def test_a_surface_that_winds_twice_fails_the_check(monkeypatch):
     # A pentagram of triangles around a centre is convex at every ridge.
     turns = np.arange(5) * (4 * np.pi / 5)
@@ -112,7 +127,32 @@ def test_every_kind_of_arithmetic_finds_the_sign_of_a_nearly_singular_matrix(siz
     asked, ids = Table(lift_of(rows), None, range(size)), np.arange(size + 1)
     assert asked.signs(ids[None]) == expected
     assert asked.exact.sign(ids.tolist()) == expected
-    assert digit_sign(Digits.around(asked.digits), ids, size) == expected
+    asked.digits.load()
+    assert digit_sign(asked.digits.digits(), ids, size) == expected
+
+
+UNIT = RANDOM.random((1600, 2))
+GRID = np.indices((40, 40)).reshape(2, -1).T * 0.1 + 0.3
+BEYOND_FLOATS = {
+    "grid": (dualflat.Euclidean(2), GRID),
+    "turned grid": (dualflat.Euclidean(2), GRID @ [[0.8, 0.6], [-0.6, 0.8]]),
+    "Poisson grid": (dualflat.Poisson(2), GRID),
+    "grid of normals": (dualflat.Normal(), GRID + np.array([1e9, 0])),
+    "clusters": (dualflat.Gamma(), 1 + UNIT[:4].repeat(100, axis=0) + 1e-9 * UNIT[:400]),
+    "far groups": (dualflat.Normal(), 0.5 + UNIT + np.arange(1600)[:, None] % 2 * [1.7e9, 0]),
+}
+
+
+@pytest.mark.parametrize("name", BEYOND_FLOATS)
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+@pytest.mark.usefixtures("always_compiled")
+def test_fine_rows_give_the_hull_that_long_integers_confirm(name, kind, monkeypatch):
+    space, table = BEYOND_FLOATS[name]
+    monkeypatch.setattr(growth, "LARGE_PLANAR", 0)
+    monkeypatch.setattr(growth, "SHARE", 300)
+    envelope = dualflat.voronoi(space.points(table), kind).envelope
+    assert not len(envelope.hidden)
+    assert envelope.is_convex()  # Uncompiled, and so by integers alone.
 
 
 def test_a_large_planar_diagram_never_calls_qhull(monkeypatch):
