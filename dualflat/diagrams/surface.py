@@ -134,13 +134,15 @@ class Surface:
         origins[:, location] = self.diagram.sites.params[self._members(cells)[0]][:, location]
         return origins
 
-    def ties(self, cells: Indices, origins: Floats | None, *, refine: bool = True) -> Ties:
+    def ties(
+        self, cells: Indices, origins: Floats | None, *, refine: bool = True, share: float = VAGUE
+    ) -> Ties:
         """The bisectors round each column of `cells` (m, k). With `refine`, none stays vague."""
         values, errors, spots = self._rows(cells, origins)
         following = np.roll(np.arange(len(cells)), -1)
         values = values - values.take(following, axis=1)
         errors = errors + errors.take(following, axis=1) + ROUNDING * np.abs(values)
-        sizes, vague = self._judge(values, errors, spots, following)
+        sizes, vague = self._judge(values, errors, spots, following, share)
         vague &= cells != cells[following]
         if refine and vague.any():
             side, column = np.nonzero(vague)
@@ -149,12 +151,14 @@ class Surface:
             errors[:, vague] = ROUNDING * np.abs(values[:, vague])
         return Ties(values, errors, sizes, vague, spots)
 
-    def _judge(self, values: Floats, errors: Floats, spots: Floats, following: Indices) -> Any:
+    def _judge(
+        self, values: Floats, errors: Floats, spots: Floats, following: Indices, share: float
+    ) -> Any:
         with np.errstate(all="ignore"):
             (a, b, height), (x, y), later = values, spots, spots.take(following, axis=1)
             sizes = abs(a * x + b * y - height) + abs(a * later[0] + b * later[1] - height)
             doubts = errors[0] * abs(x) + errors[1] * abs(y) + errors[2]
-        return sizes, doubts > VAGUE * sizes
+        return sizes, doubts > share * sizes
 
     def _rows(self, cells: Indices, origins: Floats | None) -> list[Floats]:
         """The functions of `cells`, their errors, and their sites as queries: each (..., m, k)."""
@@ -253,8 +257,10 @@ class SliceSurface(Surface):
         """A plane's points need no converting."""
         return False
 
-    def _judge(self, values: Floats, errors: Floats, spots: Floats, following: Indices) -> Any:
-        return np.abs(values[:2]).sum(axis=0), (errors > 2.0**-40 * np.abs(values)).any(axis=0)
+    def _judge(
+        self, values: Floats, errors: Floats, spots: Floats, following: Indices, share: float
+    ) -> Any:
+        return np.abs(values[:2]).sum(axis=0), (errors > share / 2**14 * np.abs(values)).any(axis=0)
 
     def _spots(self, frame: Frame) -> Floats:
         return self.project(super()._spots(frame))

@@ -37,7 +37,8 @@ def clip(chains: Chains, outline: Outline, window: Window, count: int) -> tuple[
     """
     held, rim = outline.holds(chains.points), outline.chains
     segments = _near(chains, held & outline.is_convex, window)
-    segments, sides, points, entering = _crossings(segments, _segments(rim), outline.inward)
+    sides = _segments(rim, np.zeros(len(rim.points), bool))
+    segments, sides, points, entering = _crossings(segments, sides, outline.inward)
 
     # Crossings at the same place are one node, and so is the start of a ring there.
     starts = rim.points.take(rim.ends[:, 0], axis=0)
@@ -59,9 +60,11 @@ def clip(chains: Chains, outline: Outline, window: Window, count: int) -> tuple[
     return found.pick(kept), np.append(inside, np.ones(len(owners), bool))[kept]
 
 
-def _segments(chains: Chains) -> _Segments:
+def _segments(chains: Chains, safe: Mask) -> _Segments:
+    """Those that do not join two `safe` points."""
     indices, owners, places = chains.paths()
-    first = np.flatnonzero(places[1:])
+    safe = safe.take(indices)
+    first = np.flatnonzero((places[1:] > 0) & ~(safe[:-1] & safe[1:]))
     y = chains.points.take(indices[first[:, None] + np.arange(2)], axis=0)
     return _Segments(owners[first], places[first], y)
 
@@ -73,7 +76,7 @@ def _near(chains: Chains, safe: Mask, window: Window) -> _Segments:
         ~(safe.take(chains.ends[:, 0]) & safe.take(chains.ends[:, 1]))
         | (risks.take(chains.firsts + chains.counts) > risks.take(chains.firsts))
     )
-    found = _segments(chains.pick(rows))
+    found = _segments(chains.pick(rows), safe)
     beyond = window.sides(found.y.reshape(-1, 2))
     found = found._replace(chains=rows[found.chains])
     return found.pick(np.flatnonzero(beyond[::2] & beyond[1::2] == 0))

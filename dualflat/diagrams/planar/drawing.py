@@ -18,7 +18,7 @@ from dualflat.diagrams.planar.vertices import merge
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Mask
 
-_REACHES = 4.0 ** np.arange(1, 14)  # Units in the last place.
+_REACHES = 4.0 ** np.arange(1, 22)  # Units in the last place.
 
 
 class Drawing:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
-from dualflat.diagrams.surface import Ties
+from dualflat.diagrams.surface import VAGUE, Ties
 from dualflat.polyhedral.hull import INFINITE
 from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
@@ -16,6 +16,7 @@ from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_map
 
 _BLOCK = 1 << 15
+_PASSABLE = 2.0**-16  # Of the way between two sites. Balls are too slow to better such errors.
 _FEW = 16  # So many vertices take no longer in balls than in frames of their own.
 
 
@@ -24,10 +25,13 @@ def place(triples: Indices, lens: Lens, window: Window) -> tuple[Floats, Floats]
     surface = lens.surface
     y, errors = np.empty((2, len(triples), 2))
 
-    def by_floats(rows: Any, origins: Floats | None) -> tuple[Indices, Indices]:
+    def by_floats(rows: Any, origins: Floats | None, share: float) -> tuple[Indices, Indices]:
         """Place some vertices. Give the places of those in doubt, and a cell close to each."""
         cells = np.ascontiguousarray(triples[rows].T)
-        ties, finite = surface.ties(cells, origins, refine=False), cells.min(axis=0) != INFINITE
+        ties, finite = (
+            surface.ties(cells, origins, refine=False, share=share),
+            cells.min(axis=0) != INFINITE,
+        )
         x, doubts = _meeting(ties)
         x[np.flatnonzero(~finite)] = np.nan
         y[rows], errors[rows], outside = seen = lens.look(x, doubts, origins)
@@ -36,10 +40,10 @@ def place(triples: Indices, lens: Lens, window: Window) -> tuple[Floats, Floats]
         return rest, cells[ties.sizes[:, rest].argmin(axis=0), rest]
 
     def settle(block: slice) -> Indices:
-        rest, nearby = by_floats(block, None)
+        rest, nearby = by_floats(block, None, VAGUE)
         rest += block.start
-        if len(rest) > _FEW and (origins := surface.origins(nearby)) is not None:
-            rest = rest[by_floats(rest, origins)[0]]
+        if len(rest) > _FEW:
+            rest = rest[by_floats(rest, surface.origins(nearby), _PASSABLE)[0]]
         return rest
 
     rest = np.concatenate([*parallel_map(settle, blocks(len(triples), _BLOCK))])
