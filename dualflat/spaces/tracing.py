@@ -22,7 +22,7 @@ T = TypeVar("T")
 # Numbers in one block of work: enough to hide Python's overhead, few enough to stay in the cache.
 BLOCK = 1 << 16
 # Blocks that take fewer seconds lose more in handing over the GIL than a second thread gains.
-_WORTH_THREADS = 4e-4
+_WORTH_THREADS = 1e-3
 
 
 def in_blocks(work: Callable[[slice], T], length: int, width: float) -> list[T]:
