@@ -30,6 +30,7 @@ class Descent:
     urge: float  # The weight of the moves against the barrier.
     pull: float  # The weight of the divergences from the centroids of the classes.
     size: float  # The spread of the first generators, relative to those centroids.
+    drag: float = 0  # The weight against steps so long that their curvature undoes the gain.
     spread: float | None = None  # A mean squared distance of the points, to use for the true one.
 
     def __call__(self, scene: Scene, slopes: Floats, heights: Floats, labels: Labels) -> Floats:
@@ -62,7 +63,9 @@ class Descent:
             walls = _walls(scene, theta)
             force[..., :-1] += pull * (centroids - x) + walls.sum(axis=2)
             moves, jacobian = _moves(theta, true - heights, x, metrics)
-            stiffness = pull * metrics + np.einsum("bkwd,bkwe->bkde", walls, walls)
+            drag = self.drag * n * k / np.linalg.norm(moves.astype(float), axis=1)
+            stiffness = (pull + drag)[:, None, None, None] * metrics
+            stiffness += np.einsum("bkwd,bkwe->bkde", walls, walls)
             for j in range(k):
                 hessian[:, j, :-1, j, :-1] += stiffness[:, j]
             step = _solve(hessian, force, moves, jacobian, self.urge * n * k)

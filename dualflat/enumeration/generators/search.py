@@ -39,8 +39,10 @@ _CONSTRUCTIONS_IN_BALLS: list[Attempt] = [
     Construction(radius=1e-3, steps=15, last=True),
 ]
 _DESCENTS_IN_BALLS: list[Attempt] = [
-    Descent(steps=150, urge=3, pull=1, size=1),
+    Descent(steps=60, urge=3, pull=1, size=1),
     Descent(steps=60, urge=3, pull=1, size=1, spread=0.1),
+    Descent(steps=200, urge=3, pull=1, size=1, drag=0.03),
+    Descent(steps=200, urge=3, pull=0.01, size=1e-3, drag=0.03),
     Descent(steps=100, urge=30, pull=0.01, size=0.01),
     Descent(steps=60, urge=3, pull=1e-3, size=1),
     Descent(steps=30, urge=10, pull=0.1, size=1, spread=10),
