@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -75,14 +76,7 @@ class LineSearch:
     def _refine(self) -> bool:
         """One pass of the program. Tell whether another is needed."""
         segments, wide = Segments(self.line, self.edges), np.diff(self.edges) > 1
-        stops = np.flatnonzero(np.insert(wide, np.arange(len(self.edges)), True))
-        ranges = stops.searchsorted(2 * self.edges.searchsorted(self.reach)).tolist()
-        layers = [stops[low : high + 1] for low, high in ranges]
-        # At first all the inner layers are the same.
-        between = functools.cache(
-            lambda a, b, c, d: _steps(segments, stops[a : b + 1], stops[c : d + 1])
-        )
-        forward, backward = zip(*(between(*a, *b) for a, b in pairwise(ranges)), strict=True)
+        layers, forward, backward = self._layers(segments, wide)
         before, places = self._cheapest(forward)
         path = np.array([layer[place] for layer, place in zip(layers, places, strict=True)])
         real = path // 2 * 2
@@ -90,15 +84,14 @@ class LineSearch:
         noise = self.line.noise
         margin = 2 * noise + 4 * len(layers) * ROUNDING * (cost + segments.slacks.sum())
         blurred = isinstance(self.line, FloatLine) and not 2 * noise <= HARMLESS * cost
-        if (most := cost + margin if blurred else cost) < self.search.best.cost and np.diff(
-            real
-        ).all():
+        most = cost + margin if blurred else cost
+        if most < self.search.best.cost and np.diff(real).all():
             self._offer(self.edges[path // 2], most)
         self.search.prove(before[-1][0] - margin)
 
         buckets = np.zeros(0, np.intp)
         if margin < _USELESS * cost if blurred else wide.any():
-            totals = map(np.add, before, self._cheapest(backward[::-1])[0][::-1])
+            totals = map(np.add, before, self._cheapest(backward)[0][::-1])
             live = self._narrow(
                 [x[t <= cost + margin] for x, t in zip(layers, totals, strict=True)]
             )
@@ -109,6 +102,20 @@ class LineSearch:
         elif buckets.size:
             self._divide(buckets, segments.slacks[buckets])
         return blurred or buckets.size > 0
+
+    def _layers(self, segments: Segments, wide: Any) -> tuple[list[Labels], list[Step], list[Step]]:
+        """The stops within reach of each boundary, and the steps through them both ways."""
+        stops = np.flatnonzero(np.insert(wide, np.arange(len(self.edges)), True))
+        ends = stops.searchsorted(2 * self.edges.searchsorted(self.reach)).tolist()
+        ranges = [range(low, high + 1) for low, high in ends]
+
+        @functools.cache  # At first all the inner layers are the same.
+        def between(a: range, b: range) -> tuple[Step, Step]:
+            return _steps(segments, stops[a.start : a.stop], stops[b.start : b.stop])
+
+        steps = [between(a, b) for a, b in pairwise(ranges)]
+        layers = [stops[rows.start : rows.stop] for rows in ranges]
+        return layers, [ahead for ahead, _ in steps], [back for _, back in steps[::-1]]
 
     def _narrow(self, open_stops: list[Labels]) -> Labels:
         """Confine each inner boundary to the buckets beside its open stops, and list them all."""
@@ -126,7 +133,7 @@ class LineSearch:
         cuts = np.arange(1, _PARTS)[:, None] * np.diff(self.edges)[buckets] // _PARTS
         self.edges = np.union1d(self.edges, self.edges[buckets] + cuts)
 
-    def _cheapest(self, steps: tuple[Step, ...]) -> tuple[list[Array], list[int]]:
+    def _cheapest(self, steps: list[Step]) -> tuple[list[Array], list[int]]:
         """The least cost of reaching each stop with one stop a layer, and a path to the last."""
         totals, choices = [np.zeros(1)], []
         for step in steps:
