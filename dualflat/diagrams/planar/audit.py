@@ -41,8 +41,20 @@ def astray(cells: Any, among: Mask, lens: Lens, window: Window) -> Indices:
     return missed
 
 
+def require_room(lens: Lens, window: Window) -> None:
+    """Refuse before any work if rounding moves most sites to the domain's curved edge."""
+    if not lens.has_sites or lens.coords == lens.diagram.sites.coords:
+        return
+    sample = np.zeros(len(lens.sites), bool)
+    sample[:: len(sample) // _SAMPLE + 1] = True
+    sites, y = shown_sites(sample, lens, window)
+    blurred = ~lens.contains(_floats_around(y, 1)).reshape(len(_AROUND), -1).all(axis=0)
+    if 2 * blurred.sum() > len(sites) and not len(lens.flat_sides):
+        require_resolution(sites[blurred], lens)
+
+
 def require_resolution(sites: Indices, lens: Lens) -> None:
-    """Refuse at once if some of these sites have no float of their own cells beside them."""
+    """Refuse if some of these sites have no float of their own cells beside them."""
     sites = sites[:: len(sites) // _SAMPLE + 1]
     lost = sites[~_own_floats(sites, lens, 1).any(axis=0)]
     if len(lost) > max(1, len(sites) / 8):
@@ -86,10 +98,13 @@ def _unfollowed(cell: int, point: Floats) -> InputError:
 
 
 @np.errstate(all="ignore")
+def _floats_around(y: Floats, reach: int) -> Floats:
+    return (y + reach * _AROUND[:, None] * np.spacing(np.abs(y))).reshape(-1, 2)
+
+
 def _own_floats(sites: Indices, lens: Lens, reach: int) -> Mask:
     """(8, k): which of the floats so many places round each site lie in its cell."""
-    y = lens.sites[sites]
-    y = (y + reach * _AROUND[:, None] * np.spacing(np.abs(y))).reshape(-1, 2)
+    y = _floats_around(lens.sites[sites], reach)
     own = lens.contains(y)
     own[own] = lens.owners(y[own]) == np.tile(sites, len(_AROUND))[own]
     return own.reshape(len(_AROUND), -1)

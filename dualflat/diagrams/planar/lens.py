@@ -78,10 +78,8 @@ class Lens:
 
     def slopes(self, origins: Floats | None) -> Floats:
         """(2, 2), or (k, 2, 2) for k origins: the derivatives of y by x, if the map is affine."""
-        space, offset = (
-            self.surface.space,
-            self.diagram.frame.offset if origins is None else origins,
-        )
+        space = self.surface.space
+        offset = self.diagram.frame.offset if origins is None else origins
         if offset is None:
             return self._slopes
         params, _, inner = space.trace(space.anchor.eta, "eta", ("params",), jacobian=True)[0]
@@ -129,7 +127,8 @@ class Lens:
         """The cells of points (k, 2) inside the domain."""
         points, usable, owners = self.points(y), self.in_range(y), np.empty(len(y), np.intp)
         owners[usable] = self.diagram.locate(points[usable])
-        owners[~usable] = [self._owner(point) for point in points[~usable]]
+        if not usable.all():
+            owners[~usable] = _far_owners(self.diagram, points[~usable])
         return owners
 
     @functools.cached_property
@@ -145,19 +144,6 @@ class Lens:
     def anchor(self) -> Floats:
         """One point of the domain."""
         return self.space.anchor.get(self.coords)[self._axes]
-
-    def _owner(self, point: Points) -> int:
-        """The cell of a point whose lift overflows floats, by a knockout among balls."""
-        surface = Surface(self.diagram)
-        cells = np.arange(len(surface.lift))
-        query = self.diagram._queries(point.reshape(1)).balls(cells[:1], surface.bits)[0]
-        rows = surface.balls(cells)
-        with precision(surface.bits):
-            while len(cells) > 1:
-                first, second = cells[:-1:2], cells[1::2]
-                behind = sharp(rows[first] - rows[second]) @ np.append(query, -1) < 0
-                cells = np.append(np.where(behind, second, first), cells[2 * len(first) :])
-        return int(cells[0])
 
     def _complete(self, y: Floats) -> Floats:
         return self.space.complete(y) if self.coords == "params" else y
@@ -211,6 +197,22 @@ class SliceLens(Lens):
 
     def _convert(self, x: Traced, origins: Floats | None) -> Traced:
         return x
+
+
+def _far_owners(diagram: Diagram, points: Points) -> list[int]:
+    """The cells of points whose lifts overflow floats, by a knockout among balls."""
+    surface, owners = Surface(diagram), []
+    rows = surface.balls(np.arange(len(surface.lift)))
+    queries = diagram._queries(points).balls(np.arange(len(points)), surface.bits)
+    with precision(surface.bits):
+        for query in queries:
+            cells = np.arange(len(rows))
+            while len(cells) > 1:
+                first, second = cells[:-1:2], cells[1::2]
+                behind = sharp(rows[first] - rows[second]) @ np.append(query, -1) < 0
+                cells = np.append(np.where(behind, second, first), cells[2 * len(first) :])
+            owners.append(int(cells[0]))
+    return owners
 
 
 def _finite(y: Floats) -> Floats:

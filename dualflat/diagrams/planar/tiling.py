@@ -71,6 +71,7 @@ class _Tiling:
     def __init__(self, diagram: Any, window: Any, coords: str, tolerance: float) -> None:
         self._diagram, self._lens = diagram, _lens(diagram, coords)
         self._window = framed(window, tolerance, self._lens)
+        audit.require_room(self._lens, self._window)
         self._every = np.ones(len(self._lens.surface.lift), bool)
         self._is_curved, self._fans = hasattr(diagram, "curved_edges"), None
         if not self._is_curved and diagram.envelope.rank == 2:

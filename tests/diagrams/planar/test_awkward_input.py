@@ -3,6 +3,7 @@ import pytest
 import shapely
 
 import dualflat
+from dualflat.diagrams import planar
 from tests.diagrams.planar.brute import AWKWARD, COORDS, KINDS, assert_owners, assert_right, costs
 
 PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
@@ -35,8 +36,9 @@ def test_each_of_two_far_groups_is_drawn_right_close_up(far, kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_coordinates_that_lose_the_cells_are_refused(kind):
     diagram = dualflat.voronoi(AWKWARD["timestamps"](np.random.default_rng(0), 100), kind)
-    with pytest.raises(ValueError, match='in "eta": use coords="params"'):
-        diagram.cells(coords="eta")
+    for draw in (planar.cells, planar.outlines):
+        with pytest.raises(ValueError, match='in "eta": use coords="params"'):
+            draw(diagram, coords="eta")
 
 
 @pytest.mark.parametrize("kind", KINDS)
