@@ -196,6 +196,7 @@ class Corners:
             sides[rays[every((weights[cells] == weights.min()) | (cells == INFINITE))]] = UP
         return sides
 
+    @np.errstate(all="ignore")
     def _settle(self, which: Indices) -> Indices:
         balls, sides = self.balls(which), np.full(len(which), OUT)
         with precision(self.bits):

@@ -14,9 +14,10 @@ import numpy as np
 from dualflat.diagrams.weighted import placing
 from dualflat.diagrams.weighted.corners import ABOVE, BELOW, ON, UP, Corners, Edges
 from dualflat.diagrams.weighted.dips import HIT, MISS, TOUCH, UNSURE, dips
-from dualflat.diagrams.weighted.gaps import closeness, exact_gaps, sides_of
+from dualflat.diagrams.weighted.gaps import closeness, exact_gaps
 from dualflat.diagrams.weighted.roots import BURIED, LOOSE, ROOT, Ends, Reach, endings, roots
 from dualflat.diagrams.weighted.segments import Segments
+from dualflat.diagrams.weighted.sides import sides_of
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.rationals import precision
 
@@ -84,7 +85,7 @@ def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings
     blurs = np.full(len(rows), max(_BLUR, closeness(corners.surface)))
     found, kinds = _search(segments, depths[rows], guesses, blurs, 2.0**-16)
     cells = edges.cells.take(which[rows], axis=0)
-    places, good = placing.polished(corners, segments, found.t, cells, kinds == ROOT)
+    places, good = placing.polished(corners, segments, found, cells)
     if len(rest := np.flatnonzero(kinds != ROOT)):
         ending = _stay_inside(segments, rest, found) & (corners.sides[targets[rest]] != BELOW)
         good[rest] = good[rest] & (ending | (kinds[rest] == BURIED)) | segments.implicit

@@ -93,10 +93,7 @@ def _points(
 ) -> Floats:
     """The y of bisectors at some angles, or NaN."""
     shots, origins = arcs.shoot(walls, angles, accuracy), arcs.fans.flats.charts.origins
-    x, centres, space = shots.x, shots.rays.starts, lens.surface.space
-    if not lens.surface.is_bounded and len(far := np.flatnonzero(shots.ends.t > 4)):
-        # The last step toward a root can go where φ overflows, and other formulas with it.
-        x[far[~np.isfinite(space.convert(x[far], "eta", "phi"))]] = np.nan
+    x, centres = shots.x, shots.rays.starts
     if isinstance(lens.surface, SliceSurface):
         x, centres = lens.surface.project(x), lens.surface.project(centres)
     origins = None if origins is None else origins.take(walls, axis=0)

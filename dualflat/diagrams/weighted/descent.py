@@ -12,6 +12,7 @@ from dualflat.diagrams.weighted.gaps import dot
 from dualflat.polyhedral.hull.lift import Floats, Indices
 
 _SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 4.0 ** -np.array([0.5, 1, 2, 3, 5, 7, 10]), 1]
+_STRIDES = 2.0 ** -np.array([0, 0.5, 1, 2, 3, 4, 6, 8, 10])
 _DESCENTS = 24
 
 
@@ -21,24 +22,54 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
 
     g is NaN where a flat misses the domain.
     """
-    x, active = flats.feet.copy(), np.arange(len(flats.feet))
-    g, depths = flats.values(active, x)
-    enough = -flats.sizes / 16
-    if flats.axes.shape[1] == x.shape[1] and len(rows := active[g >= enough]):
-        x[rows] = _toward_centre(flats, rows, enough[rows])
-        g[rows], depths[rows] = flats.values(rows, x[rows])
+    x, every_row = flats.feet.copy(), np.arange(len(flats.feet))
+    g, enough = flats.values(every_row, x)[0], -flats.sizes / 16
+    if len(rows := np.flatnonzero(np.isnan(g))):
+        x[rows] = _into_domain(flats, rows)
+        g[rows] = flats.values(rows, x[rows])[0]
+    active = np.flatnonzero(g >= enough)
+    if len(active) and flats.axes.shape[1] == x.shape[1]:
+        x[active] = _toward_centre(flats, active, enough[active])
+        g[active] = flats.values(active, x[active])[0]
     for _ in range(_DESCENTS):
-        active = active[~(g[active] < enough[active])]
-        if not len(active):
+        if not len(active := active[g[active] >= enough[active]]):
             break
-        start, step = x[active], _downhill(flats, active, x[active])
+        start, before, (step, gain) = x[active], g[active], _downhill(flats, active, x[active])
+        # Where Newton's step would gain little, and is short, g is already about its least.
+        kept = ~(gain < np.minimum(np.abs(before), flats.rows[active, -2]) / 256)
+        active, start, before, step = (part[kept] for part in (active, start, before, step))
         t = lowest(_along(flats, active, start, step), enough[active])
         x[active] = start + t[:, None] * step
-        before, shallower = g[active], depths[active]
-        g[active], depths[active] = flats.values(active, x[active])
-        deeper = np.isnan(before) & (depths[active] > shallower + np.abs(shallower) / 64)
-        active = active[deeper | (g[active] < before - np.abs(before) / 64)]
+        g[active] = flats.values(active, x[active])[0]
+        active = active[g[active] < before - np.abs(before) / 64]
     return x, g
+
+
+def _into_domain(flats: Flats, which: Indices) -> Floats:
+    """A point of each flat inside the domain, or else its foot.
+
+    From the site, steps head for the flat's nearest point in the Fisher metric, which makes them
+    slide along the domain's edge. They dwindle if the flat misses the domain.
+    """
+    charts, found, rows = flats.charts, flats.feet[which], np.arange(len(which))
+    x = charts.bases[which]
+    for _ in range(_DESCENTS):
+        if not len(rows):
+            break
+        metric, feet = charts.metric(x), flats.feet[which[rows]]
+        axes = orthonormal(flats.axes[which[rows]], metric)
+        shares = dot(axes, dot(metric, (x - feet)[:, None])[:, None])
+        steps = feet + np.einsum("kq,kqd->kd", shares, axes) - x
+        trials = x[:, None] + _STRIDES[:, None] * steps[:, None]
+        inside = charts.space.contains(
+            charts.surface.within_reach(trials.reshape(-1, x.shape[1])), "eta"
+        )
+        inside = inside.reshape(trials.shape[:2])
+        found[rows[inside[:, 0]]] = trials[inside[:, 0], 0]
+        going = ~inside[:, 0] & inside[:, -1]
+        x = (x + 0.75 * _STRIDES[inside.argmax(axis=1), None] * steps)[going]
+        rows = rows[going]
+    return found
 
 
 def _toward_centre(flats: Flats, which: Indices, enough: Floats) -> Floats:
@@ -68,23 +99,12 @@ def _along(flats: Flats, which: Indices, start: Floats, step: Floats) -> Any:
     return lambda rows, t: flats.values(which[rows], start[rows] + t[:, None] * step[rows])
 
 
-def _downhill(flats: Flats, which: Indices, x: Floats) -> Floats:
-    """Newton's direction within each flat; from outside the domain, the way into it."""
-    axes = flats.axes[which]
-    g, slopes = flats.slopes(which, x)
-    if (outside := np.isnan(g)).any():
-        margins, _, normals = flats.charts.space.trace(
-            x[outside], "eta", ("domain",), jacobian=True
-        )[0]
-        if margins.shape[1]:
-            slopes[outside] = -normals[
-                np.arange(len(margins)), np.nan_to_num(margins).argmin(axis=1)
-            ]
-    round_axes = orthonormal(axes, np.where(outside[:, None, None], np.nan, flats.charts.metric(x)))
+def _downhill(flats: Flats, which: Indices, x: Floats) -> tuple[Floats, Floats]:
+    """Newton's direction within each flat, and what a full step should take off g."""
+    axes, (g, slopes) = flats.axes[which], flats.slopes(which, x)
+    round_axes, bends = orthonormal(axes, flats.charts.metric(x)), flats.rows[which, -2]
     rates = dot(round_axes, slopes[:, None])
     steepness = np.sqrt(dot(rates, rates))
-    length = np.where(
-        outside, 1, np.minimum(steepness / flats.rows[which, -2], 2 * abs(g) / steepness)
-    )
+    length = np.minimum(steepness / bends, 2 * np.maximum(g, flats.sizes[which] / 16) / steepness)
     step = -np.einsum("kq,kqd->kd", rates, round_axes) * (length / steepness)[:, None]
-    return np.where(np.isfinite(step), step, axes[:, 0])
+    return np.where(np.isfinite(step), step, axes[:, 0]), steepness**2 / (2 * bends)

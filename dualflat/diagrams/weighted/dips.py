@@ -75,9 +75,6 @@ def _verdicts(
     rightward, leftward = (
         np.where(room > 0, room / np.maximum(drift + sign * slopes, 0), 0) for sign in (-1, 1)
     )
-    # A margin need not be concave all the way into the domain.
-    rightward[:, :-1][~inside[:, :-1] & inside[:, 1:]] = 0
-    leftward[:, 1:][~inside[:, 1:] & inside[:, :-1]] = 0
     covered = np.nan_to_num(rightward[:, :-1]) + np.nan_to_num(leftward[:, 1:]) >= np.diff(trials)
     places, (low, high) = np.arange(trials.shape[1] - 1), sides.T
     missed = (covered | (places < low[:, None]) | (places >= high[:, None])).all(axis=1)

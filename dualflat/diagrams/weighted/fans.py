@@ -11,8 +11,9 @@ import numpy as np
 from dualflat.diagrams.surface import Surface
 from dualflat.diagrams.weighted import gaps
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
-from dualflat.diagrams.weighted.gaps import Section, dot, every, sides_of
+from dualflat.diagrams.weighted.gaps import Section, dot, every
 from dualflat.diagrams.weighted.roots import Ends, Reach, endings, roots
+from dualflat.diagrams.weighted.sides import margins_along, sides_of
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
 TILT = 2.0**-10  # Keeps rays off the points of contact that symmetric input has on its axes.
@@ -150,7 +151,7 @@ class _Rays(NamedTuple):
         return g, dot(slopes, steps), 4 * ROUNDING * dot(sizes, np.abs(x))
 
     def margins(self, rows: Indices, t: Floats) -> Any:
-        return gaps.margins_along(self.fans.surface, *self._points(rows, t))
+        return margins_along(self.fans.surface, *self._points(rows, t))
 
     def _points(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
         steps = self.steps.take(rows, axis=0)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualflat.diagrams.surface import SliceSurface, Surface, embedding, is_implicit
+from dualflat.diagrams.weighted.sides import sides_of
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Mask
-from dualflat.spaces import Points, Space
+from dualflat.spaces import Points
 from dualflat.spaces.numeric.traced import Traced
 
 _CLEARANCE = 16  # First-order error bounds hold where margins are this many times their errors.
-_HORIZON = 2.0**14  # Without a closed form for θ, lines end at so many times the sites' size.
 
 
 class Section(SliceSurface):
@@ -59,14 +58,6 @@ def potential(surface: Surface, x: Floats, errors: Any = None) -> list[Traced]:
     return [Traced(np.ones((len(x), 0)), np.ones((len(x), 0))), phi, theta]
 
 
-def margins_along(surface: Surface, x: Floats, steps: Floats) -> Any:
-    """(k, inequalities): the stated margins at points, and their slopes along steps."""
-    if not sides_of(surface.space):
-        return np.ones((2, len(x), 0))
-    margins = surface.space.trace(x, "eta", ("domain",), jacobian=True)[0]
-    return margins.value, dot(margins.tangent, steps[:, None])
-
-
 def exact_gaps(surface: Surface, points: Any, bits: int, *, slopes: bool = False) -> Any:
     """For balls (k, d + 1): which lie inside the domain, and the gaps or (gaps, θ) of those."""
     inside = every(exact_margins(surface, points[:, :-1], bits) > 0)
@@ -89,22 +80,8 @@ def reach(surface: Surface, x: Floats, steps: Floats, most: float) -> Floats:
     """How many steps (k, d) from x count as the way to infinity: `most`, or up to the horizon."""
     if not is_implicit(surface.space):
         return np.full(len(x), most)
-    sites = np.abs(surface.diagram.sites.get(surface.diagram.frame.straight))
-    room = _HORIZON * sites[np.isfinite(sites)].max(initial=1) - x * np.sign(steps)
+    room = surface.horizon / 2 - x * np.sign(steps)
     return np.fmin.reduce(room / np.abs(steps), axis=1, initial=most).clip(2.0**-60)
-
-
-@functools.lru_cache(maxsize=256)
-def sides_of(space: Space) -> int:
-    """How many inequalities in η the space states for its domain."""
-    return len(space.domain("eta"))
-
-
-@functools.lru_cache(maxsize=256)
-def has_quadratic_sides(space: Space) -> bool:
-    """Whether those are all polynomials of degree two at most."""
-    margins = [(rule.gts - rule.lts).as_poly(*space.eta) for rule in space.domain("eta")]
-    return all(margin is not None and margin.total_degree() <= 2 for margin in margins)
 
 
 def closeness(surface: Surface) -> float:

@@ -9,16 +9,16 @@ from flint import arb
 
 from dualflat.diagrams.surface import Surface, is_implicit
 from dualflat.diagrams.weighted.corners import Corners, Edges
-from dualflat.diagrams.weighted.gaps import every, sides_of
+from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.newton import SHARP, exact_roots, sharp_roots
+from dualflat.diagrams.weighted.roots import Ends
 from dualflat.diagrams.weighted.segments import Segments
+from dualflat.diagrams.weighted.sides import sides_of
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.rationals import precision
-from dualflat.spaces import Points
+from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.arithmetic import to_balls
 
-_BITS = 1200  # Enough to reach a margin as small as the least float.
-_IMPLICIT_BITS = 160  # An iteration for θ starts in floats, and reaches no nearer than they do.
 _SECANT_STEPS = 40
 
 
@@ -42,13 +42,13 @@ class Places(NamedTuple):
 
 
 def polished(
-    corners: Corners, segments: Segments, t: Floats, cells: Indices, roots: Mask
+    corners: Corners, segments: Segments, ends: Ends, cells: Indices
 ) -> tuple[Places, Mask]:
-    """The points at t on segments where `cells` (k, m) tie, and which of them are sharp.
+    """The `ends` of segments where `cells` (k, m) tie, and which of them are sharp.
 
-    Corners are less accurate than the sites' functions, so `roots` get a Newton step on those.
+    Corners are less accurate than the sites' functions, so roots get a Newton step on those.
     """
-    surface, rows = corners.surface, np.arange(len(t))
+    surface, (t, roots, at_edge), rows = corners.surface, ends, np.arange(len(cells))
     points, slips = segments.points(rows, t), segments.errors(rows, t)
     x, errors = points[:, :-1].copy(), slips[:, :-1].copy()
     ways = t[:, None] * segments.steps
@@ -61,13 +61,14 @@ def polished(
         sites = surface.diagram.sites[cells[rest, 0]]
         sizes = np.abs(x[rest]) + np.abs(surface.diagram.frame.position(sites.values, sites.coords))
         sharp[rest] = every(errors[rest] + 2.0**-32 * np.abs(ways[rest, :-1]) <= SHARP / 16 * sizes)
-        sharp[rest] |= t[rest] > 1e9
+        sharp[rest] |= ~at_edge[rest]  # A point on the way to infinity only gives a direction.
     origins = np.zeros((len(t), len(surface.space.params)))
     if (offset := surface.diagram.frame.offset) is not None:
         origins += offset
     return Places(x, errors, origins, np.full(origins.shape, np.nan)), sharp
 
 
+@np.errstate(all="ignore")
 def exactly(corners: Corners, x: Any, cells: Indices) -> Places:
     """Balls (k, d) in charts about one of their `cells`."""
     surface, space, offset = (
@@ -75,7 +76,7 @@ def exactly(corners: Corners, x: Any, cells: Indices) -> Places:
         corners.surface.space,
         corners.surface.diagram.frame.offset,
     )
-    with precision(bits := max(corners.bits, _BITS)):
+    with precision(bits := max(corners.bits, _bits(space))):
         params = Points(space, x, "eta").balls("params", bits)
         params = params if offset is None else params + to_balls(offset)
         if (origins := _origins(surface, cells, params.astype(float))) is not None:
@@ -130,6 +131,7 @@ def _heaviest_first(corners: Corners, cells: Indices) -> Indices:
     return found
 
 
+@np.errstate(all="ignore")
 def dug(surface: Surface, tips: Any, ways: Any) -> tuple[Any, Mask]:
     """The x of roots buried near `tips` (k, d + 1) on their `ways` out, and which are out of reach.
 
@@ -148,7 +150,7 @@ def dug(surface: Surface, tips: Any, ways: Any) -> tuple[Any, Mask]:
 
     if not sides_of(space):
         return tips[:, :-1], np.ones(len(tips), bool)
-    with precision(bits := _IMPLICIT_BITS if is_implicit(space) else _BITS):
+    with precision(bits := _bits(space)):
         shares = np.abs((at(zero, "domain") / at(zero - 2.0**-8, "domain")).astype(float))
         sides, enough = (np.arange(len(tips)), shares.argmin(axis=1)), arb(2) ** (64 - bits)
         edge = _secant(lambda t: at(t, "domain")[sides], zero, zero - 2.0**-40, enough)
@@ -156,6 +158,11 @@ def dug(surface: Surface, tips: Any, ways: Any) -> tuple[Any, Mask]:
         lost = ~(np.abs(gap(logarithm).astype(float)) < 1e-12)
         t = np.where(lost, 0, edge - _exp(logarithm))
         return tips[:, :-1] + t[:, None] * ways[:, :-1], lost
+
+
+def _bits(space: Space) -> int:
+    """Enough for a margin as small as the least float. An iteration for θ cannot get so near."""
+    return 160 if is_implicit(space) else 1200
 
 
 def _secant(function: Any, first: Any, second: Any, enough: Any) -> Any:

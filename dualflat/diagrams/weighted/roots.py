@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from dualflat.diagrams.surface import Surface
-from dualflat.diagrams.weighted.gaps import has_quadratic_sides
+from dualflat.diagrams.weighted.sides import has_quadratic_sides
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 # How a line ends: at a root; at a root too close to the domain's edge for floats; or at no root.

@@ -13,7 +13,14 @@ from flint import arb
 
 from dualflat.diagrams.surface import Surface, is_implicit
 from dualflat.diagrams.weighted import gaps
-from dualflat.diagrams.weighted.gaps import dot, every, sides_of
+from dualflat.diagrams.weighted.gaps import dot, every
+from dualflat.diagrams.weighted.sides import (
+    BLUR,
+    has_quadratic_sides,
+    margins_along,
+    parting_planes,
+    sides_of,
+)
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
 from dualflat.runtime.rationals import precision
 from dualflat.spaces.numeric.arithmetic import to_balls
@@ -24,8 +31,8 @@ _FARTHEST = 2.0**150  # Rounded input can put a vertex 2⁵³ away, and z is lik
 class Bounds(NamedTuple):
     """A value that must be negative above the surface, its slope, and the errors of both.
 
-    It is the gap at points `inside` the domain. Elsewhere it is minus the first margin that
-    fails, or NaN if none does.
+    It is the gap at points `inside` the domain. Elsewhere it is minus a margin that fails, or NaN
+    if none is known.
     """
 
     values: Floats
@@ -67,7 +74,7 @@ class Segments:
     def margins(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
         """(k, inequalities): the domain's margins, and their slopes."""
         x = self.points(rows, t)[:, :-1]
-        return gaps.margins_along(self.surface, x, self.steps[rows, :-1])
+        return margins_along(self.surface, x, self.steps[rows, :-1])
 
     def bounds(self, rows: Indices, t: Floats) -> Bounds:
         """What the points at t say about where the segments can be above the surface."""
@@ -89,10 +96,23 @@ class Segments:
             values[~inside], noise[~inside] = -margins, blurs
             slopes[~inside] = 0 * margins - dot(normals, steps)
             found.drift[~inside] = dot(np.abs(normals), slips)
+        self._part(found, points, self.steps.take(rows, axis=0))
         if not self.implicit:  # Floats that give out prove nothing.
             lost = np.isnan(slopes)
             found.drift[lost], slopes[lost] = np.inf, 0
         return found
+
+    def _part(self, bounds: Bounds, points: Any, steps: Any) -> None:
+        """Bound the points well outside by planes, unless the margins are known to be concave."""
+        if bounds.inside.all() or (has_quadratic_sides(self.surface.space) and not self.implicit):
+            return
+        rows = np.flatnonzero(~bounds.inside)
+        x, steps = points[rows, :-1].astype(float), steps[rows, :-1].astype(float)
+        planes = parting_planes(self.surface, x)
+        terms = np.column_stack([planes[:, :-1] * x, planes[:, -1]]), planes[:, :-1] * steps
+        table = [-part.sum(axis=1) for part in terms] + [BLUR * abs(part).sum(1) for part in terms]
+        for whole, part in zip(bounds, table, strict=False):
+            whole[rows[table[0] > table[2]]] = part[table[0] > table[2]]
 
 
 class ExactSegments(Segments):
@@ -141,7 +161,9 @@ class ExactSegments(Segments):
                 failing = np.where(margins[sides] > 0, arb.nan(), arb(-1))
                 table[:, ~inside] = failing * np.array([margins[sides], slopes[sides]])
         (values, slopes), (noise, drift) = rounded(table)
-        return Bounds(values, slopes, noise, drift, inside & ~np.isnan(values))
+        found = Bounds(values, slopes, noise, drift, inside & ~np.isnan(values))
+        self._part(found, self.points(rows, t), self.steps[rows])
+        return found
 
     def _gaps(self, rows: Indices, t: Floats) -> tuple[Mask, Any, Any]:
         with precision(self.bits):
