@@ -170,7 +170,7 @@ def _trim(curves: Curves, chords: Chords) -> Chords:
     kept = ~(missing[:, 0] & missing[:, 1])
     arcs, u, y = chords = chords.pick(kept)
     rows, side = np.nonzero(missing[kept])
-    tried = [(np.arange(len(rows)), u[rows, 1 - side], y[rows, 1 - side])]
+    tried: list[Any] = [(np.arange(len(rows)), u[rows, 1 - side], y[rows, 1 - side])]
 
     def has_point(which: Indices, at: Floats) -> Mask:
         tried.append((which, at, curves(arcs[rows[which]], at)))
