@@ -1,7 +1,7 @@
 """Diagrams with multiplicative weights.
 
-What exists is decided on the envelope: `corners` finds their sides of z = φ, `crossings`
-where edges pass through it, and `cut` which faces do. Curves are then followed in `flats`, where
+What exists is decided on the envelope: `corners` tells their sides of z = φ, `crossings` where
+edges pass through it, and `faces` which faces it cuts. Curves are then followed in `flats`, where
 costs tie, along the rays of `fans`. `arcs` joins the crossings, and `curves` draws them.
 """
 

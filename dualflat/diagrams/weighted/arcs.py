@@ -10,9 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from dualflat.diagrams.brackets import spread
-from dualflat.diagrams.weighted.corners import ON
-from dualflat.diagrams.weighted.cut import Cut, places
 from dualflat.diagrams.weighted.descent import descend
+from dualflat.diagrams.weighted.faces import Faces, places
 from dualflat.diagrams.weighted.fans import TILT, Shots, centred
 from dualflat.diagrams.weighted.flats import Flats
 from dualflat.diagrams.weighted.gaps import Section, dot
@@ -42,10 +41,10 @@ class Arcs:
         The points of `vertices` at both ends, or −1.
     """
 
-    def __init__(self, cut: Cut, vertices: Vertices) -> None:
-        self.cut, self.vertices, pairs = cut, vertices, cut.faces(2)
-        flats = Flats(cut.corners.surface, pairs)
-        self.fans, self.enclosed = centred(flats, *descend(flats)), cut.are_enclosed(pairs)
+    def __init__(self, faces: Faces, vertices: Vertices) -> None:
+        self._faces, self._cut, self.vertices, pairs = faces, faces.cut, vertices, faces.of_size(2)
+        flats = Flats(faces.cut.corners.surface, pairs)
+        self.fans, self.enclosed = centred(flats, *descend(flats)), faces.are_enclosed(pairs)
         walls, angles, starts, points = self._stops(pairs)
         order = np.lexsort((angles, walls))
         self.walls, self.angles, self.ends = self._paired(
@@ -90,7 +89,7 @@ class Arcs:
 
     def _stops(self, pairs: Indices) -> tuple[Indices, Floats, Mask, Indices]:
         """For each crossing on each bisector: that, its angle, if an arc starts, and its point."""
-        cut, flats = self.cut, self.fans.flats
+        cut, flats = self._cut, self.fans.flats
         right, left = cut.passages.cells.ravel(), np.roll(cut.passages.cells, -1, axis=1).ravel()
         walls = places(pairs, np.column_stack([np.minimum(left, right), np.maximum(left, right)]))
         crossings = cut.passages.crossings.repeat(3)
@@ -117,10 +116,8 @@ class Arcs:
 
     def _cancel(self, walls: Indices, crossings: Indices, points: Indices) -> Mask:
         """Which stops are at a corner where their face only touches the surface from above."""
-        cut, found = self.cut, np.zeros(len(walls), bool)
-        rows = np.flatnonzero(cut.crossings.grazing[crossings])
-        edges, ends = (part[crossings[rows]] for part in cut.crossings[:2])
-        if len(rows := rows[cut.corners.sides[cut.edges.ends[edges, ends]] == ON]):
+        found = np.zeros(len(walls), bool)
+        if len(rows := np.flatnonzero(self._cut.at_corner[crossings] >= 0)):
             keys = walls[rows] * len(self.vertices.genuine) + points[rows]
             _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
             found[rows] = counts[groups] == 2
@@ -128,10 +125,10 @@ class Arcs:
 
     @np.errstate(all="ignore")
     def _angles(self, walls: Indices, crossings: Indices) -> Floats:
-        charts, x = self.fans.flats.charts, self.cut.crossings.x.take(crossings, axis=0)
+        charts, x = self.fans.flats.charts, self._cut.crossings.x.take(crossings, axis=0)
         if charts.origins is not None:
-            params = charts.space.convert(self.cut.crossings.x, "eta", "params")
-            shifts = self.cut.crossings.origins.take(crossings, axis=0) - charts.shifts(walls)
+            params = charts.space.convert(self._cut.crossings.x, "eta", "params")
+            shifts = self._cut.crossings.origins.take(crossings, axis=0) - charts.shifts(walls)
             x = charts.space.convert(params.take(crossings, axis=0) + shifts, "params", "eta")
         offsets, axes = x - self.fans.centres[walls], self.fans.axes.take(walls, axis=0)
         if isinstance(charts.surface, Section):
@@ -180,6 +177,7 @@ class Arcs:
         asked = np.flatnonzero(shots.kinds() != LOOSE)
         asked = asked[np.lexsort((~shots.found[asked], rows[asked]))]
         rows, firsts = np.unique(rows[asked], return_index=True)
-        rivals = self.cut.rivals(self.cut.around(self.cut.faces(2)[walls[rows]]))
+        faces = self._faces
+        rivals = faces.rivals(faces.with_corners(faces.of_size(2)[walls[rows]]).corners)
         guesses[rows] = are_shown(self.fans.flats, walls[rows], shots.x[asked[firsts]], rivals)
         return guesses

@@ -72,7 +72,7 @@ class Corners:
         if self.pointed and envelope.lift.fine is not None:
             self._refine(gaps)
         self.sides, self.depths = self._sides(gaps), gaps.values
-        self._planes = tangent_planes(self.points, self.errors, gaps)
+        self._planes = _tangent_planes(self.points, gaps)
         self._planes[self.sides != BELOW] = np.nan
         self._packed = np.column_stack([self.points, ~self.rays, abs(self.points), self.errors])
 
@@ -103,9 +103,14 @@ class Corners:
         kept = (self.sides[ends[:, 0]] != OUT) | ~every(weights == weights[:, :1])
         return Edges(cells[kept], ends[kept])
 
-    def heights(self, planes: Floats, which: Indices) -> Floats:
-        """Lower bounds on how far below some `tangent_planes` the corners `which` lie."""
-        return dot(planes, self._packed.take(which, axis=0))
+    @np.errstate(all="ignore")
+    def are_aloof(self, faces: Any) -> Mask:
+        """Which faces, a CSR array of their corners, lie below the tangent over their middle."""
+        usable = ~np.isnan(self.depths)
+        middles = faces @ (self.points * usable[:, None]) / (faces @ (1.0 * usable))[:, None]
+        planes = _tangent_planes(middles, measure(self.surface, middles, np.zeros_like(middles)))
+        heights = self._heights(planes.repeat(np.diff(faces.indptr), axis=0), faces.indices)
+        return np.minimum.reduceat(heights, faces.indptr[:-1]) > 0
 
     def segments(self, starts: Any, errors: Floats | None, targets: Indices) -> Segments:
         """From points (k, d + 1) to corners. Without `errors`, those are balls, and it is exact."""
@@ -210,14 +215,18 @@ class Corners:
 
     def _are_below(self, first: Indices, second: Indices) -> Mask:
         """Which edges lie below the surface, as the tangent planes at their ends show."""
-        below = self.heights(self._planes.take(first, axis=0), second) > 0
+        below = self._heights(self._planes.take(first, axis=0), second) > 0
         rest = np.flatnonzero(~below & (self.sides[second] == BELOW))
         first, second = first[rest], second[rest]
         start, end = self._planes.take(first, axis=0), self._planes.take(second, axis=0)
-        ahead, behind = self.heights(start, second), self.heights(end, first)
-        own = [self.heights(*pair).clip(0) for pair in ((start, first), (end, second))]
+        ahead, behind = self._heights(start, second), self._heights(end, first)
+        own = [self._heights(*pair).clip(0) for pair in ((start, first), (end, second))]
         below[rest] = (behind > 0) & (own[1] > 0) | (own[0] * own[1] > ahead * behind)
         return below
+
+    def _heights(self, planes: Floats, which: Indices) -> Floats:
+        """Lower bounds on how far below some tangent planes the corners `which` lie."""
+        return dot(planes, self._packed.take(which, axis=0))
 
     def _half_lines(self, simplices: Indices) -> Edges:
         envelope = self.envelope
@@ -233,8 +242,8 @@ class Corners:
 
 
 @np.errstate(all="ignore")
-def tangent_planes(points: Floats, errors: Floats, gaps: Gaps) -> Floats:
-    """The surface's tangent planes over points, with their errors, for `Corners.heights`."""
+def _tangent_planes(points: Floats, gaps: Gaps) -> Floats:
+    """The surface's tangent planes over points, with their errors."""
     slopes = np.column_stack([gaps.theta, np.full(len(points), -1.0)])
     doubts = 8 * ROUNDING * np.abs(slopes)
     doubts[:, :-1] += gaps.theta_errors

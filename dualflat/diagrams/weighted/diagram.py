@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,16 +15,17 @@ from dualflat.diagrams.slices import Slice
 from dualflat.diagrams.surface import Surface, embedding
 from dualflat.diagrams.weighted.arcs import Arcs
 from dualflat.diagrams.weighted.cut import Cut
+from dualflat.diagrams.weighted.faces import Faces
 from dualflat.diagrams.weighted.gaps import Section
+from dualflat.diagrams.weighted.lifts import weighted_lift
+from dualflat.diagrams.weighted.line import pieces, sole_owner
 from dualflat.diagrams.weighted.vertices import Vertices
 from dualflat.polyhedral.hull import Lift, upper_bound
-from dualflat.polyhedral.hull.fine import Fine
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
 from dualflat.spaces.chart import COORDS
-from dualflat.spaces.numeric.arithmetic import to_balls
 
 if TYPE_CHECKING:
     from dualflat.diagrams.planar.chains import Edges
@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 class WeightedDiagram(Diagram):
     """A diagram whose sites have different multiplicative weights. Make it with `voronoi`.
 
-    A cell can be empty, in several pieces, or have holes. `locate` is exact. The structure comes
-    from an exact hull, but points of it that rounding cannot tell apart are one vertex.
+    A cell can be empty, in several pieces, or have holes. Every decision is that of the true
+    divergences and weights, so curves that touch are told from curves that miss by one rounding.
 
     Examples
     --------
@@ -51,7 +51,7 @@ class WeightedDiagram(Diagram):
     def neighbors(self) -> Indices:
         """(m, 2): the pairs i < j whose cells share a (d − 1)-face inside the domain, in order."""
         if self.sites.space.dim > 1:
-            return frozen(self._cut.faces(2).astype(np.intp))
+            return frozen(self._faces.of_size(2).astype(np.intp))
         cells = self._line[0]
         return frozen(np.unique(np.sort(np.column_stack([cells[:-1], cells[1:]]), axis=1), axis=0))
 
@@ -86,7 +86,7 @@ class WeightedDiagram(Diagram):
             return [tuple(sorted(pair)) for pair in itertools.pairwise(cells)]
         if dim == 0:
             return list(map(tuple, self._vertices.cells[self._placed[1]].tolil().rows))
-        members, corners = self._cut.around(self._cut.faces(size))
+        members, corners = self._faces.with_corners(self._faces.of_size(size))
         merged: dict[Any, set[int]] = {}
         # The simplices that a degenerate face was cut into share its corners.
         for cells, ids in zip(members.tolist(), corners.tolil().rows, strict=True):
@@ -95,9 +95,12 @@ class WeightedDiagram(Diagram):
 
     @cached_property
     def f_vector(self) -> tuple[int, ...]:
-        """The number of faces of each dimension on the manifold, from vertices to cells.
+        """The size of the diagram on the manifold, from its vertices to its cells.
 
-        In the plane every arc and closed curve is an edge. Otherwise the counts are of `faces`.
+        Each cell counts once, however many pieces it has. In the plane, every arc and closed curve
+        is an edge. In three or more dimensions, entry k between the first and the last is
+        ``len(faces(k))``: it counts **sets of cells** that meet in dimension k, not the connected
+        pieces in which they meet.
         """
         dim, cells = self.sites.space.dim, len(self._occupied)
         if dim == 1:
@@ -156,38 +159,22 @@ class WeightedDiagram(Diagram):
         return self.frame.queries(points, phi=True)
 
     def _site_lift(self) -> Lift:
-        """Rows (wθ, −w, wψ + a): affine functions of (x, z), to be read at z = φ(x)."""
-        weights = np.asarray(self.multiplicative)
-        shifts = np.zeros(len(weights)) if self.additive is None else self.additive
-        plain = self.frame.functions()
-        with np.errstate(over="ignore"):
-            values = _weighted(plain.values, weights, shifts)
-        if not (finite := np.isfinite(values).all(axis=1)).all():
-            row = int(finite.argmin())
-            raise InputError(
-                "multiplicative", f"{weights[row]} overflows: rescale the weights", row
-            )
-        errors = _weighted(plain.errors + ROUNDING * np.abs(plain.values), weights, 0)
-        errors[:, -2], errors[:, -1] = 0, errors[:, -1] + ROUNDING * np.abs(values[:, -1])
-        keys = np.column_stack([self.sites.values, weights, shifts])
-        balls = functools.partial(_weighted_balls, plain, weights, shifts)
-        fine = plain.fine and functools.partial(_weighted_fine, plain.fine, weights, shifts)
-        return Lift(values, errors, balls, keys, fine=fine)
+        shifts = np.zeros(len(self.sites)) if self.additive is None else self.additive
+        return weighted_lift(self.frame, np.asarray(self.multiplicative), shifts)
 
     @cached_property
-    def _cut(self) -> Cut:
-        return Cut(self.envelope, Surface(self))
+    def _faces(self) -> Faces:
+        return Faces(Cut(self.envelope, Surface(self)))
 
     @cached_property
     def _occupied(self) -> Indices:
         if len(self.neighbors):
             return np.unique(self.neighbors)
-        return self._line[0] if self.sites.space.dim == 1 else _sole_owner(self)
+        return self._line[0] if self.sites.space.dim == 1 else sole_owner(self)
 
     @cached_property
     def _vertices(self) -> Vertices:
-        shown = np.ones(len(self.sites), bool)
-        return Vertices(self._cut, shown if self.sites.space.dim == 1 else _shown(self._cut))
+        return _vertices(self._faces)
 
     @cached_property
     def _placed(self) -> tuple[Floats, Mask]:
@@ -195,27 +182,13 @@ class WeightedDiagram(Diagram):
 
     @cached_property
     def _arcs(self) -> Arcs:
-        return Arcs(self._cut, self._vertices)
+        return Arcs(self._faces, self._vertices)
 
     @cached_property
     def _line(self) -> tuple[Indices, Points]:
         """The cells of a line by increasing x, and the points between them."""
-        params, held = self._placed
-        breaks = Points(self.sites.space, params[held])
-        if not len(breaks):
-            return _sole_owner(self), breaks
-        x, first = np.unique(breaks.get(self.frame.straight)[:, 0], return_index=True)
-        space, straight = self.sites.space, self.frame.straight
-        steps = 2.0 ** np.arange(-1, -1100, -1)
-        outer = [
-            end + side * (abs(end) + x[-1] - x[0] or 1) * steps
-            for end, side in ((x[0], -1), (x[-1], 1))
-        ]
-        low, high = (trials[space.contains(trials[:, None], straight).argmax()] for trials in outer)
-        spots = np.r_[low, x[:-1] / 2 + x[1:] / 2, high]
-        cells = self.locate(Points(space, spots[:, None], straight))
-        changes = cells[1:] != cells[:-1]
-        return cells[np.r_[True, changes]], breaks[first[changes]]
+        params, held = Vertices(self._faces.cut, np.ones(len(self.sites), bool)).placed()
+        return pieces(self, Points(self.sites.space, params[held]))
 
 
 class WeightedSlice(Slice):
@@ -229,8 +202,8 @@ class WeightedSlice(Slice):
 
     @cached_property
     def _arcs(self) -> Arcs:
-        cut = Cut(self.envelope, Section(self))
-        return Arcs(cut, Vertices(cut, _shown(cut)))
+        faces = Faces(Cut(self.envelope, Section(self)))
+        return Arcs(faces, _vertices(faces))
 
     def _balls(self, rows: Indices, bits: int) -> Any:
         functions, plane = self.diagram.lift.balls(rows, bits), embedding(self, bits)[:-1]
@@ -241,31 +214,7 @@ class WeightedSlice(Slice):
             )
 
 
-def _shown(cut: Cut) -> Mask:
-    """Which cells have a neighbour."""
-    return np.bincount(cut.faces(2).ravel(), minlength=len(cut.envelope.lift)) > 0
-
-
-def _sole_owner(diagram: Diagram) -> Indices:
-    """The one cell of a diagram without walls. Another may still tie with it at single points."""
-    space = diagram.sites.space
-    theta = space.anchor.theta
-    nearby = theta + np.outer([0.011, -0.007, 0.003], np.abs(theta) + (theta == 0))
-    return np.bincount(diagram.locate(Points(space, nearby, "theta"))).argmax(axis=0, keepdims=True)
-
-
-def _weighted(rows: Any, weights: Any, shifts: Any) -> Any:
-    return np.column_stack(
-        [rows[:, :-1] * weights[:, None], -weights, rows[:, -1] * weights + shifts]
-    )
-
-
-def _weighted_balls(plain: Lift, weights: Floats, shifts: Floats, rows: Indices, bits: int) -> Any:
-    table = plain.balls(rows, bits)
-    with precision(bits):
-        return _weighted(table, to_balls(weights[rows]), to_balls(shifts[rows]))
-
-
-def _weighted_fine(plain: Any, weights: Floats, shifts: Floats, rows: Indices) -> list[Fine]:
-    (*slopes, height), w = plain(rows), Fine.of(weights[rows])
-    return [*(w * slope for slope in slopes), -w, w * height + Fine.of(shifts[rows])]
+def _vertices(faces: Faces) -> Vertices:
+    """Those among the cells that have a neighbour."""
+    count = len(faces.cut.envelope.lift)
+    return Vertices(faces.cut, np.bincount(faces.of_size(2).ravel(), minlength=count) > 0)

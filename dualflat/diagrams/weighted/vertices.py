@@ -8,7 +8,7 @@ import numpy as np
 
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted import placing
-from dualflat.diagrams.weighted.corners import ON, Edges
+from dualflat.diagrams.weighted.corners import Edges
 from dualflat.diagrams.weighted.cut import Cut
 from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.roots import BURIED, LOOSE
@@ -40,9 +40,9 @@ class Vertices:
         self._cut, crossings, passages = cut, cut.crossings, cut.passages
         keys = np.arange(len(crossings.edges))
         if len(rows := np.flatnonzero(crossings.grazing)):
-            edges, corners = crossings.edges[rows], cut.corners
-            targets = cut.edges.ends[edges, crossings.ends[rows]]
-            alike = np.where(corners.sides[targets] == ON, targets, -1 - edges)
+            alike = np.where(
+                cut.at_corner[rows] < 0, -1 - crossings.edges[rows], cut.at_corner[rows]
+            )
             _, firsts, groups = np.unique(alike, return_index=True, return_inverse=True)
             keys[rows] = rows[firsts][groups]
         examples = (keys == np.arange(len(keys))) & (crossings.kinds != LOOSE)
