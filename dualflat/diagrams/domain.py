@@ -1,4 +1,4 @@
-"""Half-spaces that hold the whole convex domain, found from its inequalities alone."""
+"""The convex domain: which points lie in it, and half-spaces that hold all of it."""
 
 from __future__ import annotations
 
@@ -15,11 +15,10 @@ from dualflat.runtime.rationals import precision
 from dualflat.spaces import Space
 from dualflat.spaces.numeric.arithmetic import to_balls
 
-_LADDER = np.r_[0, 16.0 ** np.arange(-16, -2), 4.0 ** np.arange(-4, -1), np.arange(1, 9) / 8][
-    :, None
-]
+# Shares of the way along a segment at which the edge is first sought.
+_LADDER = np.r_[0, 16.0 ** np.arange(-16, -2), 4.0 ** np.arange(-4, -1), np.arange(1, 9) / 8]
 
-_is_finite = np.frompyfunc(arb.is_finite, 1, 1)
+_is_finite: Any = np.frompyfunc(arb.is_finite, 1, 1)
 midpoints = np.frompyfunc(lambda ball: arb(ball).mid(), 1, 1)
 
 
@@ -29,8 +28,8 @@ def inequalities(frame: Frame) -> int:
 
 
 def is_implicit(frame: Frame) -> bool:
-    """Whether the domain is known only as the points at which Newton's method finds a θ."""
-    return inequalities(frame) == 1 and not _margins(frame.space)
+    """Whether the domain has no stated inequalities, in all or in one factor of a product."""
+    return inequalities(frame) > len(_margins(frame.space))
 
 
 def is_curved(frame: Frame) -> bool:
@@ -65,10 +64,8 @@ def sides(frame: Frame, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
     known = errors.T.copy().max(axis=0) <= 1e-3 * np.abs(x.T, order="C").max(axis=0)
     if is_implicit(frame):
         outside = beyond_edge(frame.space, frame.home, x, errors)
-        theta, doubts, _ = frame.space.trace(
-            x[~outside], "eta", ("theta",), error=errors[~outside]
-        )[0]
-        inside = ~outside
+        inside, trace = ~outside, frame.space.trace
+        theta, doubts, _ = trace(x[inside], "eta", ("theta",), error=errors[inside])[0]
         inside[inside] = doubts.max(axis=1) < 1e-3 * np.abs(theta).max(axis=1)
         return known & inside, known & outside
     margins, doubts, _ = frame.space.trace(x, "eta", ("domain",), error=errors)[0]
@@ -162,12 +159,12 @@ def _ball_tangents(frame: Frame, outside: Any, bits: int) -> Any:
 def _exits(contains: Any, outside: Any, inside: Any, *, sections: int, rounds: int) -> Any:
     """A point just outside the domain on each segment, whose first end may be very far away."""
     spans, rows = outside - inside, np.arange(len(outside))
-    trials, shares = _LADDER.repeat(len(rows), axis=1), np.arange(sections + 1)[:, None] / sections
+    trials = _LADDER[:, None].repeat(len(rows), axis=1)
     for _ in range(rounds + 1):
         held = np.zeros(trials[1:].shape, bool)
         points = np.multiply(spans.T[:, None], trials[1:-1], order="C") + inside[:, None, None]
         held[:-1] = contains(points.transpose(1, 2, 0))
         last = np.argmin(held, axis=0)
         low, high = trials[last, rows], trials[last + 1, rows]
-        trials = low + (high - low) * shares
+        trials = low + (high - low) * (np.arange(sections + 1)[:, None] / sections)
     return inside + high[:, None] * spans

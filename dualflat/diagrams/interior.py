@@ -42,9 +42,8 @@ class Interior:
     def vertices(self) -> Mask:
         """(corners,): which corners are points inside the domain."""
         inside = np.ones(len(self.envelope.examples), bool)
-        inside[
-            self.envelope.corner_of[self._rays if self.everywhere else self._outer.simplices]
-        ] = False
+        outer = self._rays if self.everywhere else self._outer.simplices
+        inside[self.envelope.corner_of[outer]] = False
         return inside
 
     def points(self, corners: Indices) -> Points:
@@ -90,9 +89,8 @@ class Interior:
 
     @property
     def _rays(self) -> Indices:
-        return np.flatnonzero(self.envelope.simplices.ravel() == INFINITE) // (
-            self.envelope.rank + 1
-        )
+        simplices = self.envelope.simplices
+        return np.flatnonzero(simplices.ravel() == INFINITE) // simplices.shape[1]
 
     @cached_property
     def _outer(self) -> _Outer:
@@ -104,7 +102,8 @@ class Interior:
         envelope = self.envelope
         if envelope.is_sketched or len(envelope.simplices) < 4096:
             return self._outside(np.arange(len(envelope.simplices)))
-        seen, waves, front = np.zeros(len(envelope.simplices), bool), [], self._rays
+        seen, front = np.zeros(len(envelope.simplices), bool), self._rays
+        waves: list[_Outer] = []
         while len(front):
             rings = [front[~seen[front]]]
             for _ in range(_RINGS):
@@ -162,10 +161,7 @@ class Interior:
         `corners` lists so many places in `_outer` for one face after another.
         """
         meets, starts = np.zeros(len(counts), bool), counts.cumsum() - counts
-        if not len(counts) or not len(
-            rest := np.flatnonzero(~self._beyond_a_side(corners, starts))
-        ):
-            return meets
+        rest = np.flatnonzero(~self._beyond_a_side(corners, starts))
         rest, done = rest[np.argsort(-counts[rest])], 0
         while done < len(rest):
             # Faces of about one size go together, padded by repeats of their last corners.
@@ -177,10 +173,10 @@ class Interior:
 
     def _beyond_a_side(self, corners: Indices, starts: Indices) -> Mask:
         """The faces that lie wholly beyond a flat side of the domain."""
-        sides = domain.flat_sides(self.frame.space)
-        if self.envelope.rank < self.envelope.dim or not len(sides):
+        sides = domain.flat_sides(self.frame.space)[:62]  # One bit each.
+        if self.envelope.rank < self.envelope.dim or not len(sides) or not len(starts):
             return np.zeros(len(starts), bool)
-        removed = domain.removed(*self._outer[1:], sides[:62]) @ (1 << np.arange(len(sides[:62])))
+        removed = domain.removed(*self._outer[1:], sides) @ (1 << np.arange(len(sides)))
         return np.bitwise_and.reduceat(removed.take(corners), starts) > 0
 
     def _decide(self, corners: Indices) -> Mask:
@@ -191,12 +187,10 @@ class Interior:
             x, errors = map(_with_lines, (x, errors), rounded(envelope.lines))
         meets, misses = meeting.by_floats(frame, x, errors)
         if len(unsure := np.flatnonzero(~meets & ~misses)):
-            (used, places), bits = (
-                np.unique(corners[unsure], return_inverse=True),
-                envelope.lift.bits,
-            )
+            used, places = np.unique(corners[unsure], return_inverse=True)
             balls = envelope.corner_balls(envelope.corner_of[outer.simplices[used]])[places]
-            meets[unsure] = meeting.by_balls(frame, _with_lines(balls, envelope.lines), bits)
+            balls = _with_lines(balls, envelope.lines)
+            meets[unsure] = meeting.by_balls(frame, balls, envelope.lift.bits)
         return meets
 
 

@@ -16,6 +16,7 @@ from dualflat.diagrams import domain
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.game import best_strategies
 from dualflat.polyhedral.hull.lift import Floats, Mask
+from dualflat.runtime.progress import progress
 from dualflat.runtime.rationals import precision
 from dualflat.spaces.numeric.arithmetic import to_balls
 
@@ -64,9 +65,10 @@ def by_balls(frame: Frame, corners: Any, bits: int) -> Mask:
     cuts, curved = to_balls(_first_cuts(frame, len(faces))), domain.is_curved(frame)
     # In the plane a tangent about halves what is left of an edge, and quarters its depth.
     turns = _MOST_FLOAT_CUTS if domain.is_implicit(frame) else bits // 2
+    turns *= max(1, len(home) - 1)
     with precision(3 * bits):
         weights, tolerance = corners[..., -1], arb(2) ** (-2 * bits)
-        for turn in range(turns * max(1, len(home) - 1) if curved else 2):
+        for turn in progress("Meeting the domain", iterable=iter(range(turns if curved else 2))):
             mixed = _mix(weights, corners[faces])
             x = mixed[:, :-1] / mixed[:, -1:]
             meets[faces] = held = domain.holds(frame, x, bits)

@@ -29,7 +29,7 @@ def flat_ridges(table: Table, mesh: Mesh, tied: Mask) -> Mask | None:
     asked &= near[:, None]
     bent = asked.view(np.int8)
     bent += 1  # MISSING or convex.
-    Solver(table, _bend, 2 * table.width * np.count_nonzero(near)).complete(bent, *mesh)
+    Solver(table, _bend, 2 * table.width * int(near.sum())).complete(bent, *mesh)
     return bent == 0
 
 

@@ -95,7 +95,7 @@ class _PlanarGrowth:
             self.whole.last[0] = work.links[INFINITE]
         for first in range(0, stop, 2 * SHARE):
             self.solver.quickly(work, self.whole, first, min(first + 2 * SHARE, stop), False)
-        return np.count_nonzero(work.pending[:stop])
+        return int(np.count_nonzero(work.pending[:stop]))
 
     def finish(self, stop: int) -> None:
         """Insert all that is pending before `stop`, in order, whatever that takes."""

@@ -39,13 +39,14 @@ def simplex_pairs(simplices: Indices, flat: Mask | None, without: Indices, count
     for part in parallel_map(block_keys, blocks(len(simplices), _BLOCK // 2)):
         keys[filled : filled + len(part)] = part
         filled += len(part)
-    return _unpacked(keys, filled, _keys(*without.T, shift), shift)
+    return _unpacked(keys, filled, _keys(without[:, 0], without[:, 1], shift), shift)
 
 
 def sorted_pairs(pairs: Indices, without: Indices, count: int) -> Indices:
     """The same for pairs that are already listed."""
     shift = count.bit_length()
-    return _unpacked(_keys(*pairs.T, shift), len(pairs), _keys(*without.T, shift), shift)
+    keys, dropped = (_keys(part[:, 0], part[:, 1], shift) for part in (pairs, without))
+    return _unpacked(keys, len(keys), dropped, shift)
 
 
 def _key_type(shift: int) -> Any:

@@ -63,7 +63,8 @@ class Solver:
         parts = blocks(len(answers), 1 << 14)
         while self._chosen is not None:
             parallel_for(lambda x: self.quickly(answers, x.start, x.stop, *arguments), parts)
-            if not (left := np.count_nonzero(answers == MISSING)) or not self.improve(_COLD * left):
+            left = int(np.count_nonzero(answers == MISSING))
+            if not left or not self.improve(_COLD * left):
                 break
         per_row = answers.size // len(answers)
         for start in np.unique(np.flatnonzero(answers == MISSING) // (16 * per_row) * 16).tolist():
