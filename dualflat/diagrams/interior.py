@@ -17,7 +17,7 @@ from dualflat.spaces import Points
 
 _MOST_WAVES = 12
 _RINGS = 3  # Of simplices in each wave: testing a few more costs less than another call.
-_BATCH = 1 << 14  # Corners of faces that are tested together.
+_BATCH = 1 << 16  # Corners of faces that are tested together.
 
 
 class _Outer(NamedTuple):
@@ -130,7 +130,9 @@ class Interior:
             balls = envelope.corner_balls(envelope.corner_of[simplices[unsure]])[:, :-1]
             inside[unsure] = domain.holds(self.frame, balls, envelope.lift.bits)
         outer = np.flatnonzero(~(inside & finite))
-        return _Outer(simplices[outer], *(part.T.take(outer, axis=1).T for part in (x, errors)))
+        return _Outer(
+            simplices[outer], *(np.ascontiguousarray(part[outer]) for part in (x, errors))
+        )
 
     def _outer_walls(self) -> tuple[Indices, Indices, Indices]:
         """The pairs of rows whose wall has no vertex inside, and its corners as `_meet` wants."""
@@ -182,12 +184,14 @@ class Interior:
     def _decide(self, corners: Indices) -> Mask:
         """`_meet` for a table of places in `_outer`: by floats if they can tell, else by balls."""
         envelope, frame, outer = self.envelope, self.frame, self._outer
-        x, errors = outer.corners[corners], outer.errors[corners]
+        x, errors = outer.corners.take(corners, axis=0), outer.errors.take(corners, axis=0)
         if envelope.rank < envelope.dim:
             x, errors = map(_with_lines, (x, errors), rounded(envelope.lines))
         meets, misses = meeting.by_floats(frame, x, errors)
         if len(unsure := np.flatnonzero(~meets & ~misses)):
-            used, places = np.unique(corners[unsure], return_inverse=True)
+            corners = corners[unsure]  # Padding is dear in balls.
+            corners = corners[:, : (corners != corners[:, -1:]).sum(axis=1).max() + 1]
+            used, places = np.unique(corners, return_inverse=True)
             balls = envelope.corner_balls(envelope.corner_of[outer.simplices[used]])[places]
             balls = _with_lines(balls, envelope.lines)
             meets[unsure] = meeting.by_balls(frame, balls, envelope.lift.bits)

@@ -31,15 +31,18 @@ def by_floats(frame: Frame, corners: Floats, errors: Floats) -> tuple[Mask, Mask
     # With a corner's errors beside it, one product bounds a cut's value from above.
     balls = np.concatenate([corners, errors + 1e-13 * np.abs(corners)], axis=2)
 
+    def remaining() -> Floats:
+        return balls if len(faces) == len(balls) else balls.take(faces, axis=0)
+
     def outlast(cut: Floats, size: Floats) -> Mask:
-        values = balls[faces] @ np.concatenate([cut, size], axis=1)[..., None]
+        values = remaining() @ np.concatenate([cut, size], axis=1)[..., None]
         misses[faces] = (values[..., 0] < 0).all(axis=1)
         return ~misses[faces]
 
     steps = corners[..., :-1] - frame.home
     weights = corners[..., -1] / (np.einsum("mkj,mkj->mk", steps, steps) + 1e-200)
     for turn in range(32 * dim if curved else 2):
-        mixed = _mix(weights, balls[faces])
+        mixed = _mix(weights, remaining())
         mixed /= mixed[:, dim, None]
         meets[faces], going = domain.sides(frame, mixed[:, :dim], mixed[:, dim + 1 : -1])
         if turn:  # A point that is not clear of the cuts shows that floats have given out.
