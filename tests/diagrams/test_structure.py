@@ -235,6 +235,11 @@ def test_a_diagram_pickles_with_what_it_has_built(options):
     assert np.array_equal(copy.vertices.params, diagram.vertices.params)
 
 
+def test_a_diagram_of_strips_pickles():
+    diagram = dualflat.voronoi(NORMAL(mu=[0, 1, 3, 7], sigma=1), additive=[0, 1, 0, 2])
+    assert diagram.f_vector == pickle.loads(pickle.dumps(diagram)).f_vector
+
+
 @pytest.mark.parametrize(
     ("name", "spoil", "message"),
     [

@@ -35,6 +35,10 @@ class Envelope:
         self.lift = lift
         self.dim = lift.values.shape[1] - 1
 
+    def __getstate__(self) -> dict[str, Any]:
+        balls = ("lineality", "lines")  # They do not pickle.
+        return {name: part for name, part in vars(self).items() if name not in balls}
+
     @property
     def rank(self) -> int:
         """The dimension of the affine span of the slopes."""

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Indices
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Indices, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, Sketch, Triangulation, bends
 from dualflat.polyhedral.hull.planes import (
     MOST_EXPANDED,
@@ -47,11 +47,8 @@ def proved(table: Table, proposal: Mesh) -> Triangulation | None:
         unsure = (bent.min(axis=0) == 0).nonzero()[0]
         if (settled := bends(table, mesh, unsure)).min() < 0:
             return None
-        flat = np.zeros(mesh.simplices.shape, bool)
         which, slots = np.nonzero(settled == 0)
-        near = unsure[which]
-        far = mesh.adjacent[near, slots]
-        flat[near, slots] = flat[far, (mesh.adjacent[far] == near[:, None]).argmax(axis=1)] = True
+        flat = _on_both_sides(mesh, unsure[which], slots)
     volumes = np.abs(sketch.normals[-1])
     volumes[vertical] = -1
     sketch.normals[:] *= signs
@@ -114,11 +111,18 @@ def _oriented(simplices: Indices, adjacent: Indices, signs: Indices) -> Mesh:
     return mesh
 
 
+def _on_both_sides(mesh: Mesh, near: Indices, slots: Indices) -> Mask:
+    far, marked = mesh.adjacent[near, slots], np.zeros(mesh.adjacent.shape, bool)
+    marked[near, slots] = marked[far, (mesh.adjacent[far] == near[:, None]).argmax(axis=1)] = True
+    return marked
+
+
 @np.errstate(all="ignore")
 def _covered_once(table: Table, simplices: Indices, chosen: int) -> bool:
     """Whether floats prove that no other finite simplex holds the centroid of the chosen one."""
     width, corners = table.width, simplices[:, chosen]
-    slopes, errors = table.values[:, :-1], table.errors[:, :-1]
+    units = np.ldexp(1.0, -np.frexp(np.ptp(table.values[corners, :-1], axis=0))[1])
+    slopes, errors = table.values[:, :-1] * units, table.errors[:, :-1] * units
     doubt = (errors[corners] + width * ROUNDING * np.abs(slopes[corners])).max(axis=0)
     slopes = np.concatenate([slopes, slopes[corners].sum(axis=0, keepdims=True) / width])
     errors = np.concatenate([errors, doubt[None]])

@@ -47,9 +47,8 @@ class Solver:
         """Run the kernel in its quickest form."""
         if self._chosen is None:
             return self.surely(*arguments)
-        oracle = self._table.oracle(
-            self._table.digits.digits() if self._version == "digits" else None
-        )
+        table = self._table
+        oracle = table.oracle(table.digits.digits() if self._version == "digits" else None)
         if self._version == "hasty":
             oracle = oracle._replace(matrix=None)
         return self._chosen(oracle, *arguments)
