@@ -46,6 +46,8 @@ class Charts:
         The costs of the cells, and bounds on their errors.
     sizes : (k,) array
         About how much those costs differ.
+    precise : (k,) array of bool
+        Where the potentials cancel, so that D comes from the stable divergence.
     """
 
     @np.errstate(all="ignore")
@@ -71,8 +73,8 @@ class Charts:
         a = 0 * w if diagram.additive is None else diagram.additive[cells]
         a = a - a[home][:, None]
         sizes = np.minimum.reduce([*np.where(away, np.abs(w * gaps + a), np.inf).T])
-        self._precise = np.maximum.reduce([*doubts.T]) * w[:, 0] > VAGUE * sizes
-        if (rows := np.flatnonzero(self._precise)).size:
+        self.precise = np.maximum.reduce([*doubts.T]) * w[:, 0] > VAGUE * sizes
+        if (rows := np.flatnonzero(self.precise)).size:
             table = divergence(sites[rows], self._points(self.bases[rows])[:, None])
             own = table[np.arange(len(rows)), homes[rows], None]
             gaps[rows], doubts[rows] = table - own, TOLERANCE * (table + own)
@@ -108,12 +110,18 @@ class Charts:
         doubts = None
         if errors:
             doubts = self._psi_error[which] + phi.error + dot(self._theta_error[which], np.abs(x))
-        if self._precise.any() and (rows := self._precise[which] & np.isfinite(values)).any():
+        if self.precise.any() and (rows := self.precise[which] & np.isfinite(values)).any():
             values[rows] = divergence(self._site[which[rows]], self._points(x[rows]))
             if doubts is not None:
                 doubts[rows] = TOLERANCE * values[rows]
         offsets = x - self.bases.take(which, axis=0)
         return Terms(offsets, values, depths, theta.value - slopes, doubts)
+
+    def affine_parts(self, rows: Floats, x: Floats) -> tuple[Floats, Floats]:
+        """Of one row a chart, less its multiple of φ: the gradient, and the value at x (k, d)."""
+        bends, linear = rows[:, -2], dot(rows[:, :-2], x - self.bases) + rows[:, -1]
+        slopes = rows[:, :-2] - bends[:, None] * self._theta
+        return slopes, linear + bends * (self._psi - dot(self._theta, x))
 
     def last_sites(self, which: Indices) -> Floats:
         """(k, d): the x of the last cell's site in the charts `which`."""

@@ -8,7 +8,7 @@ import numpy as np
 from flint import arb_mat
 
 from dualflat.diagrams.surface import Surface
-from dualflat.diagrams.weighted.gaps import Gaps, Section, dot, every, exact_gaps, measure
+from dualflat.diagrams.weighted.gaps import Gaps, Section, every, exact_gaps, measure
 from dualflat.diagrams.weighted.newton import SHARP, fine_corners
 from dualflat.diagrams.weighted.segments import ExactSegments, Segments
 from dualflat.polyhedral.hull import INFINITE, Envelope
@@ -73,8 +73,9 @@ class Corners:
             self._refine(gaps)
         self.sides, self.depths = self._sides(gaps), gaps.values
         self._planes = _tangent_planes(self.points, gaps)
-        self._planes[self.sides != BELOW] = np.nan
-        self._packed = np.column_stack([self.points, ~self.rays, abs(self.points), self.errors])
+        self._planes[-2:, self.sides != BELOW] = np.nan
+        self._columns = np.array([self.points.T, self.errors.T])
+        self._columns[1] += 8 * ROUNDING * np.abs(self._columns[0])
 
     def edges(self) -> Edges:
         """The edges that may have points on both sides of the surface."""
@@ -109,7 +110,9 @@ class Corners:
         usable = ~np.isnan(self.depths)
         middles = faces @ (self.points * usable[:, None]) / (faces @ (1.0 * usable))[:, None]
         planes = _tangent_planes(middles, measure(self.surface, middles, np.zeros_like(middles)))
-        heights = self._heights(planes.repeat(np.diff(faces.indptr), axis=0), faces.indices)
+        heights = self._heights(
+            planes, np.arange(len(middles)).repeat(np.diff(faces.indptr)), faces.indices
+        )
         return np.minimum.reduceat(heights, faces.indptr[:-1]) > 0
 
     def segments(self, starts: Any, errors: Floats | None, targets: Indices) -> Segments:
@@ -215,18 +218,28 @@ class Corners:
 
     def _are_below(self, first: Indices, second: Indices) -> Mask:
         """Which edges lie below the surface, as the tangent planes at their ends show."""
-        below = self._heights(self._planes.take(first, axis=0), second) > 0
-        rest = np.flatnonzero(~below & (self.sides[second] == BELOW))
-        first, second = first[rest], second[rest]
-        start, end = self._planes.take(first, axis=0), self._planes.take(second, axis=0)
-        ahead, behind = self._heights(start, second), self._heights(end, first)
-        own = [self._heights(*pair).clip(0) for pair in ((start, first), (end, second))]
-        below[rest] = (behind > 0) & (own[1] > 0) | (own[0] * own[1] > ahead * behind)
+        low, below = self.sides == BELOW, np.zeros(len(first), bool)
+        rows = np.flatnonzero((low[first] | low[second]) & (self.sides[first] != ABOVE))
+        first, second = first[rows], second[rows]
+        ahead = self._heights(self._planes, first, second)
+        below[rows] = ahead > 0
+        rest = np.flatnonzero(~(ahead > 0) & low[second])
+        first, second, ahead = first[rest], second[rest], ahead[rest]
+        behind, own = self._heights(self._planes, second, first), self._planes[-1]
+        below[rows[rest]] = (behind > 0) | (own[first] * own[second] > ahead * behind)
         return below
 
-    def _heights(self, planes: Floats, which: Indices) -> Floats:
-        """Lower bounds on how far below some tangent planes the corners `which` lie."""
-        return dot(planes, self._packed.take(which, axis=0))
+    @np.errstate(all="ignore")
+    def _heights(self, planes: Floats, which: Indices, corners: Indices) -> Floats:
+        """Lower bounds on how far below the tangent planes `which` some corners lie."""
+        count, total = self.points.shape[1] - 1, planes[-2][which] * ~self.rays[corners]
+        total -= (self._columns[0, -1] + self._columns[1, -1])[corners]
+        for slopes, doubts, (x, errors) in zip(
+            planes[:count], planes[count:], self._columns.swapaxes(0, 1), strict=False
+        ):
+            slopes, x = slopes[which], x[corners]
+            total += slopes * x - doubts[which] * np.abs(x) - np.abs(slopes) * errors[corners]
+        return total
 
     def _half_lines(self, simplices: Indices) -> Edges:
         envelope = self.envelope
@@ -243,12 +256,14 @@ class Corners:
 
 @np.errstate(all="ignore")
 def _tangent_planes(points: Floats, gaps: Gaps) -> Floats:
-    """The surface's tangent planes over points, with their errors."""
-    slopes = np.column_stack([gaps.theta, np.full(len(points), -1.0)])
-    doubts = 8 * ROUNDING * np.abs(slopes)
-    doubts[:, :-1] += gaps.theta_errors
-    level = gaps.values - gaps.noise - dot(slopes, points) - dot(doubts, np.abs(points))
-    return np.column_stack([slopes, level, -doubts, -np.abs(slopes) - doubts])
+    """The surface's tangent planes over points, one a column.
+
+    The rows are θ, its errors, and lower bounds on the plane's level and on the gap.
+    """
+    theta, x, least = gaps.theta.T.copy(), points.T[:-1].copy(), gaps.values - gaps.noise
+    doubts = gaps.theta_errors.T + 8 * ROUNDING * np.abs(theta)
+    levels = least + points[:, -1] - (theta * x + doubts * np.abs(x)).sum(axis=0)
+    return np.vstack([theta, doubts, levels - 4 * ROUNDING * np.abs(points[:, -1]), least])
 
 
 def _lifted(plane: Any) -> Any:

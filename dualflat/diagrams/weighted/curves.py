@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from dualflat.diagrams.brackets import spread
@@ -9,7 +11,8 @@ from dualflat.diagrams.planar.chains import Edges
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import SliceSurface
-from dualflat.diagrams.weighted.arcs import Arcs
+from dualflat.diagrams.weighted.arcs import TURN, Arcs
+from dualflat.diagrams.weighted.fans import Shots
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.threads import blocks, parallel_map
 
@@ -17,66 +20,37 @@ _WIDEST = 0.6  # Radians between the first points of an arc.
 _BLOCK = 1 << 14
 
 
-def edges(arcs: Arcs, lens: Lens, window: Window) -> Edges:
-    """The arcs, with each closed one in two parts, which meet at points of their own."""
-    y = arcs.vertices.picture(lens, window)
-    walls, angles, ends = arcs.walls, arcs.angles.copy(), arcs.ends.copy()
-    loops = np.flatnonzero((ends[:, 0] == ends[:, 1]) & (angles[:, 1] - angles[:, 0] > 6))
-    if len(loops):
-        low, high = angles[loops].T
-        middles, starts = len(y) + np.arange(2 * len(loops)).reshape(2, -1)
+class Stretches:
+    """The arcs, with each closed one in two parts, and first angles along them, for any lens."""
+
+    def __init__(self, arcs: Arcs) -> None:
+        self.arcs, spans, ends = arcs, arcs.angles.copy(), arcs.ends.copy()
+        loops = np.flatnonzero((ends[:, 0] == ends[:, 1]) & (np.diff(spans)[:, 0] > TURN - 1e-9))
+        low, high = spans[loops].T
+        middles, starts = len(arcs.vertices.genuine) + np.arange(2 * len(loops)).reshape(2, -1)
         starts = np.where(ends[loops, 0] < 0, starts, ends[loops, 0])
-        spots = _points(
-            arcs, lens, window, np.tile(walls[loops], 2), np.append(low + 3, low), 2.0**-26
+        self._joints = arcs.shoot(np.tile(arcs.walls[loops], 2), np.append(low + 3, low), 2.0**-26)
+        spans[loops, 1], ends[loops] = low + 3, np.column_stack([starts, middles])
+        self.walls = np.append(arcs.walls, arcs.walls[loops])
+        self.spans = np.vstack([spans, np.column_stack([low + 3, high])])
+        self._ends = np.vstack([ends, np.column_stack([middles, starts])])
+        self.nodes = self._nodes()
+
+    def edges(self, lens: Lens, window: Window) -> Edges:
+        """The stretches as a lens shows them."""
+        y, flats = self.arcs.vertices.picture(lens, window), self.arcs.fans.flats
+        y = np.vstack([y, _picture(self._joints, lens, window)])
+        ends = np.where(np.append(np.isnan(y[:, 0]), True)[self._ends], -1, self._ends)
+        straight = (flats.rows[self.walls, -2] == 0) & lens.straight
+        straight &= np.diff(self.spans)[:, 0] < np.pi  # A wider one goes through infinity.
+        return Edges(
+            flats.cells[self.walls], ends, y, straight, partial(_Curves, self, lens, window)
         )
-        angles[loops, 1], ends[loops] = low + 3, np.column_stack([starts, middles])
-        y, walls = np.vstack([y, spots]), np.append(walls, walls[loops])
-        angles = np.vstack([angles, np.column_stack([low + 3, high])])
-        ends = np.vstack([ends, np.column_stack([middles, starts])])
-    ends[np.append(np.isnan(y[:, 0]), True)[ends]] = -1
-    flats = arcs.fans.flats
-    straight = (flats.rows[walls, -2] == 0) & lens.straight
-    straight &= angles[:, 1] - angles[:, 0] < np.pi  # A wider one goes through infinity.
 
-    def curves(chosen: Indices) -> _Curves:
-        return _Curves(arcs, walls[chosen], angles[chosen], lens, window)
-
-    return Edges(flats.cells[walls], ends, y, straight, curves)
-
-
-class _Curves:
-    """Some stretches of bisectors in the coordinates of a lens."""
-
-    @np.errstate(all="ignore")
-    def __init__(
-        self, arcs: Arcs, walls: Indices, spans: Floats, lens: Lens, window: Window
-    ) -> None:
-        self._arcs, self._walls, self._spans, self._lens = arcs, walls, spans, lens
-        self._window = window
-        flats, exposed = arcs.fans.flats, ~arcs.enclosed[walls]
-        steps = np.abs(np.diff(lens.sites[flats.cells[walls]], axis=1)[:, 0]) / window.size
-        steps = np.maximum(*steps.T)
-        # Between sites that are far apart or very close, a long way along is a tiny angle.
-        apart = (flats.sizes / flats.charts.rows[:, 1, -2])[walls[exposed]].max(initial=64)
-        stretch = np.fmax.reduce(1 / steps[exposed], initial=apart) / 64
-        spare = 2 if lens.straight else 8  # Other coordinates can magnify the last stretch.
-        self.bits = int(np.clip(spare + np.log2(stretch / window.tolerance), 8 + spare, 50))
-        widest = np.fmax.reduce(steps, initial=1)
-        self._accuracy = float(np.clip(np.sqrt(window.tolerance / widest) / 16, 2.0**-26, 2.0**-10))
-
-    def __call__(self, rows: Indices, angles: Floats) -> Floats:
-        def task(block: slice) -> Floats:
-            walls = self._walls[rows[block]]
-            return _points(
-                self._arcs, self._lens, self._window, walls, angles[block], self._accuracy
-            )
-
-        return np.concatenate([*parallel_map(task, blocks(len(rows), _BLOCK) or [slice(0)])])
-
-    def nodes(self) -> tuple[Indices, Floats]:
-        low, high = self._spans.T
-        exposed = np.flatnonzero(~self._arcs.enclosed[self._walls])
-        surveyed, angles = self._arcs.survey(self._walls[exposed], self._spans[exposed])
+    def _nodes(self) -> tuple[Indices, Floats]:
+        low, high = self.spans.T
+        exposed = np.flatnonzero(~self.arcs.enclosed[self.walls])
+        surveyed, angles = self.arcs.survey(self.walls[exposed], self.spans[exposed])
         counts = np.ceil((high - low) / _WIDEST).astype(int).clip(1)
         counts[exposed] = 1
         rows, place = spread(counts + 1)
@@ -88,21 +62,53 @@ class _Curves:
         return np.insert(rows, seconds, exposed[surveyed]), np.insert(even, seconds, angles)
 
 
-def _points(
-    arcs: Arcs, lens: Lens, window: Window, walls: Indices, angles: Floats, accuracy: float
-) -> Floats:
-    """The y of bisectors at some angles, or NaN."""
-    shots, origins = arcs.shoot(walls, angles, accuracy), arcs.fans.flats.charts.origins
-    x, centres = shots.x, shots.rays.starts
+class _Curves:
+    """The `chosen` stretches, in order, in the coordinates of a lens."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, stretches: Stretches, lens: Lens, window: Window, chosen: Indices) -> None:
+        self._stretches, self._chosen, self._view = stretches, chosen, (lens, window)
+        self._walls = walls = stretches.walls[chosen]
+        flats, exposed = stretches.arcs.fans.flats, ~stretches.arcs.enclosed[walls]
+        first, second = (lens.sites.take(side, axis=0) for side in flats.cells[walls].T)
+        steps = np.maximum(*(np.abs(first - second) / window.size).T)
+        # Between sites that are far apart or very close, a long way along is a tiny angle.
+        apart = (flats.sizes / flats.charts.rows[:, 1, -2])[walls[exposed]].max(initial=64)
+        stretch = np.fmax.reduce(1 / steps[exposed], initial=apart) / 64
+        # Coordinates that are not straight can magnify the last stretch to any length.
+        fineness = window.tolerance / 4 if lens.straight else window.tolerance**2
+        self.bits = int(np.clip(np.log2(max(stretch, 1) / fineness), 10, 50))
+        widest = np.fmax.reduce(steps, initial=1)
+        self._accuracy = float(np.clip(np.sqrt(window.tolerance / widest) / 16, 2.0**-26, 2.0**-10))
+
+    def __call__(self, rows: Indices, angles: Floats) -> Floats:
+        def task(block: slice) -> Floats:
+            walls = self._walls[rows[block]]
+            shots = self._stretches.arcs.shoot(walls, angles[block], self._accuracy)
+            return _picture(shots, *self._view)
+
+        return np.concatenate([*parallel_map(task, blocks(len(rows), _BLOCK) or [slice(0)])])
+
+    def nodes(self) -> tuple[Indices, Floats]:
+        names, (rows, angles) = np.full(len(self._stretches.walls), -1), self._stretches.nodes
+        names[self._chosen] = np.arange(len(self._chosen))
+        kept = names[rows] >= 0
+        return names[rows[kept]], angles[kept]
+
+
+def _picture(shots: Shots, lens: Lens, window: Window) -> Floats:
+    """The y of points of bisectors, or NaN."""
+    x, centres, walls, fans = shots.x, shots.rays.starts, shots.rays.which, shots.rays.fans
     if isinstance(lens.surface, SliceSurface):
         x, centres = lens.surface.project(x), lens.surface.project(centres)
+    origins = fans.flats.charts.origins
     origins = None if origins is None else origins.take(walls, axis=0)
     y = lens.picture(x, ROUNDING * (np.abs(x) + np.abs(centres)), origins)
     y[~shots.found] = np.nan
     # A ray without a root ends on the rest of the convex set's boundary. Where that lies along a
     # shore it carries the curve on, which saves a search for the curve's end.
     if window.shores and len(rest := np.flatnonzero(np.isnan(y[:, 0]))):
-        x = x[rest] + (centres[rest] - x[rest]) * 64 * arcs.fans.blurs[walls[rest], None]
+        x = x[rest] + (centres[rest] - x[rest]) * 64 * fans.blurs[walls[rest], None]
         ends = lens.picture(x, 0 * x, None if origins is None else origins[rest])
         y[rest] = np.where(window.stranded(ends)[:, None], ends, np.nan)
     return y

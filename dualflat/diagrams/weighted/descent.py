@@ -56,7 +56,7 @@ def _into_domain(flats: Flats, which: Indices) -> Floats:
     for _ in range(_DESCENTS):
         if not len(rows):
             break
-        metric, feet = charts.metric(x), flats.feet[which[rows]]
+        metric, feet = flats.metric(which[rows], x), flats.feet[which[rows]]
         axes = orthonormal(flats.axes[which[rows]], metric)
         shares = dot(axes, dot(metric, (x - feet)[:, None])[:, None])
         steps = feet + np.einsum("kq,kqd->kd", shares, axes) - x
@@ -102,7 +102,7 @@ def _along(flats: Flats, which: Indices, start: Floats, step: Floats) -> Any:
 def _downhill(flats: Flats, which: Indices, x: Floats) -> tuple[Floats, Floats]:
     """Newton's direction within each flat, and what a full step should take off g."""
     axes, (g, slopes) = flats.axes[which], flats.slopes(which, x)
-    round_axes, bends = orthonormal(axes, flats.charts.metric(x)), flats.rows[which, -2]
+    round_axes, bends = orthonormal(axes, flats.metric(which, x)), flats.rows[which, -2]
     rates = dot(round_axes, slopes[:, None])
     steepness = np.sqrt(dot(rates, rates))
     length = np.minimum(steepness / bends, 2 * np.maximum(g, flats.sizes[which] / 16) / steepness)

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from dualflat.diagrams.planar.chains import Edges
     from dualflat.diagrams.planar.lens import Lens
     from dualflat.diagrams.planar.window import Window
+    from dualflat.diagrams.weighted.curves import Stretches
 
 
 class WeightedDiagram(Diagram):
@@ -146,9 +147,7 @@ class WeightedDiagram(Diagram):
 
     def curved_edges(self, lens: Lens, window: Window) -> Edges:
         """The arcs of a planar diagram, for `cells`."""
-        from dualflat.diagrams.weighted.curves import edges
-
-        return edges(self._arcs, lens, window)
+        return self._stretches.edges(lens, window)
 
     @property
     def delaunay(self) -> Any:
@@ -185,6 +184,10 @@ class WeightedDiagram(Diagram):
         return Arcs(self._faces, self._vertices)
 
     @cached_property
+    def _stretches(self) -> Stretches:
+        return _stretches(self._arcs)
+
+    @cached_property
     def _line(self) -> tuple[Indices, Points]:
         """The cells of a line by increasing x, and the points between them."""
         params, held = Vertices(self._faces.cut, np.ones(len(self.sites), bool)).placed()
@@ -196,14 +199,12 @@ class WeightedSlice(Slice):
 
     def curved_edges(self, lens: Lens, window: Window) -> Edges:
         """The arcs on the plane, for `cells`."""
-        from dualflat.diagrams.weighted.curves import edges
-
-        return edges(self._arcs, lens, window)
+        return self._stretches.edges(lens, window)
 
     @cached_property
-    def _arcs(self) -> Arcs:
+    def _stretches(self) -> Stretches:
         faces = Faces(Cut(self.envelope, Section(self)))
-        return Arcs(faces, _vertices(faces))
+        return _stretches(Arcs(faces, _vertices(faces)))
 
     def _balls(self, rows: Indices, bits: int) -> Any:
         functions, plane = self.diagram.lift.balls(rows, bits), embedding(self, bits)[:-1]
@@ -218,3 +219,9 @@ def _vertices(faces: Faces) -> Vertices:
     """Those among the cells that have a neighbour."""
     count = len(faces.cut.envelope.lift)
     return Vertices(faces.cut, np.bincount(faces.of_size(2).ravel(), minlength=count) > 0)
+
+
+def _stretches(arcs: Arcs) -> Stretches:
+    from dualflat.diagrams.weighted.curves import Stretches  # This brings in Shapely.
+
+    return Stretches(arcs)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import Surface
 from dualflat.diagrams.weighted import gaps
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
 from dualflat.diagrams.weighted.gaps import Section, dot, every
@@ -19,6 +18,7 @@ from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 TILT = 2.0**-10  # Keeps rays off the points of contact that symmetric input has on its axes.
 
 _FARTHEST = 2.0**84
+_VERY_CLOSE = 2.0**-8
 _FAR_APART = 16
 _CLEARANCE = 64  # Roundings.
 _MOST_CORNERS = 256
@@ -33,6 +33,8 @@ class Fans:
         The axes are orthonormal at the centres, so a small zero set is about a sphere.
     depths, slopes : (k,) and (k, d) arrays
         g and its gradient at the centres.
+    affine : (k, d) and (k,) arrays
+        The gradient of g less its multiple of φ, and the value of that at the centres.
     blurs : (k,) array
         The share of the way to the domain's edge that is lost in the rounding of that edge.
     """
@@ -40,8 +42,9 @@ class Fans:
     @np.errstate(all="ignore")
     def __init__(self, flats: Flats, centres: Floats) -> None:
         self.flats, self.centres, self.surface = flats, centres, flats.charts.surface
-        self.axes = orthonormal(flats.axes, flats.charts.metric(centres))
+        self.axes = orthonormal(flats.axes, flats.metric(slice(None), centres))
         self.depths, self.slopes = flats.slopes(np.arange(len(centres)), centres)
+        self.affine = flats.charts.affine_parts(flats.rows, centres)
         self.blurs, space = np.full(len(centres), gaps.closeness(self.surface)), self.surface.space
         self.units = np.full(len(centres), np.inf)
         if sides_of(space):
@@ -62,7 +65,7 @@ class Fans:
 
     def shoot(self, which: Indices, steps: Floats, accuracy: float = 2.0**-16) -> Shots:
         """Follow rays to their roots, which err by about `accuracy`² of the way, or their ends."""
-        rays = _Rays(self, which, self.centres.take(which, axis=0), steps)
+        rays = _Rays(self, which, steps)
         limits = gaps.reach(self.surface, rays.starts, steps, _FARTHEST)
         reach = Reach(limits, self.blurs[which], self.units[which])
         ends = roots(rays, self.depths[which], np.ones(len(which)), reach, accuracy)
@@ -112,46 +115,58 @@ class Fans:
         return owners, np.linalg.solve(rates[owners, corners], -np.ones(dim))
 
 
+@np.errstate(all="ignore")
 def centred(flats: Flats, centres: Floats, least: Floats) -> Fans:
-    """Fans from which the zero sets fill a wide angle, given points where g is `least`.
-
-    From one of two sites that are very far apart, most rays meet the domain's edge first.
-    """
-    fans = Fans(flats, centres)
+    """Fans from which the zero sets fill a wide angle, given points where g is `least`."""
+    fans, space, moved = Fans(flats, centres), flats.charts.space, centres.copy()
+    # From one of two sites that are very far apart, most rays meet the domain's edge first.
     far = np.flatnonzero(least < -_FAR_APART * flats.charts.rows[:, 0, -2])
-    if not (len(far) and flats.axes.shape[1] == centres.shape[1] and sides_of(fans.surface.space)):
-        return fans
-    shots = fans.shoot(far, flats.charts.last_sites(far) - centres[far])
-    middles = centres[far] / 2 + shots.x / 2
-    metric = flats.charts.metric(middles)
-    with np.errstate(all="ignore"):  # Angles mean nothing where the metric is nearly singular.
+    if len(far) and flats.axes.shape[1] == centres.shape[1] and sides_of(space):
+        shots = fans.shoot(far, flats.charts.last_sites(far) - centres[far])
+        metric = flats.charts.metric(middles := centres[far] / 2 + shots.x / 2)
+        # Angles mean nothing where the metric is nearly singular.
         good = np.linalg.det(metric) > 1e-6 * np.einsum("kii->ki", metric).prod(axis=1)
-    centres = centres.copy()
-    centres[far[good & shots.found]] = middles[good & shots.found]
-    return Fans(flats, centres)
+        moved[far[good & shots.found]] = middles[good & shots.found]
+
+    # From between two very close sites, nearly all of their bisector lies in two tiny angles.
+    rates = dot(fans.axes, fans.slopes[:, None])
+    steepness = np.sqrt(dot(rates, rates))
+    ways = np.einsum("kq,kqd->kd", rates / -steepness[:, None], fans.axes)
+    lengths = flats.extent / np.maximum.reduce([*np.abs(ways).T])
+    lengths = lengths.clip(max=1) if sides_of(space) or sides_of(space.dual) else lengths
+    if len(close := np.flatnonzero(-least / steepness < lengths * _VERY_CLOSE**2)):
+        steps = ways[close] * (lengths[close, None] * _VERY_CLOSE)
+        moved[close] += np.fmin(fans.shoot(close, steps).ends.t / 2, 1)[:, None] * steps
+    return Fans(flats, moved) if len(far) or len(close) else fans
 
 
-class _Rays(NamedTuple):
-    """The functions g along ``starts + t * steps``."""
+class _Rays:
+    """The functions g along ``starts + t * steps``: a multiple of φ, and a line in t."""
 
-    fans: Fans
-    which: Indices
-    starts: Floats
-    steps: Floats
-
-    @property
-    def surface(self) -> Surface:
-        return self.fans.surface
+    def __init__(self, fans: Fans, which: Indices, steps: Floats) -> None:
+        self.fans, self.surface, self.which, self.steps = fans, fans.surface, which, steps
+        self.starts, slopes = fans.centres.take(which, axis=0), fans.affine[0].take(which, axis=0)
+        self._bends, self._levels = fans.flats.rows[which, -2], fans.affine[1][which]
+        self._rates = dot(slopes, steps)
 
     def at(self, rows: Indices, t: Floats) -> tuple[Floats, Floats, Floats]:
         x, steps = self._points(rows, t)
-        flats, which = self.fans.flats, self.which[rows]
-        g, slopes = flats.slopes(which, x)
-        sizes = np.abs(slopes) + np.abs(flats.rows[:, :-2]).take(which, axis=0)
-        return g, dot(slopes, steps), 4 * ROUNDING * dot(sizes, np.abs(x))
+        margins, phi, theta = (part.value for part in gaps.potential(self.surface, x))
+        bends, levels, rates = self._bends[rows], self._levels[rows], self._rates[rows]
+        curved, rises = (
+            np.where(bends, bends * phi, 0),
+            np.where(bends, bends * dot(theta, steps), 0),
+        )
+        g = np.where(every(margins > 0) & (curved < np.inf), curved + levels + t * rates, np.nan)
+        grain = np.abs(levels) + t * np.abs(rates) + np.abs(curved)
+        flats = self.fans.flats
+        if flats.charts.precise.any() and (some := flats.charts.precise[self.which[rows]]).any():
+            g[some], slopes = flats.slopes(self.which[rows[some]], x[some])
+            grain[some] = dot(np.abs(slopes), np.abs(x[some]))
+        return g, rises + rates, 4 * ROUNDING * grain
 
     def margins(self, rows: Indices, t: Floats) -> Any:
-        return margins_along(self.fans.surface, *self._points(rows, t))
+        return margins_along(self.surface, *self._points(rows, t))
 
     def _points(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
         steps = self.steps.take(rows, axis=0)

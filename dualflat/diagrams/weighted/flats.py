@@ -34,6 +34,8 @@ class Flats:
         The function g, in the terms of `charts`.
     sizes : (k,) array
         About how much g varies between the sites.
+    extent : float
+        The largest coordinate of a site.
     """
 
     @np.errstate(all="ignore")
@@ -43,6 +45,9 @@ class Flats:
         self.cells, self._bits = np.take_along_axis(cells, order, 1), surface.lift.bits + 64
         self.charts = charts = Charts(surface, self.cells, nearest_sites(surface, self.cells))
         self.sizes = charts.sizes
+        given = surface.diagram.sites
+        sites = np.abs(surface.diagram.frame.position(given.values, given.coords))
+        self.extent = float(sites[np.isfinite(sites)].max(initial=0)) or 1.0
         self.feet, self.axes = self._whole(surface)
         self._scales = np.abs(self.axes).sum(axis=1)
 
@@ -71,6 +76,11 @@ class Flats:
         """The same g, and its gradient."""
         rows, terms = self.rows.take(which, axis=0), self.charts.terms(which, x)
         return value(rows, terms), gradient(rows, terms)
+
+    def metric(self, which: Any, x: Floats) -> Floats:
+        """(k, d, d): the Fisher metric, but in no direction so weak that a cell dwarfs the data."""
+        least = (self.charts.sizes / self.charts.rows[:, 0, -2])[which] / (64 * self.extent) ** 2
+        return self.charts.metric(x) + least[:, None, None] * np.eye(x.shape[1])
 
     def noise(self, which: Indices, x: Floats) -> Floats:
         """Bounds on the error of g at points, which may also be a little off their flats."""
@@ -167,7 +177,7 @@ class Flats:
     def _whole(self, surface: Surface) -> tuple[Floats, Floats]:
         """The whole space, or the plane of a slice."""
         feet, span = self.charts.bases, np.eye(surface.space.dim)
-        metric = self.charts.metric(feet)
+        metric = self.metric(slice(None), feet)
         if isinstance(surface, Section):
             feet, span = surface.embed(surface.project(feet), 0.0)[0], surface.axes
         axes = orthonormal(np.tile(span, (len(feet), 1, 1)), metric)
