@@ -5,6 +5,7 @@ from scipy.spatial import ConvexHull
 
 import dualflat
 from benchmarks.harness import Seconds, job, timed
+from dualflat.diagrams.planar import outlines
 
 SIZES = [50, 10_000, 100_000]
 SPACES = {"Euclidean": dualflat.Euclidean(2), "normals": dualflat.Normal()}
@@ -64,3 +65,18 @@ def in_space(n):
 def on_a_line(n):
     make, lift = _problem(dualflat.Exponential(), n)
     return {"dualflat": lambda: make().intervals(), "bare ConvexHull": lambda: ConvexHull(lift)}
+
+
+@job("weighted outlines for the screen, normals", [50])
+def for_the_screen(n):
+    make, lift = _problem(dualflat.Normal(), n)
+    return {
+        "dualflat": lambda: outlines(make(), tolerance=1.5e-3),
+        "bare ConvexHull": lambda: ConvexHull(lift),
+    }
+
+
+@job("weighted cells, gamma (no closed φ)", [50, 1_000])
+def by_iteration(n):
+    make, lift = _problem(dualflat.Gamma(), n)
+    return {"dualflat": lambda: make().cells(), "bare ConvexHull": lambda: ConvexHull(lift)}

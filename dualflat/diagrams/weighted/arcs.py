@@ -23,7 +23,8 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 TURN = 2 * np.pi
 
 _SURVEY = 32  # Angles in a turn at which a bisector that may leave the domain is looked for.
-_NEAR_END = 2.0**-10
+# Toward a buried vertex, a curve may surface only within a tiny share of its angles.
+_ENDS = np.array([2.0**-24, 2.0**-10, 1 - 2.0**-10, 1 - 2.0**-24])
 _NARROW = 2.0**-14  # An angle that the errors of crossings cannot reach.
 
 
@@ -79,11 +80,15 @@ class Arcs:
         low, widths = spans[:, 0], spans[:, 1] - spans[:, 0]
         counts = np.maximum(np.ceil(widths * _SURVEY / TURN), 4).astype(int)
         rows, place = spread(counts + 1)
-        even = _NEAR_END + (1 - 2 * _NEAR_END) * (place / counts[rows]) ** (1 + TILT)
+        even = (place / counts[rows]) ** (1 + TILT)
         owners, headings = self.fans.landmarks(walls)
         marks = low[owners] + (np.arctan2(*headings.T[::-1]) - low[owners]) % TURN
         within = (low[owners] < marks) & (marks < spans[owners, 1])
-        angles = np.append(low[rows] + widths[rows] * even, marks[within])
+        rows = np.append(
+            rows[inner := (even > 0) & (even < 1)], np.arange(len(low)).repeat(len(_ENDS))
+        )
+        shares = np.append(even[inner], np.tile(_ENDS, len(low)))
+        angles = np.append(low[rows] + widths[rows] * shares, marks[within])
         order = np.lexsort((angles, rows := np.append(rows, owners[within])))
         return rows[order], angles[order]
 

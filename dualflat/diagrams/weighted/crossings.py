@@ -15,7 +15,16 @@ from dualflat.diagrams.weighted import placing
 from dualflat.diagrams.weighted.corners import ABOVE, BELOW, ON, UP, Corners, Edges
 from dualflat.diagrams.weighted.dips import HIT, MISS, TOUCH, UNSURE, dips
 from dualflat.diagrams.weighted.gaps import closeness, exact_gaps
-from dualflat.diagrams.weighted.roots import BURIED, LOOSE, ROOT, Ends, Reach, endings, roots
+from dualflat.diagrams.weighted.roots import (
+    BURIED,
+    LOOSE,
+    ROOT,
+    Ends,
+    Reach,
+    endings,
+    roots,
+    steepening,
+)
 from dualflat.diagrams.weighted.segments import Segments
 from dualflat.diagrams.weighted.sides import sides_of
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
@@ -23,6 +32,7 @@ from dualflat.runtime.rationals import precision
 
 _BLUR = 2.0**-32  # Nearer to the domain's edge, a root in floats would fail its checks.
 _STEP_BACK = 2.0**-20
+_SHORT = 2.0**-16
 _ZOOM = 2.0**-30
 
 
@@ -83,12 +93,14 @@ def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings
     segments = corners.segments(seeds, errors.take(rows, axis=0), targets)
     guesses = np.fmin(depths[rows] / (depths[rows] - corners.depths[targets]), 1)
     blurs = np.full(len(rows), max(_BLUR, closeness(corners.surface)))
-    found, kinds = _search(segments, depths[rows], guesses, blurs, 2.0**-16)
+    found, kinds, deep = _search(segments, depths[rows], guesses, blurs, 2.0**-16)
     cells = edges.cells.take(which[rows], axis=0)
     places, good = placing.polished(corners, segments, found, cells)
     if len(rest := np.flatnonzero(kinds != ROOT)):
         ending = _stay_inside(segments, rest, found) & (corners.sides[targets[rest]] != BELOW)
-        good[rest] = good[rest] & (ending | (kinds[rest] == BURIED)) | segments.implicit
+        good[rest] = (
+            good[rest] & np.where(kinds[rest] == BURIED, deep[rest], ending) | segments.implicit
+        )
     verdicts[rows[~good]] = UNSURE
     crossings = Crossings(which[rows], ends, kinds, np.zeros(len(rows), bool), *places)
     unsure = verdicts == UNSURE
@@ -141,10 +153,12 @@ def _ways_out(corners: Corners, ends: Indices, met: Mask) -> tuple[Indices, Indi
 
 def _search(
     segments: Segments, depths: Floats, guesses: Floats, blurs: Floats, accuracy: float
-) -> tuple[Ends, Indices]:
+) -> tuple[Ends, Indices, Mask]:
+    """The ends, their kinds, and the buried roots that can be dug for: those of a logarithm."""
     units = np.full(len(blurs), 1.0 if sides_of(segments.surface.space) else np.inf)
     found = roots(segments, depths, guesses, Reach(segments.limits, blurs, units), accuracy)
-    return found, endings(segments, found, blurs)
+    powers = steepening(segments, found, blurs)
+    return found, endings(found, powers), np.abs(powers - 1) < 1 / 8
 
 
 def _stay_inside(segments: Segments, rows: Indices, found: Ends) -> Mask:
@@ -163,11 +177,15 @@ def _exact_ends(segments: Any, passes: int) -> tuple[Any, Indices]:
         depths, rates, _ = segments.at(rows, 0 * ones)
         guesses = np.where((rates > 0) & (count > 0), -depths / rates, 1)
         blurs = ones * closeness(segments.surface)
-        found, kinds[todo] = _search(segments, depths, guesses, blurs, 2.0**-24)
+        found, kinds[todo], deep = _search(segments, depths, guesses, blurs, 2.0**-24)
         tips[todo] = segments.points(rows, found.t)
-        # Where the gap is straight all the way to a root, that way is far below the data's scale.
-        done = (count > 0) & (np.abs(found.t - guesses) < 2.0**-16 * found.t) & found.found
-        done |= (count > 0) & (kinds[todo] == BURIED) | ~found.found & ~found.at_edge
+        # The answer is sharp once the way there is short, and the gap straight along it.
+        way, size = (
+            np.abs(x[:, :-1].astype(float)).max(axis=1) for x in (segments.steps, tips[todo])
+        )
+        straight = found.found & (np.abs(found.t - guesses) < _SHORT * found.t)
+        done = (count > 0) & (found.t * way <= _SHORT * size) & (straight | deep)
+        done |= ~found.found & ~found.at_edge
         done |= ~found.found & segments.implicit | ~(depths < 0)
         if len(loose := np.flatnonzero((kinds[todo] == LOOSE) & ~done)):
             done[loose] = _stay_inside(segments, loose, found)

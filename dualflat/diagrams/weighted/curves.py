@@ -17,6 +17,7 @@ from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.threads import blocks, parallel_map
 
 _WIDEST = 0.6  # Radians between the first points of an arc.
+_FAR = 2.0**24  # Steps along a ray. Infinity too can look like a shore.
 _BLOCK = 1 << 14
 
 
@@ -105,9 +106,10 @@ def _picture(shots: Shots, lens: Lens, window: Window) -> Floats:
     origins = None if origins is None else origins.take(walls, axis=0)
     y = lens.picture(x, ROUNDING * (np.abs(x) + np.abs(centres)), origins)
     y[~shots.found] = np.nan
-    # A ray without a root ends on the rest of the convex set's boundary. Where that lies along a
-    # shore it carries the curve on, which saves a search for the curve's end.
-    if window.shores and len(rest := np.flatnonzero(np.isnan(y[:, 0]))):
+    # Where the domain's edge is a shore, the ends of rays there carry the curve on out of sight,
+    # which saves a search for the curve's end.
+    near_edge = np.isnan(y[:, 0]) & (shots.found | shots.ends.at_edge) & (shots.ends.t < _FAR)
+    if window.shores and len(rest := np.flatnonzero(near_edge)):
         x = x[rest] + (centres[rest] - x[rest]) * 64 * fans.blurs[walls[rest], None]
         ends = lens.picture(x, 0 * x, None if origins is None else origins[rest])
         y[rest] = np.where(window.stranded(ends)[:, None], ends, np.nan)

@@ -11,7 +11,7 @@ from dualflat.diagrams.weighted.flats import Flats, orthonormal
 from dualflat.diagrams.weighted.gaps import dot
 from dualflat.polyhedral.hull.lift import Floats, Indices
 
-_SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 4.0 ** -np.array([0.5, 1, 2, 3, 5, 7, 10]), 1]
+_SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 2.0 ** -np.r_[1, 2:44:4], 1]
 _STRIDES = 2.0 ** -np.array([0, 0.5, 1, 2, 3, 4, 6, 8, 10])
 _DESCENTS = 24
 

@@ -11,7 +11,7 @@ import numpy as np
 from dualflat.diagrams.weighted import gaps
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
 from dualflat.diagrams.weighted.gaps import Section, dot, every
-from dualflat.diagrams.weighted.roots import Ends, Reach, endings, roots
+from dualflat.diagrams.weighted.roots import Ends, Reach, endings, roots, steepening
 from dualflat.diagrams.weighted.sides import margins_along, sides_of
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
@@ -187,4 +187,5 @@ class Shots(NamedTuple):
 
     def kinds(self) -> Indices:
         """ROOT, BURIED or LOOSE for each."""
-        return endings(self.rays, self.ends, self.rays.fans.blurs[self.rays.which])
+        blurs = self.rays.fans.blurs[self.rays.which]
+        return endings(self.ends, steepening(self.rays, self.ends, blurs))

@@ -128,17 +128,23 @@ def _fall(g: Floats, rate: Floats, sag: Floats, ratio: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def endings(lines: Lines, ends: Ends, blurs: Floats) -> Indices:
-    """ROOT, BURIED or LOOSE for each line. A root is buried where g grows without bound.
+def steepening(lines: Lines, ends: Ends, blurs: Floats) -> Floats:
+    """The power of the distance to the domain's edge by which g's slope grows as it ends there.
 
-    Then its slope grows at least like the reciprocal of the distance to the edge.
+    It is 1 for a logarithm, and less where g stays finite. It is NaN for other lines.
     """
-    kinds = np.where(ends.found, ROOT, LOOSE)
+    powers = np.full(len(blurs), np.nan)
     if len(rows := np.flatnonzero(ends.at_edge)):
         t = ends.t[rows, None] * (1 - blurs[rows, None] * _APPROACH)
         near, middle, far = lines.at(rows.repeat(len(_APPROACH)), t.ravel())[1].reshape(t.shape).T
-        kinds[rows[near - middle > np.maximum(5 * (middle - far), 1e-9 * np.abs(near))]] = BURIED
-    return kinds
+        growth = np.where(near - middle > 1e-9 * np.abs(near), (near - middle) / (middle - far), 1)
+        powers[rows] = np.log(growth) / np.log(_APPROACH[0])
+    return powers
+
+
+def endings(ends: Ends, powers: Floats) -> Indices:
+    """ROOT, BURIED or LOOSE for each line. A root is buried where g grows without bound."""
+    return np.select([ends.found, powers > 3 / 4], [ROOT, BURIED], LOOSE)
 
 
 class _Brackets:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dualflat.diagrams.planar.window import Window
 
 _ACCURACY = 1e-9
+_HUGE = 1e120  # Products of two such coordinates are finite.
 _SAMPLE = 64
 
 
@@ -85,6 +86,7 @@ class Vertices:
         y[rough & buried] = np.nan
         if len(rows):
             y[rows] = pictured(lens, *self._sharpened(rows)[:3])[0]
+        y[~every(np.abs(y) < _HUGE)] = np.nan
         return y
 
     def _sharpened(self, rows: Indices) -> placing.Places:

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+import shapely
 
 import dualflat
-from tests.diagrams.planar.brute import AWKWARD, assert_right
+from tests.diagrams.planar.brute import AWKWARD, assert_owners, assert_right, costs
+from tests.diagrams.weighted import circles
+from tests.diagrams.weighted.brute import assert_vertices_tie, pairs
 
 WEIGHTS = {
     "alike": lambda random, n: random.uniform(0.5, 2, n),
@@ -71,3 +74,77 @@ def test_a_whole_arc_can_lie_within_a_tiny_angle_of_its_vertex():
     random = np.random.default_rng(52)
     sites = AWKWARD["wide sigmas"](random, 12)
     assert_right(dualflat.voronoi(sites, multiplicative=WEIGHTS["alike"](random, 12)))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "count", "weights", "additive", "seed", "coords"),
+    [
+        ("wide sigmas", "dual", 12, "paired", False, 55, "params"),
+        ("wide sigmas", "dual", 8, "alike", True, 70, "params"),
+        ("close sites", "primal", 8, "paired", True, 593, "params"),
+        ("close sites", "dual", 40, "paired", False, 5175, "params"),
+        ("two groups", "primal", 8, "paired", False, 6081, "params"),
+        ("tiny probabilities", "primal", 40, "barely", True, 5059, "params"),
+        ("tiny probabilities", "primal", 8, "barely", False, 6253, "theta"),
+        ("means near 1000", "dual", 40, "barely", False, 5492, "theta"),
+    ],
+)
+def test_curves_are_followed_at_every_scale(name, kind, count, weights, additive, seed, coords):
+    random, rows = np.random.default_rng(seed), np.arange(count)
+    sites = AWKWARD[name](random, count)
+    drawn = {
+        "barely": 1 + 1e-12 * (rows % 2),
+        "alike": WEIGHTS["alike"](random, count),
+        "paired": 1 + (rows // 2 + random.integers(2, size=count)) % 2,
+        "wide": WEIGHTS["wide"](random, count),
+    }
+    shifts = random.uniform(0, 0.3, count) if additive else None
+    assert_right(dualflat.voronoi(sites, kind, shifts, drawn[weights]), None, coords, 100)
+
+
+@pytest.mark.parametrize("width", [1e-4, 1e-10])
+def test_clusters_have_the_structure_of_their_exact_circles(width):
+    random = np.random.default_rng(0)
+    sites = random.random((2, 2)).repeat(6, axis=0) + width * random.random((12, 2))
+    weights = WEIGHTS["alike"](random, 12)
+    diagram = dualflat.voronoi(dualflat.Euclidean(2).points(sites), multiplicative=weights)
+    neighbors, vertices, f_vector = circles.structure(sites, [0] * 12, weights.tolist())
+    assert (sorted(pairs(diagram)), sorted(diagram.faces(0))) == (neighbors, vertices)
+    assert diagram.f_vector == f_vector
+
+
+def test_dense_sites_on_a_line_keep_their_intervals():
+    random, space = np.random.default_rng(0), dualflat.Exponential()
+    sites = space.points(1 + 1e-3 * random.random(300))
+    diagram = dualflat.voronoi(sites, multiplicative=WEIGHTS["alike"](random, 300))
+    cells, bounds = diagram.intervals()
+    middles = space.points(bounds[1:-1].mean(axis=1))
+    assert (costs(diagram, middles).argmin(axis=1) == cells[1:-1]).all()
+    assert not len(diagram.hidden)
+    assert_vertices_tie(diagram)
+
+
+def test_a_margin_that_is_not_concave_hides_no_cell():
+    sites = dualflat.InverseGaussian().points([[3, 1], [2, 3], [1, 3], [2, 1]])
+    diagram = dualflat.voronoi(sites, multiplicative=[3, 2, 3, 1])
+    assert pairs(diagram) == {(0, 3), (1, 2), (1, 3), (2, 3)}
+    assert_right(diagram)
+
+
+def test_a_curve_that_passes_through_infinity_is_two_arcs():
+    # The centre of Lemma 3 for sites 0 and 2 has θ₂ > 0, so their bisector is open toward σ = ∞.
+    sites = dualflat.Normal()(mu=[0.515, 0.533, 2.103], sigma=[1.859, 1.529, 0.647])
+    assert dualflat.voronoi(sites, multiplicative=[1.89, 1.897, 1.212]).f_vector == (2, 4, 3)
+
+
+def test_a_slice_shows_cells_whose_sites_project_outside_the_domain():
+    random = np.random.default_rng(1002)
+    random.integers(4, size=3)
+    sites = dualflat.DiagonalNormal(2).points(random.uniform(0.2, 3, (40, 4)))
+    diagram = dualflat.voronoi(sites, multiplicative=random.uniform(1, 2, 40))
+    origin, *others = sites.eta[:3]
+    section, window = diagram.slice(origin, *(others - origin)), shapely.box(-1, -1, 1, 1)
+    y = random.uniform(-1, 1, (400, 2))
+    y = y[sites.space.contains(origin + y @ (others - origin), "eta")]
+    owners = costs(diagram, section.points(y)).argmin(axis=1)
+    assert_owners(section.cells(window), window, y, owners)

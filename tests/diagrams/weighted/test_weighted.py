@@ -121,6 +121,11 @@ def test_of_equal_sites_the_lightest_has_the_cell(name):
     assert dualflat.voronoi(sites[:2], multiplicative=[2, 1]).hidden.tolist() == [0]
 
 
+def test_on_a_line_too_the_lightest_of_equal_sites_has_the_cell():
+    diagram = dualflat.voronoi(dualflat.Euclidean(1).points([1, 3, 1]), multiplicative=[3, 1, 1])
+    assert (diagram.intervals().cells.tolist(), diagram.hidden.tolist()) == ([2, 1], [0])
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("mean", [0, 1.7e9])
 def test_a_copy_that_is_barely_heavier_is_hidden(kind, mean):
@@ -201,6 +206,14 @@ def test_spheres_meet_in_circles_without_vertices():
     diagram = dualflat.voronoi(sites, multiplicative=[1, 4, 4, 100])
     assert diagram.neighbors.tolist() == [[0, 1], [0, 2], [0, 3], [1, 2]]
     assert (diagram.f_vector, diagram.faces(1)) == ((0, 1, 4, 4), [(0, 1, 2)])
+
+
+def test_in_space_the_f_vector_counts_sets_of_cells():
+    # The heavy site's cell pierces the slab of site 0, and leaves a rim on each of its sides.
+    sites = dualflat.Euclidean(3).points([[0, 0, 0], [-2, 0, 0], [2, 0, 0], [0, 0, 0]])
+    diagram = dualflat.voronoi(sites, additive=[0, 0, 0, -2], multiplicative=[1, 1, 1, 2])
+    assert diagram.faces(1) == [(0, 1, 3), (0, 2, 3)]
+    assert diagram.f_vector == (0, *(len(diagram.faces(dim)) for dim in (1, 2)), 4) == (0, 2, 5, 4)
 
 
 def test_vertices_are_all_the_triple_points_that_no_site_beats():
