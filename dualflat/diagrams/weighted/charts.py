@@ -96,8 +96,8 @@ class Charts:
         own_theta, own_psi = (part[np.arange(len(cells)), home] for part in (theta, psi))
         rise, w = own_theta[:, None] - theta, to_balls(self.rows[which, :, -2])
         heights = psi - own_psi[:, None] + (rise * to_balls(self.bases[which, None])).sum(axis=2)
-        shifts = 0 if diagram.additive is None else to_balls(diagram.additive[cells])
-        return np.dstack([w[..., None] * rise, w, w * heights + shifts]), own_theta, own_psi
+        a = 0 if diagram.additive is None else to_balls(diagram.additive[cells])
+        return np.dstack([w[..., None] * rise, w, w * heights + a]), own_theta, own_psi
 
     @np.errstate(all="ignore")
     def terms(self, which: Indices, x: Floats, *, errors: bool = False) -> Terms:

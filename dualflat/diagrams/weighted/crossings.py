@@ -82,6 +82,7 @@ def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings
     seeds[rising, -1] += 2 * depths[rising]
     verdicts[rising], depths[rising] = HIT, -depths[rising]
     verdicts[last_sides == ON] = UNSURE
+    rows: Indices
     if len(rows := np.flatnonzero((sides < ON) & (last_sides != UP))):
         segments = corners.segments(seeds[rows], errors[rows], second[rows])
         verdicts[rows], t, depths[rows], _ = dips(segments)

@@ -13,6 +13,7 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted.arcs import TURN, Arcs
 from dualflat.diagrams.weighted.fans import Shots
+from dualflat.diagrams.weighted.vertices import within_range
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.threads import blocks, parallel_map
 
@@ -77,10 +78,10 @@ class _Curves:
         apart = (flats.sizes / flats.charts.rows[:, 1, -2])[walls[exposed]].max(initial=64)
         stretch = np.fmax.reduce(1 / steps[exposed], initial=apart) / 64
         # Coordinates that are not straight can magnify the last stretch to any length.
-        fineness = window.tolerance / 4 if lens.straight else window.tolerance**2
+        fineness = window.tolerance / 4 if lens.straight else 16 * window.tolerance**2
         self.bits = int(np.clip(np.log2(max(stretch, 1) / fineness), 10, 50))
         widest = np.fmax.reduce(steps, initial=1)
-        self._accuracy = float(np.clip(np.sqrt(window.tolerance / widest) / 16, 2.0**-26, 2.0**-10))
+        self._accuracy = float(np.clip(window.tolerance**0.75 / np.sqrt(widest), 2.0**-26, 2.0**-7))
 
     def __call__(self, rows: Indices, angles: Floats) -> Floats:
         def task(block: slice) -> Floats:
@@ -113,4 +114,4 @@ def _picture(shots: Shots, lens: Lens, window: Window) -> Floats:
         x = x[rest] + (centres[rest] - x[rest]) * 64 * fans.blurs[walls[rest], None]
         ends = lens.picture(x, 0 * x, None if origins is None else origins[rest])
         y[rest] = np.where(window.stranded(ends)[:, None], ends, np.nan)
-    return y
+    return within_range(y)

@@ -36,10 +36,11 @@ def dips(segments: Segments) -> Dips:
     limits = segments.limits[:, None]
     trials = np.minimum(np.where(limits > 1, _ON_RAYS, _ON_SEGMENTS * limits), limits)
     rows = np.arange(len(trials))
-    found = Dips(np.full(len(rows), UNSURE), *np.zeros((2, len(rows))), np.zeros((len(rows), 2)))
+    zeros = np.zeros(len(rows))
+    found = Dips(np.full(len(rows), UNSURE), zeros, zeros.copy(), np.zeros((len(rows), 2)))
     for _ in range(_MOST_ROUNDS if len(rows) else 0):
         bounds = segments.bounds(rows.repeat(trials.shape[1]), trials.ravel())
-        bounds = Bounds(*(part.reshape(trials.shape) for part in bounds))
+        bounds = Bounds._make(part.reshape(trials.shape) for part in bounds)
         every, sides = np.arange(len(rows))[:, None], _bracket(bounds)
         verdicts, going = _verdicts(bounds, trials, sides, segments)
         first = every[:, 0], (bounds.inside & (bounds.values < -bounds.noise)).argmax(axis=1)

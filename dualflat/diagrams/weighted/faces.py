@@ -199,6 +199,8 @@ def places(members: Indices, sets: Indices) -> Indices:
     if not len(members) or not len(sets):
         return np.full(len(sets), -1)
     base = int(max(members.max(), sets.max())) + 1
+    known: Indices
+    asked: Indices
     if base ** sets.shape[1] < 2**62:
         known, asked = (rows @ base ** np.arange(sets.shape[1])[::-1] for rows in (members, sets))
     else:

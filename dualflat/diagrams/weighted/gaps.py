@@ -80,6 +80,7 @@ def reach(surface: Surface, x: Floats, steps: Floats, most: float) -> Floats:
     """How many steps (k, d) from x count as the way to infinity: `most`, or up to the horizon."""
     if not is_implicit(surface.space):
         return np.full(len(x), most)
+    x, steps = x.astype(float), steps.astype(float)
     room = surface.horizon / 2 - x * np.sign(steps)
     return np.fmin.reduce(room / np.abs(steps), axis=1, initial=most).clip(2.0**-60)
 

@@ -77,7 +77,7 @@ def exactly(corners: Corners, x: Any, cells: Indices) -> Places:
         corners.surface.diagram.frame.offset,
     )
     with precision(bits := max(corners.bits, _bits(space))):
-        params = Points(space, x, "eta").balls("params", bits)
+        params: Any = Points(space, x, "eta").balls("params", bits)
         params = params if offset is None else params + to_balls(offset)
         if (origins := _origins(surface, cells, params.astype(float))) is not None:
             x = Points(space, params - to_balls(origins)).balls("eta", bits)

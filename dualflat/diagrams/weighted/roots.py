@@ -7,16 +7,15 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from dualflat.diagrams.surface import Surface
-from dualflat.diagrams.weighted.sides import has_quadratic_sides
+from dualflat.diagrams.weighted.sides import exits, has_quadratic_sides, sides_of
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 # How a line ends: at a root; at a root too close to the domain's edge for floats; or at no root.
 ROOT, BURIED, LOOSE = 2, 1, 0
 
 _MOST_ROUNDS = 120
-_EDGE_ROUNDS = 24
+_FEW = 4096
 _BARRIER_STEPS = 3
-_SETTLED = 1e-8  # The error after a last Newton step is about the square.
 _GRAIN = 2.0**-50
 _APPROACH = 8.0 ** np.arange(1, 4)
 
@@ -70,6 +69,9 @@ def roots(lines: Lines, depths: Floats, t: Floats, reach: Reach, accuracy: float
     """
     ends = Ends(np.zeros(len(t)), *np.zeros((2, len(t)), bool))
     rows, t, brackets = np.arange(len(t)), np.minimum(t, reach.limits), None
+    if 0 < len(t) < _FEW and sides_of(space := lines.surface.space) and has_quadratic_sides(space):
+        brackets = _Brackets(reach, rows, depths)  # For few lines, a round costs more than a look.
+        t = brackets.stop_short(exits(lines.margins, rows, t.copy(), quadratic=True), t)
     for count in range(_MOST_ROUNDS if len(t) else 0):
         g, rate, grain = lines.at(rows, t)
         edge = np.inf if brackets is None else brackets.edge
@@ -79,11 +81,11 @@ def roots(lines: Lines, depths: Floats, t: Floats, reach: Reach, accuracy: float
         ends.t[rows], ends.found[rows] = trial, close
         if not len(going := np.flatnonzero(~close)):
             break
-        rows, t, g, rate, trial = (x[going] for x in (rows, t, g, rate, trial))
+        rows, t, g, rate, trial = rows[going], t[going], g[going], rate[going], trial[going]
         brackets = brackets.keep(going) if brackets else _Brackets(reach, rows, depths[rows])
         trial, lost = brackets.advance(t, g, rate, trial, count), np.isnan(g)
         t = brackets.come_back(lines, rows, t, lost, trial) if lost.any() else trial
-        done, found = brackets.collapsed()
+        done, found = brackets.collapsed(last=count == _MOST_ROUNDS - 1)
         ends.t[rows], ends.found[rows] = brackets.low, found
         if done.any():
             ends.at_edge[rows] = done & ~found & brackets.are_at_edge()
@@ -182,21 +184,26 @@ class _Brackets:
         self.blur[lost & (self.edge < np.inf) & (self.blur < 2.0**-18)] *= 64
         if (new := lost & (self.edge == np.inf)).any():
             quadratic = has_quadratic_sides(lines.surface.space)
-            new |= quadratic & (self.edge == np.inf)  # One look can then serve all the lines.
-            edges = _edges(lines, rows[new], t[new], quadratic)
-            self.edge[new] = np.where(lost[new] & (edges > t[new] * (1 + _SETTLED)), np.nan, edges)
-        np.fmin(self.limit, self.edge * (1 - self.blur), out=self.limit)
-        return np.where(lost & (self.limit < t), self.limit, np.minimum(trial, self.limit))
+            edges = exits(lines.margins, rows[new], t[new], quadratic=quadratic)
+            self.edge[new] = np.where(edges < t[new] * (1 + 1e-8), edges, np.nan)
+        trial = self.stop_short(self.edge, trial)
+        return np.where(lost & (self.limit < t), self.limit, trial)
+
+    def stop_short(self, edges: Floats, trial: Floats) -> Floats:
+        """Note where the lines leave the domain, and keep some trials inside it."""
+        self.edge[:] = edges
+        np.fmin(self.limit, edges * (1 - self.blur), out=self.limit)
+        return np.minimum(trial, self.limit)
 
     def are_at_edge(self) -> Mask:
         """Which searches have met the domain's edge, or come as near to it as they may."""
         return (self.high < np.inf) | (self.low >= self.edge * (1 - self.blur))
 
-    def collapsed(self) -> tuple[Mask, Mask]:
-        """Which searches are over, and which of those have a root."""
+    def collapsed(self, *, last: bool) -> tuple[Mask, Mask]:
+        """Which searches are over, as all are in the `last` round, and which have a root."""
         width, walled = 1 - self.low / self.high, np.isnan(self.above)
-        found = ~walled & (width <= _GRAIN)
-        return found | (self.low >= self.limit) | walled & (width < self.blur), found
+        found = ~walled & (width <= _GRAIN) | last & (self.above < np.inf)
+        return last | found | (self.low >= self.limit) | walled & (width < self.blur), found
 
 
 def _middles(brackets: Floats, tangent: Floats, count: int) -> Floats:
@@ -212,41 +219,3 @@ def _middles(brackets: Floats, tangent: Floats, count: int) -> Floats:
     beside = edge - np.sqrt((edge - low) * (edge - high))
     middle = np.where((edge - high < (edge - low) / 4) & (high < edge), beside, middle)
     return np.where(high < np.inf, middle, low * leap)
-
-
-def _edges(lines: Lines, rows: Indices, t: Floats, quadratic: bool) -> Floats:
-    """Where lines leave the domain, from trials near there. It is infinite if none is found."""
-    edges, outside = np.full((2, len(rows)), np.inf)
-    todo, (margins, rates) = np.arange(len(t)), lines.margins(np.tile(rows, 2), np.append(0 * t, t))
-    starts, margins, rates = margins[: len(t)], margins[len(t) :], rates[len(t) :]
-    for _ in range(_EDGE_ROUNDS):
-        shares = _first_zeros(starts[todo], margins, rates * t[todo, None])
-        if not quadratic:  # Beyond one side, the margin of another may have no value.
-            undefined = ~np.isfinite(margins.sum(axis=1))
-            shares[undefined] = np.fmin(shares[undefined], 1) * 7 / 8
-            outside[todo[undefined]] = t[todo[undefined]] * shares[undefined] * 8 / 7
-            shares = np.minimum(shares, (1 + 7 * outside[todo] / t[todo]) / 8)
-        t[todo] *= shares
-        change = np.abs(np.log2(shares))
-        settled = (change < _SETTLED) | quadratic & (change > 2.0**-12) & (change < 3)
-        edges[todo[settled]] = t[todo[settled]]
-        if not len(
-            todo := todo[~settled & (shares > 0) & (shares < np.inf) & ~(quadratic & (shares >= 8))]
-        ):
-            break
-        margins, rates = lines.margins(rows[todo], t[todo])
-    return edges
-
-
-def _first_zeros(starts: Floats, ends: Floats, rates: Floats) -> Floats:
-    """Where the first margin of each line (k, sides) vanishes, from those at 0, 1 and rates at 1.
-
-    A parabola through them is exact for quadratic sides. Close by, Newton's step cancels less.
-    """
-    bends = (rates - ends + starts).clip(max=0)
-    slopes = ends - starts - bends
-    root = np.sqrt(slopes**2 - 4 * bends * starts)
-    zeros = np.where(slopes < 0, 2 * starts / (root - slopes), (root + slopes) / (-2 * bends))
-    steps = np.where(rates < 0, 1 - ends / rates, np.inf)
-    usable = (np.abs(steps - 1) > 1e-4) & (zeros > 0) & ((zeros < steps) | (steps < 1e-4))
-    return np.fmin.reduce([*np.where(usable, zeros, steps).T, np.full(len(zeros), np.inf)])

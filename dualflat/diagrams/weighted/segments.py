@@ -50,8 +50,7 @@ class Segments:
     def __init__(self, surface: Surface, starts: Any, steps: Any, rays: Mask, *errors: Any) -> None:
         self.surface, self.starts, self.steps, self._errors = surface, starts, steps, errors
         self.implicit = is_implicit(surface.space)
-        rough = (starts[:, :-1], steps[:, :-1]) if self.implicit else (starts[:, :0],) * 2
-        far = gaps.reach(surface, *(part.astype(float) for part in rough), _FARTHEST)
+        far = gaps.reach(surface, starts[:, :-1], steps[:, :-1], _FARTHEST)
         self.limits = np.where(rays, far, np.minimum(far, 1))
 
     def points(self, rows: Any, t: Floats) -> Any:
@@ -96,13 +95,13 @@ class Segments:
             values[~inside], noise[~inside] = -margins, blurs
             slopes[~inside] = 0 * margins - dot(normals, steps)
             found.drift[~inside] = dot(np.abs(normals), slips)
-        self._part(found, points, self.steps.take(rows, axis=0))
+        self._bound_by_planes(found, points, self.steps.take(rows, axis=0))
         if not self.implicit:  # Floats that give out prove nothing.
             lost = np.isnan(slopes)
             found.drift[lost], slopes[lost] = np.inf, 0
         return found
 
-    def _part(self, bounds: Bounds, points: Any, steps: Any) -> None:
+    def _bound_by_planes(self, bounds: Bounds, points: Any, steps: Any) -> None:
         """Bound the points well outside by planes, unless the margins are known to be concave."""
         if bounds.inside.all() or (has_quadratic_sides(self.surface.space) and not self.implicit):
             return
@@ -158,11 +157,11 @@ class ExactSegments(Segments):
             if not inside.all() and sides_of(self.surface.space):
                 margins, slopes = self._margins(rows[~inside], t[~inside])
                 sides = np.arange(len(margins)), (margins > 0).argmin(axis=1)
-                failing = np.where(margins[sides] > 0, arb.nan(), arb(-1))
+                failing = np.where(margins[sides] > 0, np.nan, -1.0)
                 table[:, ~inside] = failing * np.array([margins[sides], slopes[sides]])
         (values, slopes), (noise, drift) = rounded(table)
         found = Bounds(values, slopes, noise, drift, inside & ~np.isnan(values))
-        self._part(found, self.points(rows, t), self.steps[rows])
+        self._bound_by_planes(found, self.points(rows, t), self.steps[rows])
         return found
 
     def _gaps(self, rows: Indices, t: Floats) -> tuple[Mask, Any, Any]:

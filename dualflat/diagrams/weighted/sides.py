@@ -1,8 +1,9 @@
-"""The sides of the convex domain: how they are stated, and planes that part it from points."""
+"""The sides of the convex domain: where lines leave it, and planes that part it from points."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ import sympy
 from dualflat.diagrams.approach import tangents_toward
 from dualflat.diagrams.brackets import last_good
 from dualflat.diagrams.surface import Surface, is_implicit
-from dualflat.polyhedral.hull.lift import Floats
+from dualflat.polyhedral.hull.lift import Floats, Indices
 from dualflat.spaces import Space
 
 BLUR = 2.0**-30  # The planes are right to this share of their terms.
+
+_EDGE_ROUNDS = 24
+_SETTLED = 1e-8  # The error after a last Newton step is about the square.
 
 
 @functools.lru_cache(maxsize=256)
@@ -72,3 +76,42 @@ def _tangents(space: Space, home: Floats, ways: Floats) -> Floats:
     sides = rows, (margins > 0).argmin(axis=1)
     normals = np.where((margins[sides] > 0)[:, None], np.nan, normals[sides])
     return np.column_stack([normals, -(normals * edge).sum(axis=1)])
+
+
+def exits(
+    margins_at: Callable[[Indices, Floats], Any], rows: Indices, t: Floats, *, quadratic: bool
+) -> Floats:
+    """Where lines leave the domain, from trials near there. It is infinite if none is found."""
+    edges, outside = np.full((2, len(rows)), np.inf)
+    todo, (margins, rates) = np.arange(len(t)), margins_at(np.tile(rows, 2), np.append(0 * t, t))
+    starts, margins, rates = margins[: len(t)], margins[len(t) :], rates[len(t) :]
+    for _ in range(_EDGE_ROUNDS):
+        shares = _first_zeros(starts[todo], margins, rates * t[todo, None])
+        if not quadratic:  # Beyond one side, the margin of another may have no value.
+            undefined = ~np.isfinite(margins.sum(axis=1))
+            shares[undefined] = np.fmin(shares[undefined], 1) * 7 / 8
+            outside[todo[undefined]] = t[todo[undefined]] * shares[undefined] * 8 / 7
+            shares = np.minimum(shares, (1 + 7 * outside[todo] / t[todo]) / 8)
+        t[todo] *= shares
+        change = np.abs(np.log2(shares))
+        settled = (change < _SETTLED) | quadratic & (change > 2.0**-12) & (change < 3)
+        edges[todo[settled]] = t[todo[settled]]
+        hopeful = (shares > 0) & (shares < (8 if quadratic else np.inf))
+        if not len(todo := todo[~settled & hopeful]):
+            break
+        margins, rates = margins_at(rows[todo], t[todo])
+    return edges
+
+
+def _first_zeros(starts: Floats, ends: Floats, rates: Floats) -> Floats:
+    """Where the first margin of each line (k, sides) vanishes, from those at 0, 1 and rates at 1.
+
+    A parabola through them is exact for quadratic sides. Close by, Newton's step cancels less.
+    """
+    bends = (rates - ends + starts).clip(max=0)
+    slopes = ends - starts - bends
+    root = np.sqrt(slopes**2 - 4 * bends * starts)
+    zeros = np.where(slopes < 0, 2 * starts / (root - slopes), (root + slopes) / (-2 * bends))
+    steps = np.where(rates < 0, 1 - ends / rates, np.inf)
+    usable = (np.abs(steps - 1) > 1e-4) & (zeros > 0) & ((zeros < steps) | (steps < 1e-4))
+    return np.fmin.reduce([*np.where(usable, zeros, steps).T, np.full(len(zeros), np.inf)])

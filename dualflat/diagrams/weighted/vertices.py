@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dualflat.diagrams.planar.window import Window
 
 _ACCURACY = 1e-9
-_HUGE = 1e120  # Products of two such coordinates are finite.
+_HUGE = 1e120
 _SAMPLE = 64
 
 
@@ -79,15 +79,14 @@ class Vertices:
         points = self._examples
         rough, buried = np.isnan(points.params[:, 0]), points.kinds == BURIED
         errors = np.where((rough & buried)[:, None], ROUNDING * np.abs(points.x), points.errors)
-        y, blurs = pictured(lens, points.x, errors, points.origins)
+        y, blurs = _pictured(lens, points.x, errors, points.origins)
         vague = np.where(buried, not lens.straight, ~every(blurs < window.slack / 64)) & rough
         rows = np.flatnonzero(vague)
         rows = rows[window.holds(y[rows]) & ~window.stranded(y[rows])]
         y[rough & buried] = np.nan
         if len(rows):
-            y[rows] = pictured(lens, *self._sharpened(rows)[:3])[0]
-        y[~every(np.abs(y) < _HUGE)] = np.nan
-        return y
+            y[rows] = _pictured(lens, *self._sharpened(rows)[:3])[0]
+        return within_range(y)
 
     def _sharpened(self, rows: Indices) -> placing.Places:
         """Points that floats found, again in balls."""
@@ -97,7 +96,13 @@ class Vertices:
         return placing.sharpened(cut.corners, edges, points.x, outward, points.kinds == BURIED)
 
 
-def pictured(
+def within_range(y: Floats) -> Floats:
+    """The same points (k, 2), but NaN for those so far out that drawing them would overflow."""
+    y[~every(np.abs(y) < _HUGE)] = np.nan
+    return y
+
+
+def _pictured(
     lens: Lens, x: Floats, errors: Floats, origins: Floats | None
 ) -> tuple[Floats, Floats]:
     """The y of points (k, d) and its errors, or NaN unless they are clearly inside the domain."""
