@@ -25,7 +25,7 @@ _HELP = (
     "The sliders weight the ringed site, and so does the mouse wheel."
 )
 _KINDS = {"dual:  least D(site‖x)": "dual", "primal:  least D(x‖site)": "primal"}
-_FRAME, _PAUSE = 0.045, 0.3  # Seconds.
+_FRAME, _PAUSE = 0.07, 0.3  # Seconds.
 _NOTEBOOK_DPI = 75  # A cell is narrower than a window.
 _DOUBLINGS = 2  # The multiplicative slider is logarithmic, and reaches from 1/4 to 4.
 
