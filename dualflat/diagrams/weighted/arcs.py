@@ -23,8 +23,7 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 TURN = 2 * np.pi
 
 _SURVEY = 32  # Angles in a turn at which a bisector that may leave the domain is looked for.
-# Toward a buried vertex, a curve may surface only within a tiny share of its angles.
-_ENDS = np.array([2.0**-24, 2.0**-10, 1 - 2.0**-10, 1 - 2.0**-24])
+_NEAR_END, _NEARER_END = 2.0**-10, 2.0**-24
 _NARROW = 2.0**-14  # An angle that the errors of crossings cannot reach.
 
 
@@ -60,7 +59,7 @@ class Arcs:
     def count(self) -> int:
         """How many arcs there are. Each is closed, or ends at vertices, the edge or infinity."""
         exposed = np.flatnonzero(~self.enclosed[self.walls])
-        rows, angles = self.survey(self.walls[exposed], self.angles[exposed])
+        rows, angles = self.survey(self.walls[exposed], self.angles[exposed], self.ends[exposed])
         there = self.shoot(self.walls[exposed[rows]], angles).kinds() != LOOSE
         each, ending = np.arange(len(exposed)), (self.ends[exposed] >= 0).T
         bare = np.isin(self.walls[exposed], self._bare)
@@ -75,19 +74,18 @@ class Arcs:
         )
         return int(np.maximum((tips + 1) // 2, 1).sum())
 
-    def survey(self, walls: Indices, spans: Floats) -> tuple[Indices, Floats]:
+    def survey(self, walls: Indices, spans: Floats, ends: Indices) -> tuple[Indices, Floats]:
         """In order: rows of `spans` (k, 2), and angles all over them and at their landmarks."""
         low, widths = spans[:, 0], spans[:, 1] - spans[:, 0]
         counts = np.maximum(np.ceil(widths * _SURVEY / TURN), 4).astype(int)
         rows, place = spread(counts + 1)
-        even = (place / counts[rows]) ** (1 + TILT)
+        even = _NEAR_END + (1 - 2 * _NEAR_END) * (place / counts[rows]) ** (1 + TILT)
+        # Toward a buried vertex, a curve may surface only within a tiny share of its angles.
+        buried, side = np.nonzero(np.append(self.vertices.buried, False)[ends])
+        rows, shares = np.append(rows, buried), np.append(even, np.abs(side - _NEARER_END))
         owners, headings = self.fans.landmarks(walls)
         marks = low[owners] + (np.arctan2(*headings.T[::-1]) - low[owners]) % TURN
         within = (low[owners] < marks) & (marks < spans[owners, 1])
-        rows = np.append(
-            rows[inner := (even > 0) & (even < 1)], np.arange(len(low)).repeat(len(_ENDS))
-        )
-        shares = np.append(even[inner], np.tile(_ENDS, len(low)))
         angles = np.append(low[rows] + widths[rows] * shares, marks[within])
         order = np.lexsort((angles, rows := np.append(rows, owners[within])))
         return rows[order], angles[order]
@@ -177,7 +175,8 @@ class Arcs:
 
     def _are_arcs(self, walls: Indices, spans: Floats, guesses: Mask) -> Mask:
         """Whether the diagram shows wide gaps (k, 2). Without a point there, the guess stands."""
-        rows, angles = self.survey(walls, spans + np.diff(spans, axis=1) / 64 * [1, -1])
+        inner = spans + np.diff(spans, axis=1) / 64 * [1, -1]
+        rows, angles = self.survey(walls, inner, np.full(spans.shape, -1))
         shots = self.shoot(walls[rows], angles)
         asked = np.flatnonzero(shots.kinds() != LOOSE)
         asked = asked[np.lexsort((~shots.found[asked], rows[asked]))]

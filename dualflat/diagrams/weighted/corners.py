@@ -216,6 +216,7 @@ class Corners:
         )
         return np.where(self.rays[which], OUT, sides)
 
+    @np.errstate(all="ignore")
     def _are_below(self, first: Indices, second: Indices) -> Mask:
         """Which edges lie below the surface, as the tangent planes at their ends show."""
         low, below = self.sides == BELOW, np.zeros(len(first), bool)

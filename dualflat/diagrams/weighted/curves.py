@@ -13,12 +13,14 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted.arcs import TURN, Arcs
 from dualflat.diagrams.weighted.fans import Shots
+from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.vertices import within_range
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.threads import blocks, parallel_map
 
 _WIDEST = 0.6  # Radians between the first points of an arc.
 _FAR = 2.0**24  # Steps along a ray. Infinity too can look like a shore.
+_TINY = 2.0**-30  # Radians.
 _BLOCK = 1 << 14
 
 
@@ -44,15 +46,20 @@ class Stretches:
         y = np.vstack([y, _picture(self._joints, lens, window)])
         ends = np.where(np.append(np.isnan(y[:, 0]), True)[self._ends], -1, self._ends)
         straight = (flats.rows[self.walls, -2] == 0) & lens.straight
-        straight &= np.diff(self.spans)[:, 0] < np.pi  # A wider one goes through infinity.
+        widths = np.diff(self.spans)[:, 0]
+        straight &= widths < np.pi  # A wider one goes through infinity.
+        # Points between vertices that nearly coincide would be rounding noise.
+        tiny = np.flatnonzero((widths < _TINY) & (ends.min(axis=1) >= 0))
+        straight[tiny] |= every(np.abs(np.diff(y[ends[tiny]], axis=1)[:, 0]) < window.slack / 64)
         return Edges(
             flats.cells[self.walls], ends, y, straight, partial(_Curves, self, lens, window)
         )
 
     def _nodes(self) -> tuple[Indices, Floats]:
-        low, high = self.spans.T
+        (low, high), ends = self.spans.T, self._ends.copy()
+        ends[ends >= len(self.arcs.vertices.buried)] = -1
         exposed = np.flatnonzero(~self.arcs.enclosed[self.walls])
-        surveyed, angles = self.arcs.survey(self.walls[exposed], self.spans[exposed])
+        surveyed, angles = self.arcs.survey(self.walls[exposed], self.spans[exposed], ends[exposed])
         counts = np.ceil((high - low) / _WIDEST).astype(int).clip(1)
         counts[exposed] = 1
         rows, place = spread(counts + 1)

@@ -33,6 +33,8 @@ class Vertices:
         The point of each of the cut's crossings, or −1 for a loose one.
     cells : (p, n) CSR array
         The cells that tie at each point, among those that are `shown`.
+    buried : (p,) array of bool
+        Which points are too close to the domain's edge for floats in x.
     genuine : (p,) array of bool
         Which points have d + 1 or more of them: the vertices of the diagram.
     """
@@ -48,6 +50,7 @@ class Vertices:
             keys[rows] = rows[firsts][groups]
         examples = (keys == np.arange(len(keys))) & (crossings.kinds != LOOSE)
         self._examples = crossings.pick(examples)
+        self.buried = self._examples.kinds == BURIED
         self.of_crossing = np.where(crossings.kinds != LOOSE, (examples.cumsum() - 1)[keys], -1)
 
         labels = self.of_crossing[passages.crossings].repeat(passages.cells.shape[1])
@@ -63,7 +66,7 @@ class Vertices:
         if len(params):  # A location's size says nothing of the accuracy it needs.
             sample = np.sort(np.abs(params[:: len(params) // _SAMPLE + 1]), axis=0)
             scale[location] = sample[len(sample) // 2, location]
-        sharp = every(doubts <= _ACCURACY * (np.abs(params) + scale)) & (points.kinds != BURIED)
+        sharp = every(doubts <= _ACCURACY * (np.abs(params) + scale)) & ~self.buried
         rough = np.isnan(points.params[:, 0])
         params = np.where(rough[:, None], params + points.origins, points.params)
         if len(rows := np.flatnonzero(rough & ~sharp & self.genuine)):
@@ -77,7 +80,7 @@ class Vertices:
     def picture(self, lens: Lens, window: Window) -> Floats:
         """(p, 2): the points in the coordinates of a lens, or NaN beside the domain's edge."""
         points = self._examples
-        rough, buried = np.isnan(points.params[:, 0]), points.kinds == BURIED
+        rough, buried = np.isnan(points.params[:, 0]), self.buried
         errors = np.where((rough & buried)[:, None], ROUNDING * np.abs(points.x), points.errors)
         y, blurs = _pictured(lens, points.x, errors, points.origins)
         vague = np.where(buried, not lens.straight, ~every(blurs < window.slack / 64)) & rough
