@@ -57,10 +57,7 @@ def labelled_cells(n):
 
 
 def dragging(sites, **weights):
-    """Twenty redraws of a drag, in a window if there is a display and else on Agg.
-
-    Slow cells give way to a preview during a drag. The remark says whether they did.
-    """
+    """Twenty redraws of a drag, in a window if there is a display and else on Agg."""
     from matplotlib import pyplot
     from matplotlib.backend_bases import MouseEvent
 
@@ -78,11 +75,8 @@ def dragging(sites, **weights):
     way = np.linspace((1.2, 1.3), (2.8, 2.6), 20)
 
     def redraws():
-        previews = 0
         for xy in way:
             send("motion_notify_event", xy)
-            previews += ax.texts[-1].get_text() == "preview"
-        return f"{previews} of the 20 were previews"
 
     return {"dualflat": redraws, "one second": lambda: Seconds(1)}
 

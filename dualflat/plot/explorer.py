@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import re
-import time
 from typing import Any
 
 import matplotlib
@@ -25,7 +24,6 @@ _HELP = (
     "The sliders weight the ringed site, and so does the mouse wheel."
 )
 _KINDS = {"dual:  least D(site‖x)": "dual", "primal:  least D(x‖site)": "primal"}
-_FRAME, _PAUSE = 0.07, 0.3  # Seconds.
 _NOTEBOOK_DPI = 75  # A cell is narrower than a window.
 _DOUBLINGS = 2  # The multiplicative slider is logarithmic, and reaches from 1/4 to 4.
 
@@ -86,9 +84,7 @@ class Explorer:
         self._views = [LiveView(ax, coords, scene) for coords, ax in self.axes.items()]
         self.widgets = self._add_widgets()
         figure.text(0.445, 0.03, _HELP, fontsize="small", color="0.3", linespacing=1.4)
-        self._screen, self._slow, self._previewing = Screen(figure), False, False
-        self._pause = figure.canvas.new_timer(int(1000 * _PAUSE), [(self._settle, (), {})])
-        self._pause.single_shot = True
+        self._screen = Screen(figure)
         self._fit()
         handlers = {"button_press": self._press, "motion_notify": self._move}
         handlers |= {"button_release": self._release, "scroll": self._scroll}
@@ -160,31 +156,30 @@ class Explorer:
         elif event.button == MouseButton.LEFT and (point := view.point_under(event)) is not None:
             scene.add(point)
             self._dragging = True
-        self._changed(ongoing=self._dragging)
+        self._changed()
 
     def _move(self, event: Any) -> None:
         view = self._view_under(event) if self._dragging else None
         if view is not None and (point := view.point_under(event)) is not None:
             self._scene.params[self._scene.selected] = point.params[0]
-            self._changed(ongoing=True)
+            self._changed()
 
     def _release(self, event: Any) -> None:
         self._dragging = False
-        self._settle()
 
     def _scroll(self, event: Any) -> None:
         if (view := self._view_under(event)) is not None:
             scene, site = self._scene, view.site_under(event)
             scene.selected = scene.selected if site is None else site
             scene.multiplicative[scene.selected] *= 2 ** (event.step / 8)
-            self._changed(ongoing=True)
+            self._changed()
 
     # The controls.
 
     def _weigh(self, name: str, share: float) -> None:
         weight = share * self._additive_reach if name == "additive" else 2 ** (share * _DOUBLINGS)
         getattr(self._scene, name)[self._scene.selected] = weight
-        self._changed(ongoing=True)
+        self._changed()
 
     def _unweight(self, _: Any) -> None:
         self._scene.additive[:], self._scene.multiplicative[:] = 0, 1
@@ -212,23 +207,12 @@ class Explorer:
         self._show_weights()
         self._screen.reset(moving)
 
-    def _changed(self, ongoing: bool = False) -> None:
-        """Redraw. An `ongoing` change gets a preview if the cells are slow, until it pauses."""
-        start, self._previewing = time.perf_counter(), ongoing and self._slow
-        self._scene.rebuild(recolor=not self._previewing)
+    def _changed(self) -> None:
+        self._scene.rebuild()
         for view in self._views:
-            view.update(self._previewing)
+            view.update()
         self._show_weights()
         self._screen.refresh()
-        self._pause.stop()
-        if self._previewing:
-            self._pause.start()
-        else:
-            self._slow = time.perf_counter() - start > _FRAME
-
-    def _settle(self) -> None:
-        if self._previewing:
-            self._changed()
 
     def _show_weights(self) -> None:
         scene = self._scene

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.image import BboxImage
 
 from dualflat.plot import triangle
 from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, fills
-from dualflat.plot.preview import Preview
 from dualflat.plot.scene import Scene
 from dualflat.plot.view import TITLES, View
 from dualflat.runtime.errors import InputError
@@ -29,7 +27,6 @@ class LiveView:
 
     def __init__(self, ax: Axes, coords: str, scene: Scene) -> None:
         self.ax, self._coords, self._scene = ax, coords, scene
-        self._preview: Preview | None = None
 
     def reset(self) -> list[Artist]:
         """Start afresh around the scene's sites, and give the artists that `update` changes."""
@@ -43,29 +40,24 @@ class LiveView:
         self._cells = add_cells(ax, [], fills([0]), linewidth=1)
         (self._dots,) = ax.plot([], [], "o", color=INK, markersize=4.5, markeredgewidth=0)
         (self._ring,) = ax.plot([], [], "o", color=INK, markersize=11, markerfacecolor="none")
-        self._image: Any = ax.add_artist(
-            BboxImage(ax.bbox, origin="lower", interpolation="nearest")
-        )
         self._notice = ax.text(0.98, 0.94, "", transform=ax.transAxes, ha="right", size="small")
         self.update()
         for change in ("xlim_changed", "ylim_changed"):
             ax.callbacks.connect(change, lambda _: self.update())
         # The cells would cover half of the frame and of the domain's edge.
         frame = [*ax.patches] if outside is None else [outside, *ax.spines.values()]
-        return [self._cells, self._image, self._dots, self._ring, self._notice, *frame]
+        return [self._cells, self._dots, self._ring, self._notice, *frame]
 
-    def update(self, preview: bool = False) -> None:
-        """Follow the scene and the limits of the axes, with the true cells or a preview."""
+    def update(self) -> None:
+        """Follow the scene and the limits of the axes."""
         scene = self._scene
-        self._notice.set_text(self._show_preview() if preview else self._show_cells())
-        self._cells.set_visible(not preview)
-        self._image.set_visible(preview)
+        self._notice.set_text(self._show_cells())
         marks = self._view.place(scene.diagram.sites)
         self._dots.set_data(marks.T)
         self._ring.set_data(marks[[scene.selected]].T)
 
     def _show_cells(self) -> str:
-        scene, view, self._preview = self._scene, self._view, None
+        scene, view = self._scene, self._view
         window = triangle.WINDOW if view.on_triangle else tuple(self.ax.viewLim.extents)
         self._cells.set(paths=[], facecolor=fills(scene.numbers))
         try:
@@ -73,12 +65,6 @@ class LiveView:
         except InputError:
             return "floats cannot tell these cells apart here"
         return ""
-
-    def _show_preview(self) -> str:
-        scene = self._scene
-        self._preview = self._preview or Preview(self.ax, self._view, scene.diagram)
-        self._image.set_data(self._preview.image(scene.diagram, fills(scene.numbers)))
-        return "preview"
 
     def site_under(self, event: Any) -> int | None:
         """The site that the pointer is on."""
@@ -88,8 +74,7 @@ class LiveView:
 
     def point_under(self, event: Any) -> Points | None:
         """The point that the pointer is on, or None outside the domain."""
-        _, points = self._view.points_at(np.array([[event.xdata, event.ydata]]))
-        return points if len(points) else None
+        return self._view.point_at(event.xdata, event.ydata)
 
 
 class Screen:

@@ -81,14 +81,13 @@ class Scene:
         self.selected = 0
         self.rebuild()
 
-    def rebuild(self, recolor: bool = True) -> None:
+    def rebuild(self) -> None:
         """Make the diagram anew. A cell keeps its colour unless a new neighbour has it."""
         additive = self.additive if self.additive.any() else None
         multiplicative = self.multiplicative if (self.multiplicative != 1).any() else None
         sites = Points(self.space, self.params.copy())
         self.diagram: Diagram = voronoi(sites, self.kind, additive, multiplicative)
-        if recolor:  # This is what needs the hull.
-            self.numbers = color_numbers(self.diagram.neighbors, len(sites), self.numbers)
+        self.numbers = color_numbers(self.diagram.neighbors, len(sites), self.numbers)
 
     def add(self, point: Points) -> None:
         """Add a site without weights, and select it."""

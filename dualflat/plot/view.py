@@ -72,13 +72,15 @@ class View:
         """Where points go on the page."""
         return self.page(self.coordinates(points))
 
-    def points_at(self, places: Array) -> tuple[Any, Points]:
-        """Which places (n, 2) on the page lie inside the domain, and the points there."""
-        values = triangle.TO_PAGE.inverted().transform(places) if self.on_triangle else places
+    def point_at(self, x: float, y: float) -> Points | None:
+        """The point at a place on the page, in an array of one, or None outside the domain."""
+        values = np.array([[x, y]])
+        if self.on_triangle:
+            values = triangle.TO_PAGE.inverted().transform(values)
         if self.coords == "params":
             values = self.space.complete(values)
-        inside = self.space.contains(values, self.coords)
-        return inside, Points(self.space, values[inside], self.coords)
+        inside = self.space.contains(values, self.coords).all()
+        return Points(self.space, values, self.coords) if inside else None
 
     def window(self, points: Points) -> tuple[float, ...]:
         """The lower and then the upper corner of a box with room around the points."""

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import dualflat
 from dualflat import plot
-from tests.plot.pixels import colors_at, inside
+from tests.plot.pixels import inside
 
 SITES = dualflat.Normal()([-1, 0, 1], [1, 2, 1.2])
 
@@ -54,8 +54,7 @@ def test_a_drag_in_eta_repaints_what_a_full_redraw_would(canvas):
 
 
 @pytest.mark.parametrize("kind", ["dual", "primal"])
-def test_slow_cells_give_way_to_a_marked_preview_until_the_drag_ends(monkeypatch, kind):
-    monkeypatch.setattr("dualflat.plot.explorer._FRAME", 0)
+def test_weighted_cells_follow_a_drag_before_it_ends(kind):
     figure = FigureCanvasAgg(Figure(figsize=(12, 6))).figure
     sites = dualflat.Normal()(SITES.params[:, 0] + 1e5, SITES.params[:, 1])
     explorer = plot.explore(
@@ -64,11 +63,11 @@ def test_slow_cells_give_way_to_a_marked_preview_until_the_drag_ends(monkeypatch
     ax = explorer.axes["params"]
     send(ax, "button_press", (1e5, 2))
     send(ax, "motion_notify", (1e5 + 0.3, 1.5))
-    assert ax.texts[-1].get_text() == "preview"
-    rough = colors_at(screen(figure), ax, places := inside(ax, 500))
-    send(ax, "button_release", (1e5 + 0.3, 1.5))
-    assert ax.texts[-1].get_text() == ""
-    assert (rough == colors_at(screen(figure), ax, places)).all(axis=1).mean() > 0.9
+    assert explorer.diagram.sites.params[1] - [1e5, 0] == pytest.approx([0.3, 1.5], abs=0.02)
+    places = inside(ax, 500)
+    paths = ax.collections[-1].get_paths()
+    drawn = np.argmax([path.contains_points(places) for path in paths], axis=0)
+    assert (drawn == explorer.diagram.locate(places)).mean() > 0.98
 
 
 def test_a_saved_figure_has_its_cells():

@@ -58,10 +58,6 @@ def test_the_mouse_adds_drags_weights_and_removes_sites_and_switches_the_diagram
     state = do("click", 4, until=lambda s: any(s["multiplicative"]))
     assert state["multiplicative"][:3] == [1, 1, 1] and state["multiplicative"][3] > 1
 
-    # Whether or not the curved cells are quick enough here, no preview outlasts the turning.
-    weight = state["multiplicative"][3]
-    state = do("click", 4, until=lambda s: s["multiplicative"][3] > weight and not s["notice"])
-
     state = do("mousemove", *at["slider"], "click", 1, until=lambda s: any(s["additive"]))
     assert state["additive"][:3] == [0, 0, 0] and state["additive"][3] > 0
 

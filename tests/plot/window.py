@@ -34,7 +34,6 @@ def main():
         state = {
             "space": repr(diagram.sites.space),
             "kind": diagram.kind,
-            "notice": explorer.axes["eta"].texts[-1].get_text(),
             "sites": diagram.sites.params.tolist(),
             "additive": np.ravel(diagram.additive).tolist(),
             "multiplicative": np.ravel(diagram.multiplicative).tolist(),
