@@ -13,14 +13,14 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted.arcs import TURN, Arcs
 from dualflat.diagrams.weighted.fans import Shots
-from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.vertices import within_range
+from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.threads import blocks, parallel_map
 
 _WIDEST = 0.6  # Radians between the first points of an arc.
 _FAR = 2.0**24  # Steps along a ray. Infinity too can look like a shore.
-_TINY = 2.0**-30  # Radians.
+_TINY = 2.0**-20
 _BLOCK = 1 << 14
 
 
@@ -46,14 +46,32 @@ class Stretches:
         y = np.vstack([y, _picture(self._joints, lens, window)])
         ends = np.where(np.append(np.isnan(y[:, 0]), True)[self._ends], -1, self._ends)
         straight = (flats.rows[self.walls, -2] == 0) & lens.straight
-        widths = np.diff(self.spans)[:, 0]
-        straight &= widths < np.pi  # A wider one goes through infinity.
-        # Points between vertices that nearly coincide would be rounding noise.
-        tiny = np.flatnonzero((widths < _TINY) & (ends.min(axis=1) >= 0))
-        straight[tiny] |= every(np.abs(np.diff(y[ends[tiny]], axis=1)[:, 0]) < window.slack / 64)
-        return Edges(
-            flats.cells[self.walls], ends, y, straight, partial(_Curves, self, lens, window)
-        )
+        straight &= np.diff(self.spans)[:, 0] < np.pi  # A wider one goes through infinity.
+        sides, curves = flats.cells[self.walls], partial(_Curves, self, lens, window)
+        return Edges(sides, self._contracted(ends, y, sides, lens, window), y, straight, curves)
+
+    @np.errstate(all="ignore")
+    def _contracted(
+        self, ends: Indices, y: Floats, sides: Indices, lens: Lens, window: Window
+    ) -> Indices:
+        """Merge vertices that nearly coincide, where chords could not keep their cells untwisted.
+
+        That is for arcs far shorter than the tolerance, and than the way to their sites.
+        """
+        rows = np.flatnonzero((np.diff(self.spans)[:, 0] < _TINY) & (np.minimum(*ends.T) >= 0))
+        first, second = (y[end] / window.size for end in ends[rows].T)
+        ways = np.abs(lens.sites[sides[rows]] / window.size - first[:, None]).max(axis=2)
+        room = np.minimum(_TINY * ways.min(axis=1), window.tolerance / 64)
+        if not len(rows := rows[np.abs(first - second).max(axis=1) < room]):
+            return ends
+        from scipy.sparse.csgraph import connected_components
+
+        groups = connected_components(incidence(*ends[rows].T, (len(y),) * 2), directed=False)[1]
+        merged = np.unique(groups, return_index=True)[1][groups]
+        # A long arc must not close up, or it would count as contracted too.
+        long = ends[(np.diff(self.spans)[:, 0] > 1) & (np.minimum(*ends.T) >= 0)]
+        closing = groups[long[groups[long[:, 0]] == groups[long[:, 1]], 0]]
+        return np.append(np.where(np.isin(groups, closing), np.arange(len(y)), merged), -1)[ends]
 
     def _nodes(self) -> tuple[Indices, Floats]:
         (low, high), ends = self.spans.T, self._ends.copy()

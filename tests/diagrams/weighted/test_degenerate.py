@@ -106,3 +106,11 @@ def test_a_circle_that_touches_a_straight_wall_keeps_its_cell(weight):
     diagram = dualflat.voronoi(sites, additive=[0, 1, 1, 1], multiplicative=[1, 1, 2, weight])
     assert_right(diagram, (0, 0, 6, 6))
     assert pairs(diagram) == {(0, 1), (0, 3), (1, 2), (1, 3), (2, 3)}
+
+
+def test_wedges_that_meet_within_rounding_keep_their_sites():
+    angles = 2 * np.pi * np.arange(150) / 150
+    sites = 3 + 1.5 * np.column_stack([np.cos(angles), np.sin(angles)])
+    weights = 1 + 1e-12 * np.random.default_rng(0).integers(2, size=150)
+    diagram = dualflat.voronoi(PLANE.points(sites), multiplicative=weights)
+    assert shapely.intersects_xy(assert_right(diagram, (-500, -500, 700, 600)), *sites.T).all()
