@@ -68,6 +68,7 @@ class Faces:
         """From CSR arrays of faces' corners, one of the cells there. No other cell bounds them."""
         envelope, chosen = self._envelope, np.zeros(faces.shape[1], bool)
         chosen[faces.indices] = True
+        chosen &= ~self._corners.rays[: len(chosen)]  # Each side of a face has a finite corner.
         rows = np.flatnonzero(chosen[envelope.corner_of])
         cells = envelope.simplices[rows]
         corners, finite = envelope.corner_of[rows].repeat(cells.shape[1]), cells.ravel() != INFINITE

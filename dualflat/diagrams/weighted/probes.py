@@ -44,7 +44,7 @@ def probe(
 def _surveyed(fans: Fans, which: Indices, rivals: Any) -> Indices:
     """Those of some flats that show a root on rays all round and toward their landmarks.
 
-    Where no ray ends loose, the zero set is in one piece, and one root decides.
+    A zero set that is straight, or that no ray misses, is in one piece, and one root decides.
     """
     dim = fans.axes.shape[1]
     headings = np.random.default_rng(0).normal(size=(_HEADINGS * dim, dim))
@@ -55,7 +55,7 @@ def _surveyed(fans: Fans, which: Indices, rivals: Any) -> Indices:
     headings = np.vstack([np.tile(headings, (len(which), 1)), to_landmarks])
     shots = fans.shoot(rays, fans.aim(rays, headings))
     loose = shots.kinds() == LOOSE
-    broken = np.bincount(rays, loose) > 0
+    broken = (np.bincount(rays, loose, len(fans.depths)) > 0) & (fans.flats.rows[:, -2] > 0)
     asked = np.flatnonzero(~loose)
     firsts = asked[np.unique(rays[asked], return_index=True)[1]]
     asked = np.union1d(firsts, asked[broken[rays[asked]]])
