@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualflat.diagrams.surface import SliceSurface, Surface, embedding, is_implicit
-from dualflat.diagrams.weighted.sides import sides_of
+from dualflat.diagrams.weighted.sides import are_fenced_off, sides_of
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Mask
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.traced import Traced
@@ -52,10 +52,12 @@ def potential(surface: Surface, x: Floats, errors: Any = None) -> list[Traced]:
     space, usable = surface.space, surface.within_reach(x)
     if usable is x:
         return space.trace(x, "eta", ("domain", "phi", "theta"), error=errors)
-    phi, theta = space.trace(usable, "eta", ("phi", "theta"), error=errors)
     if sides_of(space):
-        return [space.trace(x, "eta", ("domain",), error=errors)[0], phi, theta]
-    return [Traced(np.ones((len(x), 0)), np.ones((len(x), 0))), phi, theta]
+        margins = space.trace(x, "eta", ("domain",), error=errors)[0]
+    else:
+        usable[are_fenced_off(space, usable)] = np.nan
+        margins = Traced(np.ones((len(x), 0)), np.ones((len(x), 0)))
+    return [margins, *space.trace(usable, "eta", ("phi", "theta"), error=errors)]
 
 
 def exact_gaps(surface: Surface, points: Any, bits: int, *, slopes: bool = False) -> Any:

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import sympy
 
-from dualflat.diagrams.approach import tangents_toward
+from dualflat.diagrams.approach import beyond_edge, tangents_toward
 from dualflat.diagrams.brackets import last_good
 from dualflat.diagrams.surface import Surface, is_implicit
-from dualflat.polyhedral.hull.lift import Floats, Indices
+from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.spaces import Space
 
 BLUR = 2.0**-30  # The planes are right to this share of their terms.
 
+_FENCE = 48  # Planes for each dimension.
 _EDGE_ROUNDS = 24
 _SETTLED = 1e-8  # The error after a last Newton step is about the square.
 
@@ -35,10 +36,41 @@ def has_quadratic_sides(space: Space) -> bool:
     return all(not bend.free_symbols and bend.is_negative_semidefinite for bend in bends)
 
 
+@functools.lru_cache(maxsize=64)
+def fence(space: Space) -> Floats:
+    """(k, d + 1): planes round a domain that is not stated, as rows positive at its (η, 1).
+
+    They spare the iteration for θ most of its failures, which are slow.
+    """
+    home = space.anchor.eta
+    ways = np.random.default_rng(0).normal(size=(_FENCE * space.dim, space.dim))
+    planes = tangents_toward(space, home, home + 2.0**10 * (1 + np.abs(home)) * ways)
+    planes = planes[np.isfinite(planes).all(axis=1)]
+    # Where steps only gave out, the gradient passes the plane as θ goes on along its normal.
+    theta = space.anchor.theta - planes[:, None, :-1] * 2.0 ** np.arange(-4, 60, 0.5)[:, None]
+    with np.errstate(all="ignore"):
+        margins = np.einsum("ksd,kd->ks", space.convert(theta, "theta", "eta"), planes[:, :-1])
+        passed = (margins + planes[:, -1:] < 0) & space.contains(theta, "theta")
+    return planes[~passed.any(axis=1)]
+
+
+def are_fenced_off(space: Space, x: Floats) -> Mask:
+    """Which points (k, d) lie beyond the `fence`, or beyond the edge just inside it."""
+    planes, home = fence(space), space.anchor.eta
+    shares = (x @ planes[:, :-1].T + planes[:, -1]) / (planes[:, :-1] @ home + planes[:, -1])
+    outside = (least := shares.min(axis=1, initial=1)) <= 0
+    if (near := (least > 0) & (least < 1 / 32)).any():
+        outside[near] = beyond_edge(space, home, x[near], 0.0)
+    return outside
+
+
 def margins_along(surface: Surface, x: Floats, steps: Floats) -> Any:
-    """(k, inequalities): the stated margins at points, and their slopes along steps."""
+    """(k, inequalities): the margins of points, stated or else to the `fence`, and their slopes."""
     if not sides_of(surface.space):
-        return np.ones((2, len(x), 0))
+        planes = (
+            fence(surface.space) if is_implicit(surface.space) else np.zeros((0, x.shape[1] + 1))
+        )
+        return x @ planes[:, :-1].T + planes[:, -1], steps @ planes[:, :-1].T
     margins = surface.space.trace(x, "eta", ("domain",), jacobian=True)[0]
     return margins.value, np.einsum("ksd,kd->ks", margins.tangent, steps)
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 import shapely
+import sympy
 
 import dualflat
 from tests.diagrams.planar.brute import AWKWARD, assert_owners, assert_right, costs
 from tests.diagrams.weighted import circles
-from tests.diagrams.weighted.brute import assert_vertices_tie, pairs
+from tests.diagrams.weighted.brute import assert_vertices_tie, pairs, touching
 
 WEIGHTS = {
     "alike": lambda random, n: random.uniform(0.5, 2, n),
@@ -148,3 +149,15 @@ def test_a_slice_shows_cells_whose_sites_project_outside_the_domain():
     y = y[sites.space.contains(origin + y @ (others - origin), "eta")]
     owners = costs(diagram, section.points(y)).argmin(axis=1)
     assert_owners(section.cells(window), window, y, owners)
+
+
+@pytest.mark.parametrize("bounded", [True, False])
+def test_a_domain_that_only_iteration_knows_keeps_its_cells(bounded):
+    x, y = sympy.symbols("x y", real=True)
+    term = (lambda t: sympy.log(1 + sympy.exp(t))) if bounded else sympy.cosh
+    space = dualflat.Space.from_potential(term(x) + term(y) + term(x + y), [x, y], time_limit=0)
+    random = np.random.default_rng(0)
+    sites = space.points(random.uniform(-2, 2, (8, 2)))
+    diagram = dualflat.voronoi(sites, multiplicative=random.uniform(1, 3, 8))
+    assert touching(assert_right(diagram, samples=50)) <= pairs(diagram)
+    assert_vertices_tie(diagram)
