@@ -15,16 +15,14 @@ from dualflat.diagrams.weighted.faces import Faces, places
 from dualflat.diagrams.weighted.fans import TILT, Shots, centred
 from dualflat.diagrams.weighted.flats import Flats
 from dualflat.diagrams.weighted.gaps import Section, dot
+from dualflat.diagrams.weighted.pairing import TURN, Stops, paired
 from dualflat.diagrams.weighted.probes import are_shown
 from dualflat.diagrams.weighted.roots import LOOSE
 from dualflat.diagrams.weighted.vertices import Vertices
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
-TURN = 2 * np.pi
-
 _SURVEY = 32  # Angles in a turn at which a bisector that may leave the domain is looked for.
 _NEAR_END, _NEARER_END = 2.0**-10, 2.0**-24
-_NARROW = 2.0**-14  # An angle that the errors of crossings cannot reach.
 
 
 class Arcs:
@@ -45,11 +43,9 @@ class Arcs:
         self._faces, self._cut, self.vertices, pairs = faces, faces.cut, vertices, faces.of_size(2)
         flats = Flats(faces.cut.corners.surface, pairs)
         self.fans, self.enclosed = centred(flats, *descend(flats)), faces.are_enclosed(pairs)
-        walls, angles, starts, points = self._stops(pairs)
-        order = np.lexsort((angles, walls))
-        self.walls, self.angles, self.ends = self._paired(
-            walls[order], angles[order], starts[order], points[order]
-        )
+        stops = self._stops(pairs)
+        self._bare = np.bincount(stops.walls, minlength=len(pairs)) == 0
+        self.walls, self.angles, self.ends = paired(self._completed(stops), self._are_arcs)
 
     def shoot(self, walls: Indices, angles: Floats, accuracy: float = 2.0**-16) -> Shots:
         """The points of bisectors at some angles."""
@@ -62,7 +58,7 @@ class Arcs:
         rows, angles = self.survey(self.walls[exposed], self.angles[exposed], self.ends[exposed])
         there = self.shoot(self.walls[exposed[rows]], angles).kinds() != LOOSE
         each, ending = np.arange(len(exposed)), (self.ends[exposed] >= 0).T
-        bare = np.isin(self.walls[exposed], self._bare)
+        bare = self._bare[self.walls[exposed]]
         ending[:, bare] = there[np.searchsorted(rows, each[bare])]
         rows, there = np.r_[each, rows, each], np.r_[ending[0], there, ending[1]]
         order = np.argsort(rows, kind="stable")
@@ -90,8 +86,8 @@ class Arcs:
         order = np.lexsort((angles, rows := np.append(rows, owners[within])))
         return rows[order], angles[order]
 
-    def _stops(self, pairs: Indices) -> tuple[Indices, Floats, Mask, Indices]:
-        """For each crossing on each bisector: that, its angle, if an arc starts, and its point."""
+    def _stops(self, pairs: Indices) -> Stops:
+        """The crossings on each bisector, but for the loose ones of straight walls."""
         cut, flats = self._cut, self.fans.flats
         right, left = cut.passages.cells.ravel(), np.roll(cut.passages.cells, -1, axis=1).ravel()
         walls = places(pairs, np.column_stack([np.minimum(left, right), np.maximum(left, right)]))
@@ -102,20 +98,17 @@ class Arcs:
         walls, points = walls[kept], points[kept]
         starts, angles = left[kept] == flats.cells[walls, 0], self._angles(walls, crossings[kept])
 
-        # A straight wall that goes on for ever does so on the far side of its centre.
-        balance = np.bincount(walls, 2 * starts - 1, len(pairs))
-        bare = np.flatnonzero(np.bincount(walls, minlength=len(pairs)) == 0)
-        added = np.r_[np.flatnonzero(balance), bare, bare]
-        rates = dot(self.fans.axes[added], self.fans.slopes[added, None])
-        behind = np.arctan2(-rates[:, 1], -rates[:, 0]) % TURN
-        opening = np.r_[balance[balance != 0] < 0, bare < 0, bare >= 0]
-        self._bare = bare
-        return (
-            np.append(walls, added),
-            np.append(angles, np.nan_to_num(behind)),
-            np.append(starts, opening),
-            np.append(points, np.full(len(added), -1)),
-        )
+        return Stops(walls, angles, starts, points)
+
+    def _completed(self, stops: Stops) -> Stops:
+        """A straight wall ends, and a bare curve starts and ends, on the far side of its centre."""
+        balance = np.bincount(stops.walls, 2 * stops.starts - 1, len(self._bare))
+        bare = np.flatnonzero(self._bare)
+        walls = np.r_[np.flatnonzero(balance), bare, bare]
+        rates = dot(self.fans.axes[walls], self.fans.slopes[walls, None])
+        angles = np.nan_to_num(np.arctan2(-rates[:, 1], -rates[:, 0]) % TURN)
+        starts = np.r_[balance[balance != 0] < 0, np.repeat([False, True], len(bare))]
+        return Stops._make(map(np.append, stops, (walls, angles, starts, np.full(len(walls), -1))))
 
     def _cancel(self, walls: Indices, crossings: Indices, points: Indices) -> Mask:
         """Which stops are at a corner where their face only touches the surface from above."""
@@ -141,42 +134,14 @@ class Arcs:
         along, across = offsets[:, 0] * d - offsets[:, 1] * c, a * offsets[:, 1] - b * offsets[:, 0]
         return np.nan_to_num(np.arctan2(across, along) % TURN)
 
-    def _paired(
-        self, walls: Indices, angles: Floats, starts: Mask, points: Indices
-    ) -> tuple[Indices, Floats, Indices]:
-        """Arcs from stops in order. Rounding can swap close stops, but not across a wide gap."""
-        counts = np.bincount(walls, minlength=len(self.enclosed))
-        firsts, every_stop = counts.cumsum() - counts, np.arange(len(walls))
-        lasts = firsts + counts - 1
-        gaps = np.append(np.diff(angles), 0)[: len(walls)]
-        gaps[lasts] = angles[firsts] + TURN - angles[lasts]
-        widest = np.zeros(len(counts), np.intp)
-        if len(walls):
-            best = gaps == np.maximum.reduceat(gaps, firsts)[walls]
-            widest[walls[best]] = every_stop[best]
-        levels = (2 * starts - 1).cumsum()
-        steps = np.sign(levels - levels[widest][walls])
-        lean = np.bincount(walls, gaps * steps, len(counts))
-        on_arc, spans = lean < 0, angles[widest, None] + gaps[widest, None] * [0, 1]
-        on_arc[self._bare] = True
-        if len(vague := np.setdiff1d(np.flatnonzero(np.abs(lean) < _NARROW), self._bare)):
-            on_arc[vague] = self._are_arcs(vague, spans[vague], on_arc[vague])
-
-        # Go round from the end of the widest gap.
-        late = every_stop <= widest[walls]
-        angles, order = angles + TURN * late, np.argsort(2 * walls + late, kind="stable")
-        begins, stops = order[starts[order]], order[~starts[order]]
-        walls, place = spread(counts // 2)
-        turned = place + on_arc[walls] == counts[walls] // 2
-        stops = stops[np.arange(len(walls)) + on_arc[walls] - turned * (counts[walls] // 2)]
-        low, high = angles[begins], angles[stops] + TURN * turned
-        spans = np.column_stack([low, np.maximum(low, high)]) - TURN * (low >= TURN)[:, None]
-        return walls, spans, np.column_stack([points[begins], points[stops]])
-
     def _are_arcs(self, walls: Indices, spans: Floats, guesses: Mask) -> Mask:
         """Whether the diagram shows wide gaps (k, 2). Without a point there, the guess stands."""
-        inner = spans + np.diff(spans, axis=1) / 64 * [1, -1]
-        rows, angles = self.survey(walls, inner, np.full(spans.shape, -1))
+        guesses |= self._bare[walls]
+        if not len(open_rows := np.flatnonzero(~self._bare[walls])):
+            return guesses
+        inner = (spans + np.diff(spans, axis=1) / 64 * [1, -1])[open_rows]
+        rows, angles = self.survey(walls[open_rows], inner, np.full(inner.shape, -1))
+        rows = open_rows[rows]
         shots = self.shoot(walls[rows], angles)
         asked = np.flatnonzero(shots.kinds() != LOOSE)
         asked = asked[np.lexsort((~shots.found[asked], rows[asked]))]

@@ -11,8 +11,9 @@ from dualflat.diagrams.planar.chains import Edges
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import SliceSurface
-from dualflat.diagrams.weighted.arcs import TURN, Arcs
+from dualflat.diagrams.weighted.arcs import Arcs
 from dualflat.diagrams.weighted.fans import Shots
+from dualflat.diagrams.weighted.pairing import TURN
 from dualflat.diagrams.weighted.vertices import within_range
 from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
@@ -66,7 +67,8 @@ class Stretches:
             return ends
         from scipy.sparse.csgraph import connected_components
 
-        groups = connected_components(incidence(*ends[rows].T, (len(y),) * 2), directed=False)[1]
+        links = incidence(ends[rows, 0], ends[rows, 1], (len(y), len(y)))
+        groups = connected_components(links, directed=False)[1]
         merged = np.unique(groups, return_index=True)[1][groups]
         # A long arc must not close up, or it would count as contracted too.
         long = ends[(np.diff(self.spans)[:, 0] > 1) & (np.minimum(*ends.T) >= 0)]
