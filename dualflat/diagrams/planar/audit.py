@@ -36,6 +36,8 @@ def astray(cells: Any, among: Mask, lens: Lens, window: Window) -> Indices:
     if len(missed):
         missed = missed[diagram.sites[missed].interior]
         missed = missed[diagram.locate(diagram.sites[missed]) == missed]
+    if len(missed) and not diagram.is_plain:  # Weights can leave a site a mere sliver.
+        missed = missed[_own_floats(missed, Lens(diagram, diagram.sites.coords), _BLUR).all(axis=0)]
     if shapely.is_empty(cells[missed]).any():  # A hidden site can still win a tie at its place.
         missed = np.setdiff1d(missed, diagram.hidden)
     return missed

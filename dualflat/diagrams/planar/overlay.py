@@ -8,7 +8,6 @@ goes to the cell of a point deep inside it; any other to its site, or to the cel
 from __future__ import annotations
 
 import itertools
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,10 @@ import shapely
 from dualflat.diagrams.planar.audit import shown_sites
 from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.segments import overlapping, turns
 from dualflat.diagrams.planar.window import Window
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
-_MOST_KNOTS = 32
+_REACHES = np.r_[0, 64.0 ** np.arange(1, 6)]  # Units in the last place.
 
 
 def fill_in(
@@ -45,7 +43,7 @@ def fill_in(
         points, first = chains.points[indices] * scale, np.flatnonzero(lines[1:] == lines[:-1])
         segments, sources = points[first[:, None] + [0, 1]], chosen[lines[first]]
         sides = np.where(rim[sources, None], NOBODY, chains.sides[sources])
-        faces = _faces(_noded(shapely.linestrings(points, indices=lines), segments))
+        faces = _faces(_noded(points, lines))
         spots = shapely.get_coordinates(shapely.point_on_surface(faces))
         held = shapely.contains_xy(region, spots)
         owners, whole = _vote(faces[held], segments, sides, settled)
@@ -89,28 +87,33 @@ def _checked(
     return owners
 
 
-def _noded(lines: Any, segments: Floats) -> Any:
-    """The lines, which consist of the segments (k, 2, 2), cut wherever they cross.
+def _noded(points: Floats, lines: Indices) -> Any:
+    """Lines through some points, cut wherever they cross.
 
-    Each rounded crossing can make new ones. Where many lie within rounding of each other that
-    never ends, and points are snapped together instead.
+    Each rounded crossing can make new ones. Where many lie within rounding of each other GEOS can
+    miss some, and ever wider groups of points are merged first.
     """
-    linework = shapely.multilinestrings(lines)
-    if _knots(segments) <= _MOST_KNOTS:
-        with suppress(shapely.errors.GEOSException):
-            return shapely.node(linework)
-    return shapely.union_all(linework)
+    for reach in _REACHES * np.spacing(np.abs(points).max()):
+        moved = _merged(points, reach) if reach else points
+        linework = shapely.union_all(shapely.linestrings(moved, indices=lines))
+        if _is_noded(linework):
+            break
+    return linework
 
 
-def _knots(segments: Floats) -> int:
-    """How many segments cross the line of a neighbour, and stay within rounding of it."""
-    count = 0
-    for rows, others in overlapping(segments):
-        first, second = segments[rows], segments[others]
-        gaps, across = turns(first, second), np.abs(first[:, 1:] - first[:, :1])[..., ::-1]
-        close = np.abs(gaps) < 4 * ROUNDING * (np.abs(second) * across).sum(axis=2)
-        count += int((close.all(axis=1) & (gaps.prod(axis=1) < 0)).sum())
-    return count
+def _merged(points: Floats, reach: float) -> Floats:
+    """The points, with those round each node of a grid moved to the one nearest to it."""
+    nodes = np.round(points / reach)
+    order = np.argsort(np.abs(points / reach - nodes).max(axis=1), kind="stable")
+    _, firsts, groups = np.unique(nodes[order] @ [1, 1j], return_index=True, return_inverse=True)
+    return points[order[firsts[groups[np.argsort(order)]]]]
+
+
+def _is_noded(linework: Any) -> bool:
+    """Whether segments meet only at their ends. GEOS does not check that of its own result."""
+    points, lines = shapely.get_coordinates(shapely.get_parts(linework), return_index=True)
+    segments = shapely.linestrings(points[np.flatnonzero(np.diff(lines) == 0)[:, None] + [0, 1]])
+    return bool(shapely.is_simple(shapely.multilinestrings(segments)))
 
 
 def _faces(linework: Any) -> Any:

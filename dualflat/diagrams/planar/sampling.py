@@ -114,6 +114,7 @@ def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None =
     return _split(curves, chords.pick(order), parts[order])
 
 
+@np.errstate(all="ignore")
 def untangle(curves: Curves, chords: Chords, window: Window) -> Chords:
     """Halve the longer of each two chords that cross, as long as that is getting anywhere."""
     for _ in range(_MOST_HALVINGS):

@@ -7,7 +7,14 @@ import shapely
 
 import dualflat
 from dualflat.diagrams.planar import drawing, overlay
-from tests.diagrams.planar.brute import AWKWARD, KINDS, assert_owners, assert_right, some_sites
+from tests.diagrams.planar.brute import (
+    AWKWARD,
+    KINDS,
+    assert_owners,
+    assert_right,
+    assert_tiling,
+    some_sites,
+)
 
 PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
 
@@ -123,8 +130,25 @@ def test_the_overlay_alone_makes_the_same_cells(monkeypatch, name):
 
 def test_lines_within_rounding_of_each_other_are_snapped():
     ends = np.random.default_rng(0).integers(4, size=(60, 2, 2)) * 2.0**-52 + [[1, 1], [1.5, 1.25]]
-    noded = overlay._noded(shapely.linestrings(ends), ends)
+    noded = overlay._noded(ends.reshape(-1, 2), np.arange(60).repeat(2))
     assert shapely.get_num_geometries(noded) < 10
+
+
+@pytest.mark.parametrize(("seed", "fixed"), [(3, 0.1), (7, 0.25), (15, 2 / 11)])
+def test_cells_that_all_meet_in_a_corner_of_the_domain_keep_their_sites(seed, fixed):
+    p = np.random.default_rng(seed).uniform(0.1, 0.45, 200)
+    table = np.roll(np.c_[np.full(200, fixed), p, 1 - fixed - p], seed // 4 % 3, axis=1)
+    cells = dualflat.voronoi(dualflat.Categorical(3).points(table)).cells((0, 0, 1, 1))
+    assert_tiling(cells, shapely.Polygon([(0, 0), (1, 0), (0, 1)]))
+    assert shapely.contains_xy(cells, table[:, :2]).all()
+
+
+def test_weights_that_leave_sites_a_sliver_of_rounding_still_tile():
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        sites, shifts = random.integers(1, 6, (300, 2)) * 1e-9, random.integers(3, size=300) * 5e-19
+        cells = dualflat.voronoi(PLANE.points(sites), additive=shifts).cells((0, 0, 6e-9, 6e-9))
+        assert_tiling(cells, shapely.box(0, 0, 6e-9, 6e-9))
 
 
 def test_weighted_polygons_that_locate_contradicts_are_refused(monkeypatch):
