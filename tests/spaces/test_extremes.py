@@ -123,3 +123,11 @@ def test_grouped_fits_of_many_blocks_match_scipy(labels):
     fits = [stats.gamma.fit(x[groups == label], floc=0) for label in labels]
     expected = [[shape, 1 / scale] for shape, _, scale in fits]
     assert_allclose(dualflat.Gamma().fit(x, groups=groups).params, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("bits", [64, 256, 300, 1000])
+def test_an_inverted_gradient_is_enclosed_at_every_precision(bits):
+    angles, beta = np.arange(12) * np.pi / 6, dualflat.Beta()
+    table = 2 + np.c_[np.cos(angles), np.sin(angles)]
+    balls = beta.points(beta.points(table).eta, "eta").balls("params", bits)
+    assert np.allclose(balls.astype(float), table, rtol=1e-12)

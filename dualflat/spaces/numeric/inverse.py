@@ -49,7 +49,10 @@ def _enclose(convex: Convex, target: Any, rough: Any) -> Any:
         centre = np.frompyfunc(arb.mid, 1, 1)(root)
         if all(ball.overlaps(old) for ball, old in zip(root.flat, previous.flat, strict=True)):
             break
-    box = np.array([[arb(x.mid(), 16 * x.rad())] for x in root.flat], dtype=object)
-    root = newton(centre, box)
-    proved = all(outer.contains(x) for outer, x in zip(box.flat, root.flat, strict=True))
-    return root if proved else np.full(root.shape, arb.nan(), dtype=object)
+    # A function's radius can jump between nearby arguments, so the tightest box may not do.
+    for room in 16.0 ** np.array([1, 2, 4, 8]):
+        box = np.array([[arb(x.mid(), room * x.rad())] for x in root.flat], dtype=object)
+        found = newton(centre, box)
+        if all(outer.contains(x) for outer, x in zip(box.flat, found.flat, strict=True)):
+            return found
+    return np.full(root.shape, arb.nan(), dtype=object)
