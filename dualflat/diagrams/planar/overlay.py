@@ -46,6 +46,7 @@ def fill_in(
         faces = _faces(_noded(points, lines))
         spots = shapely.get_coordinates(shapely.point_on_surface(faces))
         held = shapely.contains_xy(region, spots)
+        held[~held] = shapely.covers(region, faces[~held])  # A sliver can have no float inside.
         owners, whole = _vote(faces[held], segments, sides, settled)
         free = (owners == NOBODY) | ~settled[owners]
         faces, spots = faces[held][free], spots[held][free]

@@ -162,3 +162,10 @@ def test_weighted_polygons_that_locate_contradicts_are_refused(monkeypatch):
     monkeypatch.setattr(drawing, "chains", mislabelled)
     with pytest.raises(ValueError, match="cannot follow the boundary of cell"):
         diagram.cells((-1, 1, 5, 2))
+
+
+@pytest.mark.parametrize("seed", [19, 28, 53])
+def test_a_face_one_float_wide_along_the_frame_is_kept(seed):
+    table = np.c_[1 + np.random.default_rng(seed).integers(0, 4, (9, 2)) * 2.0**-52, np.ones(9)]
+    cells = dualflat.voronoi(dualflat.Categorical(3).points(table / table.sum(1)[:, None])).cells()
+    assert_tiling(cells, shapely.box(*shapely.total_bounds(cells)))
