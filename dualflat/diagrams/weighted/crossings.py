@@ -158,7 +158,7 @@ def _search(
     """The ends, their kinds, and the buried roots that can be dug for: those of a logarithm."""
     units = np.full(len(blurs), 1.0 if sides_of(segments.surface.space) else np.inf)
     found = roots(segments, depths, guesses, Reach(segments.limits, blurs, units), accuracy)
-    powers = steepening(segments, found, blurs)
+    powers = steepening(segments.levelled(), found, blurs)
     return found, endings(found, powers), np.abs(powers - 1) < 1 / 8
 
 

@@ -134,7 +134,7 @@ def centred(flats: Flats, centres: Floats, least: Floats) -> Fans:
     ways = np.einsum("kq,kqd->kd", rates / -steepness[:, None], fans.axes)
     lengths = flats.extent / np.maximum.reduce([*np.abs(ways).T])
     lengths = lengths.clip(max=1) if sides_of(space) or sides_of(space.dual) else lengths
-    if len(close := np.flatnonzero(-least / steepness < lengths * _VERY_CLOSE**2)):
+    if len(close := np.flatnonzero((least < 0) & (-least < steepness * lengths * _VERY_CLOSE**2))):
         steps = ways[close] * (lengths[close, None] * _VERY_CLOSE)
         moved[close] += np.fmin(fans.shoot(close, steps).ends.t / 2, 1)[:, None] * steps
     return Fans(flats, moved) if len(far) or len(close) else fans

@@ -6,6 +6,7 @@ runs out of digits in t goes on with a `part` of the segment.
 
 from __future__ import annotations
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,13 @@ class Segments:
     def points(self, rows: Any, t: Floats) -> Any:
         """(k, d + 1): the points at t."""
         return self.starts.take(rows, axis=0) + t[:, None] * self.steps.take(rows, axis=0)
+
+    def levelled(self) -> Segments:
+        """The same at a constant z, whose slope could otherwise drown that of φ."""
+        found = copy.copy(self)
+        found.steps = self.steps.copy()
+        found.steps[:, -1] *= 0
+        return found
 
     def errors(self, rows: Indices, t: Floats) -> Floats:
         """(k, d + 1): their errors."""
