@@ -232,3 +232,12 @@ def third_order(count):
 @job("check", [20, 500, 5000])
 def check(count):
     return {"dualflat": lambda: diagram(NORMAL, normals(count)).check()}
+
+
+@job("faces, and one cell's half-spaces and vertices, in three dimensions", [30, 300, 3000])
+def one_cell(count):
+    def run():
+        found = diagram(dualflat.Poisson(3), uniform(count, 3) + 1)
+        return found.faces(1), found.halfspaces(0), found.cell_vertices(0, [1, 1, 1, 2, 2, 2])
+
+    return {"dualflat": run}

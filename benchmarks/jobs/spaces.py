@@ -225,3 +225,19 @@ def _(n):
         "dualflat": lambda: dualflat.Poisson()(rates).entropy(),
         "SciPy": lambda: stats.poisson.entropy(rates),
     }
+
+
+@job("θ, η and kl in every family, all told", (20, 2000, 20_000))
+def _(n):
+    from tests.spaces.registry import FAMILIES
+
+    random = np.random.default_rng(0)
+    tables = [(case.space, case.params(random, 2 * n)) for case in FAMILIES.values()]
+
+    def run():
+        for space, table in tables:
+            p, q = space.points(table[:n]), space.points(table[n:])
+            _ = p.theta, p.eta, dualflat.kl(p, q)
+        return f"{len(tables)} spaces"
+
+    return {"dualflat": run}
