@@ -80,3 +80,9 @@ def for_the_screen(n):
 def by_iteration(n):
     make, lift = _problem(dualflat.Gamma(), n)
     return {"dualflat": lambda: make().cells(), "bare ConvexHull": lambda: ConvexHull(lift)}
+
+
+@job("WeightedBisector of two normals, with its shape", [1])
+def bisector(_):
+    p, q = dualflat.Normal()([0, 1], [1, 2])
+    return {"dualflat": lambda: dualflat.WeightedBisector(p, q, multiplicative=[1, 2]).shape}

@@ -20,11 +20,11 @@ class Problem(NamedTuple):
 
     def of(self, rows: Indices) -> Problem:
         """Some of the functions at the same points."""
-        return Problem(*(_rows(part, rows) for part in self[:2]), *self[2:])
+        return Problem(_rows(self.functions, rows), _rows(self.function_errors, rows), *self[2:])
 
     def at(self, chosen: Indices | slice) -> Problem:
         """The same functions at some of the points."""
-        return Problem(*self[:2], *(_rows(part, chosen) for part in self[2:]))
+        return Problem(*self[:2], _rows(self.points, chosen), _rows(self.point_errors, chosen))
 
 
 def _rows(table: Floats, chosen: Indices | slice) -> Floats:
