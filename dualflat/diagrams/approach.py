@@ -43,7 +43,9 @@ def tangents_toward(space: Space, home: Floats, targets: Floats) -> Floats:
         theta, lengths = moved[best, every], np.maximum(trials[best, every], lengths / 4096)
         ended = ~(np.abs(lengths[:, None] * rests) > _CLOSE * scale).any(axis=1)
         ended |= np.isnan(steps).any(axis=1)
-        if len(stuck := np.flatnonzero(ended & (lengths < 1))):
+        # Right beside its target, rounding alone can make every step look poor.
+        short = (np.abs(rests) > 16 * _CLOSE * scale).any(axis=1)
+        if len(stuck := np.flatnonzero(ended & short & (lengths < 1))):
             walled = ~allowed[np.maximum(best[stuck] - 1, 0), stuck]
             normals = steps[stuck]
             if walled.any():  # Here it is θ that has met the edge of its domain.

@@ -27,9 +27,9 @@ def inequalities(frame: Frame) -> int:
     return _inequalities(frame.space)
 
 
-def is_implicit(frame: Frame) -> bool:
+def is_unstated(space: Space) -> bool:
     """Whether the domain has no stated inequalities, in all or in one factor of a product."""
-    return inequalities(frame) > len(_margins(frame.space))
+    return _inequalities(space) > len(_margins(space))
 
 
 def is_curved(frame: Frame) -> bool:
@@ -62,7 +62,7 @@ def sides(frame: Frame, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
     """Which points (k, d) floats show to be inside the domain, and which outside."""
     # The bounds are of first order, and say nothing about a point that is barely known.
     known = errors.T.copy().max(axis=0) <= 1e-3 * np.abs(x.T, order="C").max(axis=0)
-    if is_implicit(frame):
+    if is_unstated(frame.space):
         outside = beyond_edge(frame.space, frame.home, x, errors)
         inside, trace = ~outside, frame.space.trace
         theta, doubts, _ = trace(x[inside], "eta", ("theta",), error=errors[inside])[0]
@@ -80,7 +80,7 @@ def float_cuts(frame: Frame, outside: Floats) -> Floats:
     They are rows that are positive at its (x, 1). Any tangent of a concave inequality is so, but
     one of another inequality must touch the edge.
     """
-    if is_implicit(frame):
+    if is_unstated(frame.space):
         return tangents_toward(frame.space, frame.home, outside)
     rounds = 0 if _is_concave(frame.space) else 12
     feet = _exits(frame.contains, outside, frame.home, sections=16, rounds=rounds)
@@ -91,7 +91,7 @@ def ball_cuts(frame: Frame, outside: Any, bits: int) -> Any:
     """The same on balls. Where there is no tangent, the row is zero."""
     with precision(bits):
         cuts = np.full((len(outside), outside.shape[1] + 1), arb.nan())
-        cuts = cuts if is_implicit(frame) else _ball_tangents(frame, outside, bits)
+        cuts = cuts if is_unstated(frame.space) else _ball_tangents(frame, outside, bits)
         if (undefined := ~_is_finite(cuts).astype(bool).all(axis=1)).any():
             # Aim further, in case a point lies on the edge.
             targets = 2 * outside[undefined].astype(float) - frame.home
@@ -103,7 +103,7 @@ def ball_cuts(frame: Frame, outside: Any, bits: int) -> Any:
 def holds(frame: Frame, x: Any, bits: int) -> Mask:
     """Which of an array (..., d) of balls certainly lie inside the domain."""
     held = np.ones(x.shape[:-1], bool)
-    if is_implicit(frame):  # Newton's method takes long to fail.
+    if is_unstated(frame.space):  # Newton's method takes long to fail.
         held[held] = ~beyond_edge(frame.space, frame.home, x[held].astype(float), 0.0)
     held[held] = (frame.evaluate(x[held], "domain", bits) > 0).all(axis=-1)
     return held

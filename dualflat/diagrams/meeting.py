@@ -67,7 +67,7 @@ def by_balls(frame: Frame, corners: Any, bits: int) -> Mask:
     meets, faces, home = np.zeros(len(corners), bool), np.arange(len(corners)), to_balls(frame.home)
     cuts, curved = to_balls(_first_cuts(frame, len(faces))), domain.is_curved(frame)
     # In the plane a tangent about halves what is left of an edge, and quarters its depth.
-    turns = _MOST_FLOAT_CUTS if domain.is_implicit(frame) else bits // 2
+    turns = _MOST_FLOAT_CUTS if domain.is_unstated(frame.space) else bits // 2
     turns *= max(1, len(home) - 1)
     with precision(3 * bits):
         weights, tolerance = corners[..., -1], arb(2) ** (-2 * bits)

@@ -10,6 +10,7 @@ from scipy.optimize import linprog
 
 import dualflat
 from dualflat.diagrams import InvariantError, OutOfReachError
+from dualflat.diagrams.approach import tangents_toward
 from tests.diagrams.exact_diagrams import (
     PLANES,
     functions,
@@ -263,3 +264,10 @@ def test_the_checker_notices_the_triangulation_of_other_sites():
     first.envelope._hull = second.envelope._hull
     with pytest.raises(InvariantError, match="not convex"):
         first.check()
+
+
+def test_a_domain_that_is_the_whole_plane_has_no_tangents():
+    psi = sympy.cosh(S + T) + sympy.cosh(2 * S - T) + S**2 / 10
+    space = dualflat.Space.from_potential(psi, [S, T], time_limit=0)
+    targets = 1000 * np.random.default_rng(0).normal(size=(40, 2))
+    assert np.isnan(tangents_toward(space, space.anchor.eta, targets)).all()

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from dualflat.diagrams.approach import beyond_edge
+from dualflat.diagrams.domain import is_unstated
 from dualflat.diagrams.surface import SliceSurface, Surface, sharp
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.rationals import precision
@@ -92,6 +94,9 @@ class Lens:
 
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
+        space = self.space if self.coords == "eta" else self.space.dual
+        if self.coords != "params" and is_unstated(space):  # Newton's method takes long to fail.
+            y = np.where(beyond_edge(space, space.anchor.eta, y, 0.0)[:, None], np.nan, y)
         return self.space.convert(self._complete(y), self.coords, "domain")
 
     def contains(self, y: Floats) -> Mask:

@@ -4,6 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 import shapely
+import sympy
 
 import dualflat
 from dualflat.diagrams.planar import drawing, overlay
@@ -169,3 +170,14 @@ def test_a_face_one_float_wide_along_the_frame_is_kept(seed):
     table = np.c_[1 + np.random.default_rng(seed).integers(0, 4, (9, 2)) * 2.0**-52, np.ones(9)]
     cells = dualflat.voronoi(dualflat.Categorical(3).points(table / table.sum(1)[:, None])).cells()
     assert_tiling(cells, shapely.box(*shapely.total_bounds(cells)))
+
+
+def test_cells_fill_a_domain_that_is_only_the_range_of_a_gradient():
+    s, t = sympy.symbols("s t")
+    psi = sum(sympy.log(1 + sympy.exp(z)) for z in (s, t, s + t))
+    space = dualflat.Space.from_potential(psi, [s, t], time_limit=0)
+    sites = space.points(np.random.default_rng(0).uniform(-2, 2, (8, 2)))
+    cells = dualflat.voronoi(sites).cells((-0.5, -0.5, 2.5, 2.5), "eta")
+    # The gradient's range is the sum of three segments, a hexagon of area 3.
+    assert shapely.area(cells).sum() == pytest.approx(3, rel=1e-4)
+    assert shapely.contains_xy(cells, sites.eta).all()
