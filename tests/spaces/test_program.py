@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from dualflat.spaces.numeric.program import Program
@@ -33,6 +33,7 @@ def expression(random, depth):
 def test_error_bounds_hold_and_tangents_are_the_derivatives(seed, blur):
     random = np.random.default_rng(seed)
     formula, true = expression(random, 2) + x * y, random.uniform(0.5, 2, (2, 1))
+    assume(formula.free_symbols)  # A constant can have neither error nor tangent.
     rounded = true + blur * random.uniform(-0.9, 0.9, (2, 1))
     inputs = with_unit_tangent(rounded, np.full((2, 1), blur) if blur else 0.0)
     (result,) = Program([x, y], [formula])([inputs.rows(np.s_[:1]), inputs.rows(np.s_[1:])])
