@@ -128,6 +128,10 @@ class Fine:
     def __add__(self, other: Fine) -> Fine:
         return self - -other
 
+    def __radd__(self, start: float) -> Fine:
+        """For sums that start from a plain zero."""
+        return Fine.of(start) + self
+
     def __sub__(self, other: Fine) -> Fine:
         pair = minus(self.pair, other.pair)
         rounding = (np.abs(self.pair[1]) + np.abs(other.pair[1])) * 2.0**-51

@@ -37,8 +37,8 @@ class Planes(NamedTuple):
 
 
 def certain_signs(values: Floats, radii: Floats) -> Indices:
-    """The signs of balls, with 0 for one that may hold zero."""
-    bound = 1.001 * radii + UNDERFLOW
+    """The signs of balls, with 0 for one that may hold zero, or in which a term overflowed."""
+    bound = np.where(np.isinf(values), np.inf, 1.001 * radii + UNDERFLOW)
     return (values > bound).view(np.int8) - (values < -bound).view(np.int8)
 
 

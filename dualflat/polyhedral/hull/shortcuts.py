@@ -1,4 +1,7 @@
-"""The two planar determinants written out, with one quick error bound. Each gives 0 in doubt."""
+"""The two planar determinants written out, with one quick error bound. Each gives 0 in doubt.
+
+An infinite sum is in doubt too: the one term that overflowed may be outweighed by the others.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ def side_of_plane(oracle: Oracle, a: int, b: int, c: int, row: int) -> int:
     ay, by, cy, y, ey = _column(oracle, a, b, c, row, 1)
     az, bz, cz, z, ez = _column(oracle, a, b, c, row, 2)
     depth = az * (bx * cy - by * cx) + bz * (cx * ay - cy * ax) + cz * (ax * by - ay * bx)
-    if abs(depth) > 3 * ((ex * y + x * ey) * z + x * y * ez):
+    if 3 * ((ex * y + x * ey) * z + x * y * ez) < abs(depth) < np.inf:
         return -1 if depth > 0 else 1
     return 0
 
@@ -29,7 +32,7 @@ def side_of_line(oracle: Oracle, a: int, b: int, row: int) -> int:
     ax, bx, _, x, ex = _column(oracle, a, b, row, row, 0)
     ay, by, _, y, ey = _column(oracle, a, b, row, row, 1)
     area = ax * by - ay * bx
-    if abs(area) > 2 * (ex * y + x * ey):
+    if 2 * (ex * y + x * ey) < abs(area) < np.inf:
         return 1 if area > 0 else -1
     return 0
 

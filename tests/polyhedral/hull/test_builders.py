@@ -1,5 +1,7 @@
 """Qhull with its check, the planar kernel and the general one, against each other."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ import dualflat
 from dualflat.polyhedral.hull import Envelope, growth, proof, solver, triangulation
 from dualflat.polyhedral.hull.digits import digit_sign
 from dualflat.polyhedral.hull.mesh import Mesh
+from dualflat.polyhedral.hull.shortcuts import side_of_plane
 from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.compiler import compiled
 from tests.polyhedral.hull.lifts import determinant, lift_of, paraboloid
@@ -129,6 +132,16 @@ def test_every_kind_of_arithmetic_finds_the_sign_of_a_nearly_singular_matrix(siz
     assert asked.exact.sign(ids.tolist()) == expected
     asked.digits.load()
     assert digit_sign(asked.digits.digits(), ids, size) == expected
+
+
+def test_a_term_that_overflows_does_not_decide_a_sign():
+    # The three terms of the determinant are 2, −1.5 and −1.5, times 10³⁰⁸.
+    rows = np.array([[1, 0, 2], [0, 1, -1.5], [-1, -1, -1.5], [0, 0, 0]]) * [1e100, 1e100, 1e108]
+    asked, ids = Table(lift_of(rows.tolist()), None, range(3)), np.arange(4)
+    with np.errstate(over="ignore"):
+        assert side_of_plane(asked.oracle(None), *ids) in (0, 1)
+    for order in itertools.permutations(ids):
+        assert asked.signs(np.array([order])) == asked.exact.sign([*order])
 
 
 UNIT = RANDOM.random((1600, 2))

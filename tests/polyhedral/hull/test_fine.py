@@ -61,3 +61,16 @@ def test_fine_rows_hold_the_true_functions(space, kind):
         )
         assert (abs(misses - misses[0]) <= errors + errors[0]).all()
         assert errors.max() < 1e-25 * abs(true).max()
+
+
+@pytest.mark.parametrize(
+    "space",
+    [dualflat.Dirichlet(3), dualflat.MultivariateNormal(2), dualflat.Categorical(4)],
+    ids=repr,
+)
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+def test_formulas_over_whole_vectors_have_fine_rows_too(space, kind):
+    steps = np.random.default_rng(0).normal(0, 0.03, (5, space.dim))
+    lift = dualflat.voronoi(space.points(space.anchor.theta + steps, "theta"), kind).lift
+    heads = np.transpose([column.pair[0] for column in lift.fine(np.arange(5))])
+    assert heads == pytest.approx(lift.values, rel=1e-11)
