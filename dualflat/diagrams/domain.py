@@ -74,30 +74,31 @@ def sides(frame: Frame, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
     return known & (margins > doubts).all(axis=0), known & outside
 
 
-def float_cuts(frame: Frame, outside: Floats) -> Floats:
-    """Tangents where segments from `frame.home` to (k, d) points outside leave the domain.
+def float_cuts(frame: Frame, homes: Floats, outside: Floats) -> tuple[Floats, Floats]:
+    """Tangents where segments from (k, d) points inside to points outside leave the domain.
 
     They are rows that are positive at its (x, 1). Any tangent of a concave inequality is so, but
-    one of another inequality must touch the edge.
+    one of another inequality must touch the edge. With them come points inside, near each exit.
     """
     if is_unstated(frame.space):
-        return tangents_toward(frame.space, frame.home, outside)
+        return tangents_toward(frame.space, frame.home, outside), homes
     rounds = 0 if _is_concave(frame.space) else 12
-    feet = _exits(frame.contains, outside, frame.home, sections=16, rounds=rounds)
-    return _tangents(frame.space, feet)
+    within, feet = _exits(frame.contains, outside, homes, sections=16, rounds=rounds)
+    return _tangents(frame.space, feet), within
 
 
-def ball_cuts(frame: Frame, outside: Any, bits: int) -> Any:
+def ball_cuts(frame: Frame, homes: Any, outside: Any, bits: int) -> tuple[Any, Any]:
     """The same on balls. Where there is no tangent, the row is zero."""
     with precision(bits):
-        cuts = np.full((len(outside), outside.shape[1] + 1), arb.nan())
-        cuts = cuts if is_unstated(frame.space) else _ball_tangents(frame, outside, bits)
+        cuts, within = np.full((len(outside), outside.shape[1] + 1), arb.nan()), homes
+        if not is_unstated(frame.space):
+            cuts, within = _ball_tangents(frame, homes, outside, bits)
         if (undefined := ~_is_finite(cuts).astype(bool).all(axis=1)).any():
             # Aim further, in case a point lies on the edge.
             targets = 2 * outside[undefined].astype(float) - frame.home
             found = tangents_toward(frame.space, frame.home, targets)
             cuts[undefined] = to_balls(np.where(np.isfinite(found.sum(1))[:, None], found, 0.0))
-    return midpoints(cuts)
+    return midpoints(cuts), within
 
 
 def holds(frame: Frame, x: Any, bits: int) -> Mask:
@@ -127,7 +128,7 @@ def _is_concave(space: Space) -> bool:
     steps = random.normal(size=(256, space.dim)) * 4.0 ** random.normal(0, 2, (256, space.dim))
     contains = functools.partial(space.contains, coords="eta")
     outside = home + steps[~contains(home + steps)]
-    edge = _exits(contains, outside, home, sections=16, rounds=4)
+    edge = _exits(contains, outside, home[None], sections=16, rounds=4)[1]
     inside = home + 0.999 * (edge - home)
     tangents = _tangents(space, np.concatenate([outside, (outside + edge) / 2]))
     return len(outside) > 0 and not (inside @ tangents[:, :-1].T + tangents[:, -1] < 0).any()
@@ -143,28 +144,29 @@ def _tangents(space: Space, feet: Floats) -> Floats:
     return np.concatenate([normals, levels[:, None]], axis=1)
 
 
-def _ball_tangents(frame: Frame, outside: Any, bits: int) -> Any:
+def _ball_tangents(frame: Frame, homes: Any, outside: Any, bits: int) -> tuple[Any, Any]:
     """By differences, which are as good as derivatives at this precision."""
-    dim, home = outside.shape[1], to_balls(frame.home)
-    rounds = 0 if _is_concave(frame.space) else 64
-    feet = _exits(lambda x: holds(frame, x, bits), outside, home, sections=2, rounds=rounds)
-    steps = (np.abs(feet) + np.abs(feet - home)).sum(axis=1) * arb(2) ** (-bits // 2)
+    dim, rounds = outside.shape[1], 0 if _is_concave(frame.space) else 64
+    within, feet = _exits(
+        lambda x: holds(frame, x, bits), outside, homes, sections=2, rounds=rounds
+    )
+    steps = (np.abs(feet) + np.abs(feet - homes)).sum(axis=1) * arb(2) ** (-bits // 2)
     moves = np.eye(dim + 1, dim, -1, dtype=int) * steps[:, None, None]
     margins = frame.evaluate(feet[:, None] + moves, "domain", bits)
     margins = margins[np.arange(len(feet)), :, np.argmin(margins[:, 0] > 0, axis=1)]
     normals = midpoints((margins[:, 1:] - margins[:, :1]) / steps[:, None])
-    return np.column_stack([normals, margins[:, 0] - (normals * feet).sum(axis=1)])
+    return np.column_stack([normals, margins[:, 0] - (normals * feet).sum(axis=1)]), within
 
 
 def _exits(contains: Any, outside: Any, inside: Any, *, sections: int, rounds: int) -> Any:
-    """A point just outside the domain on each segment, whose first end may be very far away."""
+    """Points just inside and outside the domain on each segment, whose first end may be very far away."""
     spans, rows = outside - inside, np.arange(len(outside))
     trials = _LADDER[:, None].repeat(len(rows), axis=1)
     for _ in range(rounds + 1):
         held = np.zeros(trials[1:].shape, bool)
-        points = np.multiply(spans.T[:, None], trials[1:-1], order="C") + inside[:, None, None]
+        points = np.multiply(spans.T[:, None], trials[1:-1], order="C") + inside.T[:, None]
         held[:-1] = contains(points.transpose(1, 2, 0))
         last = np.argmin(held, axis=0)
         low, high = trials[last, rows], trials[last + 1, rows]
         trials = low + (high - low) * (np.arange(sections + 1)[:, None] / sections)
-    return inside + high[:, None] * spans
+    return inside + low[:, None] * spans, inside + high[:, None] * spans

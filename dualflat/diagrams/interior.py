@@ -194,7 +194,10 @@ class Interior:
             used, places = np.unique(corners, return_inverse=True)
             balls = envelope.corner_balls(envelope.corner_of[outer.simplices[used]])[places]
             balls = _with_lines(balls, envelope.lines)
-            meets[unsure] = meeting.by_balls(frame, balls, envelope.lift.bits)
+            # Often it is only the corners that floats got too roughly.
+            meets[unsure], misses = meeting.by_floats(frame, *rounded(balls))
+            if (left := ~meets[unsure] & ~misses).any():
+                meets[unsure[left]] = meeting.by_balls(frame, balls[left], envelope.lift.bits)
         return meets
 
 

@@ -3,6 +3,9 @@
 A face is given by its homogeneous corners, and the domain by cuts: half-spaces that hold it. The
 two play a game. A mixture of corners that lies inside proves that they meet, and a mixture of cuts
 that removes every corner proves that they do not. If there is neither, a tangent joins the cuts.
+
+Depth is measured from a home inside the domain. It drifts toward the face, where the domain may be
+narrower by many orders of magnitude: from afar, each tangent would gain next to nothing.
 """
 
 from __future__ import annotations
@@ -21,6 +24,8 @@ from dualflat.runtime.rationals import precision
 from dualflat.spaces.numeric.arithmetic import to_balls
 
 _MOST_FLOAT_CUTS = 40  # An implicit domain has no others.
+_TURNS = 32  # For each dimension, on floats. Balls then keep home still, lest it stick at the edge.
+_DRIFT = 0.4  # The share of its way to the edge that home goes in a turn.
 
 
 @np.errstate(all="ignore")
@@ -41,7 +46,8 @@ def by_floats(frame: Frame, corners: Floats, errors: Floats) -> tuple[Mask, Mask
 
     steps = corners[..., :-1] - frame.home
     weights = corners[..., -1] / (np.einsum("mkj,mkj->mk", steps, steps) + 1e-200)
-    for turn in range(32 * dim if curved else 2):
+    homes = np.tile(frame.home, (len(faces), 1))
+    for turn in range(_TURNS * dim if curved else 2):
         mixed = _mix(weights, remaining())
         mixed /= mixed[:, dim, None]
         meets[faces], going = domain.sides(frame, mixed[:, :dim], mixed[:, dim + 1 : -1])
@@ -49,12 +55,13 @@ def by_floats(frame: Frame, corners: Floats, errors: Floats) -> tuple[Mask, Mask
             going &= (np.concatenate([cuts, -np.abs(cuts)], 2) @ mixed[..., None] > 0).all((1, 2))
         faces, cuts = faces[going], cuts[going]
         if curved and len(faces):
-            tangents = domain.float_cuts(frame, mixed[going, :dim])
+            tangents, within = domain.float_cuts(frame, homes[faces], mixed[going, :dim])
+            homes[faces] += _DRIFT * (within - homes[faces])
             going = outlast(tangents, np.abs(tangents))
             faces, cuts = faces[going], np.concatenate([cuts, tangents[:, None]], axis=1)[going]
         if not len(faces):
             break
-        shares, weights = (x.clip(0) for x in _play(cuts, corners[faces], frame.home, 1e-13))
+        shares, weights = (x.clip(0) for x in _play(cuts, corners[faces], homes[faces], 1e-13))
         if not (going := outlast(_mix(shares, cuts), _mix(shares, np.abs(cuts)))).any():
             break
         faces, weights = faces[going], weights[going]
@@ -69,6 +76,7 @@ def by_balls(frame: Frame, corners: Any, bits: int) -> Mask:
     # In the plane a tangent about halves what is left of an edge, and quarters its depth.
     turns = _MOST_FLOAT_CUTS if domain.is_unstated(frame.space) else bits // 2
     turns *= max(1, len(home) - 1)
+    homes = np.tile(home, (len(faces), 1))
     with precision(3 * bits):
         weights, tolerance = corners[..., -1], arb(2) ** (-2 * bits)
         for turn in progress("Meeting the domain", iterable=iter(range(turns if curved else 2))):
@@ -79,9 +87,11 @@ def by_balls(frame: Frame, corners: Any, bits: int) -> Mask:
                 break
             cuts = cuts[~held]
             if curved:
-                tangents = domain.ball_cuts(frame, x[~held], bits)
+                tangents, within = domain.ball_cuts(frame, homes[faces], x[~held], bits)
+                moved = domain.midpoints(homes[faces] + _DRIFT * (within - homes[faces]))
+                homes[faces] = moved if turn < _TURNS * len(home) else home
                 cuts = np.concatenate([cuts, tangents[:, None]], axis=1)
-            shares, weights = _play(cuts, domain.midpoints(corners[faces]), home, tolerance)
+            shares, weights = _play(cuts, domain.midpoints(corners[faces]), homes[faces], tolerance)
             going = (corners[faces] @ _mix(shares, cuts)[..., None] > tolerance).any(axis=(1, 2))
             if not going.any():
                 break
@@ -110,9 +120,9 @@ def _in_use(frame: Frame, cuts: Any, shares: Any, turn: int) -> Any:
     return cuts[np.arange(len(cuts))[:, None], kept + (kept >= dropped[:, None])]
 
 
-def _play(cuts: Any, corners: Any, home: Any, tolerance: Any) -> tuple[Any, Any]:
+def _play(cuts: Any, corners: Any, homes: Any, tolerance: Any) -> tuple[Any, Any]:
     """Weights for the cuts and for the corners. Each cut is measured against its value at home."""
-    units = np.abs(cuts[..., :-1] @ home + cuts[..., -1])
+    units = np.abs((cuts[..., :-1] @ homes[..., None])[..., 0] + cuts[..., -1])
     units = np.where(units > 0, units, 1)
     payoffs = (cuts / units[..., None]) @ corners.mT
     sizes = np.abs(payoffs).sum(axis=1)

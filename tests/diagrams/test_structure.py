@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import dualflat
-from dualflat.diagrams import InvariantError, OutOfReachError
+from dualflat.diagrams import InvariantError, OutOfReachError, meeting
 from dualflat.diagrams.approach import tangents_toward
 from tests.diagrams.exact_diagrams import (
     PLANES,
@@ -153,6 +153,15 @@ def test_close_sites_in_eight_dimensions_keep_their_walls():
     assert (
         found.tolist() == dualflat.voronoi(dualflat.Euclidean(8).points(steps)).neighbors.tolist()
     )
+
+
+@pytest.mark.parametrize(("seed", "walls"), [(0, 37), (2, 24)])
+def test_floats_settle_the_walls_of_normals_that_span_six_decades(seed, walls, monkeypatch):
+    random = np.random.default_rng(seed)
+    table = 10 ** random.uniform(-3, 3, (12, 5))
+    table[:, 3] = random.uniform(-0.9, 0.9, 12) * np.sqrt(table[:, 2] * table[:, 4])
+    monkeypatch.delattr(meeting, "by_balls")
+    assert len(dualflat.voronoi(dualflat.MultivariateNormal(2).points(table)).neighbors) == walls
 
 
 S, T = sympy.symbols("s t")
