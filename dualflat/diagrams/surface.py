@@ -11,7 +11,6 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from sympy import Function
 
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift, Mask
@@ -58,7 +57,7 @@ class Surface:
         if not is_implicit(self.space):
             return eta
         usable = np.abs(eta).max(axis=1) < self.horizon
-        if self.space.domain("eta"):
+        if sides_of(self.space):
             usable &= self.space.contains(eta, "eta")
         return np.where(usable[:, None], eta, np.nan)
 
@@ -91,12 +90,12 @@ class Surface:
     @cached_property
     def is_bounded(self) -> bool:
         """Whether the domain has an edge, or an iteration has a horizon."""
-        return is_implicit(self.space) or bool(self.space.domain("eta"))
+        return is_implicit(self.space) or sides_of(self.space) > 0
 
     @cached_property
     def is_stated(self) -> bool:
         """Whether formulas give the domain, so that finding its edge takes no iteration."""
-        return not is_implicit(self.space) or bool(self.space.domain("eta"))
+        return not is_implicit(self.space) or sides_of(self.space) > 0
 
     @property
     def has_balls(self) -> bool:
@@ -271,11 +270,17 @@ def sharp(balls: Any) -> Any:
     return np.where((balls > 0) | (balls < 0), balls, 0)
 
 
-@lru_cache(maxsize=256)
 def is_implicit(space: Space) -> bool:
-    """Whether θ comes from η by iteration."""
-    calls = (call for entry in space.formula("theta", "eta") for call in entry.atoms(Function))
-    return any(hasattr(call, "_imp_") for call in calls)
+    """Whether θ comes from η by iteration, even if there is a formula to show."""
+    return space._iterates("eta")
+
+
+@lru_cache(maxsize=256)
+def sides_of(space: Space) -> int:
+    """How many margins of η come from formulas. One from an iteration is 1 or NaN everywhere."""
+    home = space.anchor.eta
+    margins = space.convert(home + np.outer([0, 0.011], np.abs(home) + 0.1), "eta", "domain")
+    return int((np.abs(margins - 1) > 0).any(axis=0).sum())
 
 
 def embedding(section: Slice, bits: int) -> Any:

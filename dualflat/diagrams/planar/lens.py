@@ -9,7 +9,7 @@ import numpy as np
 
 from dualflat.diagrams.approach import beyond_edge
 from dualflat.diagrams.domain import is_unstated
-from dualflat.diagrams.surface import SliceSurface, Surface, sharp
+from dualflat.diagrams.surface import SliceSurface, Surface, is_implicit, sharp, sides_of
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points, Space
@@ -95,7 +95,8 @@ class Lens:
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
         space = self.space if self.coords == "eta" else self.space.dual
-        if self.coords != "params" and is_unstated(space):  # Newton's method takes long to fail.
+        slow = is_unstated(space) or (is_implicit(space) and not sides_of(space))
+        if self.coords != "params" and slow:  # Newton's method takes long to fail.
             y = np.where(beyond_edge(space, space.anchor.eta, y, 0.0)[:, None], np.nan, y)
         return self.space.convert(self._complete(y), self.coords, "domain")
 
@@ -125,7 +126,8 @@ class Lens:
         with np.errstate(all="ignore"):
             slopes = margins[1:3] - margins[0]
             misfit = np.abs(margins[0] + _TRIALS @ slopes - margins)
-        flat = (misfit <= 1e-13 * np.abs(margins).max(axis=0)).all() and slopes.any()
+        flat = (misfit <= 1e-13 * np.abs(margins).max(axis=0)).all()
+        flat &= slopes.any(axis=0).all()  # A constant margin is that of an iteration.
         return np.column_stack([*slopes, margins[0]]) if flat else np.zeros((0, 3))
 
     def owners(self, y: Floats) -> Indices:

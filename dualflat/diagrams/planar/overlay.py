@@ -20,6 +20,7 @@ from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 _REACHES = np.r_[0, 64.0 ** np.arange(1, 6)]  # Units in the last place.
+_ASKEW = np.array([0.53, 0.37])  # The very middle of a face can be a point where cells tie.
 
 
 def fill_in(
@@ -75,13 +76,15 @@ def _checked(
     sites, y = shown_sites(unsettled, lens, window)
     rows, holders = shapely.STRtree(faces).query(shapely.points(y * scale), "within")
     own = lens.diagram.locate(lens.diagram.sites[sites[rows]]) == sites[rows]
+    if own.any() and not lens.diagram.is_plain:  # A hidden site can win a tie at its own place.
+        own &= ~np.isin(sites[rows], lens.diagram.hidden)
     owners[holders[own]] = sites[rows[own]]
 
     depth = (window.slack * scale).max()
     wide = np.flatnonzero(shapely.area(faces) > 3 * depth**2)
     cores = shapely.point_on_surface(shapely.buffer(faces[wide], -depth, quad_segs=1))
     cores, wide = (part[shapely.contains(faces[wide], cores)] for part in (cores, wide))
-    spots[wide] = shapely.get_coordinates(cores)
+    spots[wide] = shapely.get_coordinates(cores) + depth * _ASKEW
     asked = np.union1d(wide, np.flatnonzero(owners == NOBODY))
     asked = asked[lens.contains(spots[asked] / scale)]
     owners[asked] = lens.owners(spots[asked] / scale)

@@ -63,17 +63,12 @@ class WeightedBisector:
             if point.size != 1:
                 raise InputError(name, f"must be one point, but has shape {point.shape}")
         self.diagram = diagram = voronoi(Points.concatenate([p, q]), kind, additive, multiplicative)
-        sites = diagram.sites if kind == "dual" else diagram.sites.dual
-        w = np.ones(2) if diagram.multiplicative is None else diagram.multiplicative
-        a = np.zeros(2) if diagram.additive is None else diagram.additive
-        self._space, self.curvature = sites.space, float(w[0] != w[1])
-        with precision(_BITS):
-            signed = to_balls(w) * [-1, 1]
-            scale = signed.sum() if self.curvature else signed[1]
-            self._slope = signed @ sites.balls("theta", _BITS) / scale
-            self._level = -(signed @ sites.balls("psi", _BITS) + to_balls(a) @ [-1, 1]) / scale
-        self.slope: Floats = np.array([_rounded(ball) for ball in self._slope])
-        self.level = _rounded(self._level)
+        self._sites = diagram.sites if kind == "dual" else diagram.sites.dual
+        self._weights = np.ones(2) if diagram.multiplicative is None else diagram.multiplicative
+        self.curvature = float(self._weights[0] != self._weights[1])
+        slope, level = self._balls()
+        self.slope: Floats = np.array([_rounded(ball) for ball in slope])
+        self.level = _rounded(level)
 
     def __repr__(self) -> str:
         return f"<Weighted bisector in {self.diagram.sites.space!r}: {self.shape}>"
@@ -107,7 +102,7 @@ class WeightedBisector:
         if self.centre is None:
             return None
         with precision(_BITS):
-            return _rounded(self._level + self._at_centre("psi"))
+            return _rounded(self._balls()[1] + self._at_centre("psi"))
 
     def curve(self, window: Any = None, coords: str = "params", *, tolerance: float = 1e-5) -> Any:
         """In the plane, its part inside a window as Shapely lines. See `Diagram.cells`."""
@@ -117,8 +112,17 @@ class WeightedBisector:
         shared = shapely.get_parts(shapely.intersection(first, second))
         return shapely.line_merge(shapely.MultiLineString([*shared[shapely.length(shared) > 0]]))
 
+    def _balls(self) -> tuple[Any, Any]:
+        """The slope and the level. Kept as balls, they would not pickle."""
+        theta, psi = (self._sites.balls(quantity, _BITS) for quantity in ("theta", "psi"))
+        shifts = np.zeros(2) if self.diagram.additive is None else self.diagram.additive
+        with precision(_BITS):
+            signed = to_balls(self._weights) * [-1, 1]
+            scale = signed.sum() if self.curvature else signed[1]
+            return signed @ theta / scale, -(signed @ psi + to_balls(shifts) @ [-1, 1]) / scale
+
     def _at_centre(self, quantity: str) -> Any:
-        return Points(self._space, self._slope[None], "theta").balls(quantity, _BITS)[0]
+        return Points(self._sites.space, self._balls()[0][None], "theta").balls(quantity, _BITS)[0]
 
 
 def _rounded(ball: Any) -> float:

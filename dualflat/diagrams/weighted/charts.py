@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import VAGUE, Surface
+from dualflat.diagrams.surface import VAGUE, Surface, is_implicit
 from dualflat.diagrams.weighted.gaps import dot, potential
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.spaces import Points, divergence
@@ -149,10 +149,11 @@ class Charts:
         return Points(self.space, diagram.sites.params[cells] - shifts)
 
     def _points(self, x: Floats) -> Points:
-        """In the parameters if the sites are, because that is where the stable divergences work."""
+        """In the coordinates where divergences are stable, and need no iteration in balls."""
         if self._site.coords == "params" and self.space._stable_kl:
             return Points(self.space, self.space.convert(x, "eta", "params"))
-        return Points(self.space, x, "eta")
+        coords = "theta" if is_implicit(self.space) else "eta"
+        return Points(self.space, self.space.convert(x, "eta", coords), coords)
 
 
 @np.errstate(all="ignore")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualflat.diagrams.surface import sides_of
 from dualflat.diagrams.weighted import placing
 from dualflat.diagrams.weighted.corners import ABOVE, BELOW, ON, UP, Corners, Edges
 from dualflat.diagrams.weighted.dips import HIT, MISS, TOUCH, UNSURE, dips
@@ -26,7 +27,6 @@ from dualflat.diagrams.weighted.roots import (
     steepening,
 )
 from dualflat.diagrams.weighted.segments import Segments
-from dualflat.diagrams.weighted.sides import sides_of
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.rationals import precision
 

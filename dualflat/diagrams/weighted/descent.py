@@ -14,11 +14,12 @@ from dualflat.polyhedral.hull.lift import Floats, Indices
 _SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 2.0 ** -np.r_[1, 2:44:4], 1]
 _STRIDES = 2.0 ** -np.array([0, 0.5, 1, 2, 3, 4, 6, 8, 10])
 _DESCENTS = 24
+_CRAMPED = 64
 
 
 @np.errstate(all="ignore")
 def descend(flats: Flats) -> tuple[Floats, Floats]:
-    """On each flat, a nearby point where g is well below zero, or else its least; and g there.
+    """On each flat, a nearby point where g is well below zero or about its least, and g there.
 
     g is NaN where a flat misses the domain.
     """
@@ -27,7 +28,8 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
     if len(rows := np.flatnonzero(np.isnan(g))):
         x[rows] = _into_domain(flats, rows)
         g[rows] = flats.values(rows, x[rows])[0]
-    active = np.flatnonzero(g >= enough)
+    active = moved = np.flatnonzero(g >= enough)
+    starts = x.copy()
     if len(active) and flats.axes.shape[1] == x.shape[1]:
         x[active] = _toward_centre(flats, active, enough[active])
         g[active] = flats.values(active, x[active])[0]
@@ -42,6 +44,22 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
         x[active] = start + t[:, None] * step
         g[active] = flats.values(active, x[active])[0]
         active = active[g[active] < before - np.abs(before) / 64]
+    if len(moved := moved[g[moved] < 0]):
+        x[moved], g[moved] = _off_the_edge(flats, moved, starts[moved], x[moved])
+    return x, g
+
+
+def _off_the_edge(flats: Flats, which: Indices, starts: Floats, x: Floats) -> tuple[Floats, Floats]:
+    """The same points and their g, but part of the way back if they have come to the domain's edge.
+
+    From there a whole bisector would fill a tiny angle. By convexity, half of g's depth is kept.
+    """
+    (before, room), (g, left) = flats.values(which, starts), flats.values(which, x)
+    if len(rows := np.flatnonzero((left < room / _CRAMPED) & (g < before))):
+        back = x[rows] + np.minimum(g / (g - before), 1)[rows, None] / 2 * (starts - x)[rows]
+        values = flats.values(which[rows], back)[0]
+        kept = values < g[rows] / 4
+        x[rows[kept]], g[rows[kept]] = back[kept], values[kept]
     return x, g
 
 

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualflat.diagrams.surface import sides_of
 from dualflat.diagrams.weighted import gaps
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
 from dualflat.diagrams.weighted.gaps import Section, dot, every
 from dualflat.diagrams.weighted.roots import Ends, Reach, endings, roots, steepening
-from dualflat.diagrams.weighted.sides import margins_along, sides_of
+from dualflat.diagrams.weighted.sides import margins_along
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
 TILT = 2.0**-10  # Keeps rays off the points of contact that symmetric input has on its axes.

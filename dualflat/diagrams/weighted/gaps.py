@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import SliceSurface, Surface, embedding, is_implicit
-from dualflat.diagrams.weighted.sides import are_fenced_off, sides_of
+from dualflat.diagrams.surface import SliceSurface, Surface, embedding, is_implicit, sides_of
+from dualflat.diagrams.weighted.sides import are_fenced_off
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Mask
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.traced import Traced
@@ -16,11 +16,16 @@ _CLEARANCE = 16  # First-order error bounds hold where margins are this many tim
 
 
 class Section(SliceSurface):
-    """The plane of a slice, with the balls (d + 1, 3) that take (s, t, 1) to (x, 1)."""
+    """The plane of a slice, which can also be had in balls."""
 
     def __init__(self, section: Any) -> None:
         super().__init__(section)
-        self.embedding = embedding(section, self.lift.bits + 64)
+        self._section = section
+
+    @property
+    def embedding(self) -> Any:
+        """(d + 1, 3): the balls that take (s, t, 1) to (x, 1). Kept, they would not pickle."""
+        return embedding(self._section, self.lift.bits + 64)
 
 
 class Gaps(NamedTuple):

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from dualflat.diagrams.surface import Surface, is_implicit
+from dualflat.diagrams.surface import Surface, is_implicit, sides_of
 from dualflat.diagrams.weighted.corners import Corners, Edges
 from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.newton import SHARP, exact_roots, sharp_roots
 from dualflat.diagrams.weighted.roots import Ends
 from dualflat.diagrams.weighted.segments import Segments
-from dualflat.diagrams.weighted.sides import sides_of
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points, Space

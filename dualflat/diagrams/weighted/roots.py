@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from dualflat.diagrams.surface import Surface
-from dualflat.diagrams.weighted.sides import exits, has_quadratic_sides, sides_of
+from dualflat.diagrams.surface import Surface, sides_of
+from dualflat.diagrams.weighted.sides import exits, has_quadratic_sides
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 # How a line ends: at a root; at a root too close to the domain's edge for floats; or at no root.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from dualflat.diagrams.surface import Surface, is_implicit
+from dualflat.diagrams.surface import Surface, is_implicit, sides_of
 from dualflat.diagrams.weighted import gaps
 from dualflat.diagrams.weighted.gaps import dot, every
 from dualflat.diagrams.weighted.sides import (
@@ -20,7 +20,6 @@ from dualflat.diagrams.weighted.sides import (
     has_quadratic_sides,
     margins_along,
     parting_planes,
-    sides_of,
 )
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
 from dualflat.runtime.rationals import precision

@@ -11,7 +11,7 @@ import sympy
 
 from dualflat.diagrams.approach import beyond_edge, tangents_toward
 from dualflat.diagrams.brackets import last_good
-from dualflat.diagrams.surface import Surface, is_implicit
+from dualflat.diagrams.surface import Surface, is_implicit, sides_of
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.spaces import Space
 
@@ -20,12 +20,6 @@ BLUR = 2.0**-30  # The planes are right to this share of their terms.
 _FENCE = 48  # Planes for each dimension.
 _EDGE_ROUNDS = 24
 _SETTLED = 1e-8  # The error after a last Newton step is about the square.
-
-
-@functools.lru_cache(maxsize=256)
-def sides_of(space: Space) -> int:
-    """How many inequalities in η the space states for its domain."""
-    return len(space.domain("eta"))
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import shapely
@@ -59,3 +61,11 @@ def test_an_empty_bisector_has_no_curve():
 def test_it_takes_single_points():
     with pytest.raises(ValueError, match="q: must be one point"):
         WeightedBisector(NORMAL(0, 1), NORMAL(np.arange(2), 1))
+
+
+def test_a_bisector_pickles():
+    plane = dualflat.Euclidean(2)
+    circle = WeightedBisector(plane([0, 0]), plane([3, 0]), multiplicative=[1, 4])
+    circle.curve()
+    copy = pickle.loads(pickle.dumps(circle))
+    assert (copy.shape, copy.centre.params.tolist(), copy.radius) == ("circle", [4, 0], 2)

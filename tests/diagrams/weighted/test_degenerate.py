@@ -114,3 +114,11 @@ def test_wedges_that_meet_within_rounding_keep_their_sites():
     weights = 1 + 1e-12 * np.random.default_rng(0).integers(2, size=150)
     diagram = dualflat.voronoi(PLANE.points(sites), multiplicative=weights)
     assert shapely.intersects_xy(assert_right(diagram, (-500, -500, 700, 600)), *sites.T).all()
+
+
+@pytest.mark.parametrize("space", [dualflat.Euclidean(2), dualflat.Normal(), dualflat.Gamma()])
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+def test_a_tie_in_the_very_middle_of_the_window_does_not_take_it(space, kind):
+    diagram = dualflat.voronoi(space.points([[2, 3], [2, 3]]), kind, multiplicative=[2, 1])
+    assert diagram.hidden.tolist() == [0]
+    assert [cell.area for cell in diagram.cells((1, 2, 3, 4))] == [0, 4]

@@ -1,5 +1,7 @@
 """Multiplicative weights on sites that span many orders of magnitude."""
 
+import pickle
+
 import numpy as np
 import pytest
 import shapely
@@ -149,6 +151,37 @@ def test_a_slice_shows_cells_whose_sites_project_outside_the_domain():
     y = y[sites.space.contains(origin + y @ (others - origin), "eta")]
     owners = costs(diagram, section.points(y)).argmin(axis=1)
     assert_owners(section.cells(window), window, y, owners)
+
+
+def test_a_slice_follows_a_wall_whose_cell_is_deepest_at_the_edge():
+    random = np.random.default_rng(133)
+    random.choice(2), random.choice(6)
+    low, high = [0, 0.5, 0, 0.5], [4, 2, 4, 2]
+    sites = dualflat.Product(dualflat.Normal(), dualflat.Normal()).points(
+        random.uniform(low, high, (12, 4))
+    )
+    weights, shifts = 1 + 1e-12 * (np.arange(12) % 2), np.zeros(12)
+    shifts[[4, 10]] = 1.315, 0.035
+    diagram = dualflat.voronoi(sites, "primal", shifts, weights)
+    origin = np.array([2.014, -0.904, 1.24, -0.226])
+    axes = np.array([[-0.517, 0.667, -0.936, 0.078], [-1.357, 0.739, -0.382, -0.271]])
+    section, window = diagram.slice(origin, *axes), shapely.box(-13, -5, 4, 7)
+    y = random.uniform([-13, -5], [4, 7], (400, 2))
+    y = y[sites.space.contains(origin + y @ axes, "theta")]
+    owners = costs(diagram, section.points(y)).argmin(axis=1)
+    assert 4 in owners
+    assert_owners(section.cells(window), window, y, owners)
+    assert_owners(pickle.loads(pickle.dumps(section)).cells(window), window, y, owners)
+
+
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+def test_a_closed_form_that_is_only_shown_counts_as_an_iteration(kind):
+    x, y = sympy.symbols("x y", real=True)
+    cosh = dualflat.Space.from_potential(sympy.cosh(x), [x])
+    both = dualflat.Space.from_potential(sympy.cosh(x) + sympy.cosh(y), [x, y])
+    for space in both, cosh * dualflat.Poisson():
+        sites = space.points([[-1, 1], [0.5, 2], [1, 0.5]])
+        assert_right(dualflat.voronoi(sites, kind, multiplicative=[1, 2, 1]), None, "eta")
 
 
 @pytest.mark.parametrize("bounded", [True, False])
