@@ -150,16 +150,19 @@ def _ball_tangents(frame: Frame, homes: Any, outside: Any, bits: int) -> tuple[A
     within, feet = _exits(
         lambda x: holds(frame, x, bits), outside, homes, sections=2, rounds=rounds
     )
-    steps = (np.abs(feet) + np.abs(feet - homes)).sum(axis=1) * arb(2) ** (-bits // 2)
-    moves = np.eye(dim + 1, dim, -1, dtype=int) * steps[:, None, None]
-    margins = frame.evaluate(feet[:, None] + moves, "domain", bits)
-    margins = margins[np.arange(len(feet)), :, np.argmin(margins[:, 0] > 0, axis=1)]
-    normals = midpoints((margins[:, 1:] - margins[:, :1]) / steps[:, None])
-    return np.column_stack([normals, margins[:, 0] - (normals * feet).sum(axis=1)]), within
+    feet = midpoints(feet)
+    sizes = midpoints(np.abs(feet) + np.abs(feet - homes))  # Each axis has a scale of its own.
+    with precision(3 * bits):
+        steps = np.where(sizes > 0, sizes, sizes.sum(axis=1, keepdims=True)) * arb(2) ** -bits
+        moves = np.eye(dim + 1, dim, -1, dtype=int) * steps[:, None]
+        margins = frame.evaluate(feet[:, None] + moves, "domain", 3 * bits)
+        margins = margins[np.arange(len(feet)), :, np.argmin(margins[:, 0] > 0, axis=1)]
+        normals = midpoints((margins[:, 1:] - margins[:, :1]) / steps)
+        return np.column_stack([normals, margins[:, 0] - (normals * feet).sum(axis=1)]), within
 
 
 def _exits(contains: Any, outside: Any, inside: Any, *, sections: int, rounds: int) -> Any:
-    """Points just inside and outside the domain on each segment, whose first end may be very far away."""
+    """Points just inside and outside the domain on each segment, which may be very long."""
     spans, rows = outside - inside, np.arange(len(outside))
     trials = _LADDER[:, None].repeat(len(rows), axis=1)
     for _ in range(rounds + 1):

@@ -69,6 +69,7 @@ class Frame:
             lift.errors[:, -1] += ROUNDING * (np.abs(lift.values[:, -1]) + abs(additive / divisor))
             lift.balls = functools.partial(_raised, lift.balls, additive, divisor)
             lift.keys = np.column_stack([sites.values, additive])
+            lift.allow_for(additive / divisor)
         return lift
 
     def queries(self, points: Points, phi: bool = False) -> Lift:

@@ -107,9 +107,10 @@ def _sums(lift: Lift, subsets: Indices) -> Lift:
     terms = lift.values[subsets]
     errors = (lift.errors[subsets] + subsets.shape[1] * ROUNDING * np.abs(terms)).sum(axis=1)
     layout = functools.partial(_mean_layout, lift, subsets)
-    return Lift(
-        terms.sum(axis=1), errors, functools.partial(_sum_balls, lift, subsets), None, layout
-    )
+    balls = functools.partial(_sum_balls, lift, subsets)
+    sums = Lift(terms.sum(axis=1), errors, balls, None, layout)
+    sums.bits = max(sums.bits, lift.bits)  # A sum does not show how small its terms are.
+    return sums
 
 
 def _sum_balls(lift: Lift, subsets: Indices, rows: Indices, bits: int) -> Any:

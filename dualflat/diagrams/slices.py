@@ -51,7 +51,9 @@ class Slice:
         """The sites' functions, restricted to the plane."""
         lift = self.diagram.lift
         values, errors = rounded(self._balls(np.arange(len(lift)), lift.bits))
-        return Envelope(Lift(values, errors, self._balls, lift.keys))
+        restricted = Lift(values, errors, self._balls, lift.keys)
+        restricted.bits = max(restricted.bits, lift.bits)
+        return Envelope(restricted)
 
     def points(self, coordinates: ArrayLike) -> Points:
         """The points of the space at an array (..., 2) of (s, t)."""

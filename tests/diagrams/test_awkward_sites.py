@@ -150,3 +150,18 @@ def test_sites_a_few_roundings_apart_are_not_taken_for_ties(kind):
         dualflat.voronoi(positive_points(space, close), kind).check()
     weighted = dualflat.voronoi(NORMAL(1 + np.array([3, 0, 1]) * 2.0**-52, 1), kind, [1, 2, 1])
     assert [0, 2] in weighted.neighbors.tolist()
+
+
+@pytest.mark.parametrize("options", [{}, {"farthest": True}, {"order": 2}], ids=str)
+def test_a_weight_breaks_a_tie_however_small_it_is(options, kind):
+    square = dualflat.Euclidean(2).points([[1, 1], [1, 2], [2, 1], [2, 2]])
+    small, tiny = (dualflat.voronoi(square, kind, [a, 0, 0, 0], **options) for a in (1e-3, 1e-90))
+    assert tiny.f_vector == small.f_vector != dualflat.voronoi(square, kind, **options).f_vector
+
+
+def test_walls_are_kept_where_the_axes_of_the_domain_differ_vastly_in_scale(kind):
+    table = 10 ** (-12 * np.random.default_rng(0).random((60, 2)))
+    plain, scaled = (
+        dualflat.voronoi(dualflat.Normal().points(table * s), kind) for s in (1, 2.0**257)
+    )
+    assert scaled.neighbors.tolist() == plain.neighbors.tolist()

@@ -68,7 +68,14 @@ class Lift:
         """The negatives of the functions, whose upper envelope is the lower one of these."""
         balls = partial(_negated, self.balls)
         fine = self.fine and partial(_negated_columns, self.fine)
-        return Lift(-self.values, self.errors, balls, self.keys, self.layout, fine)
+        negated = Lift(-self.values, self.errors, balls, self.keys, self.layout, fine)
+        negated.bits = self.bits
+        return negated
+
+    def allow_for(self, terms: Floats) -> None:
+        """Raise `bits` so that these terms of the heights break ties, however small they are."""
+        least, most = _extremes(terms[:, None])[2, 0], self._extremes[3, -1]
+        self.bits += max(0, _bits_between(least, most))
 
     def in_spatial_order(self, rows: Indices) -> Indices:
         """Increasing rows, rearranged so that those with close cells come close together."""
