@@ -8,7 +8,7 @@ of its sites. Where floats still cancel, its coefficients are rounded from balls
 from __future__ import annotations
 
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -47,6 +47,11 @@ class Surface:
 
     def __init__(self, diagram: Diagram) -> None:
         self.diagram, self.lift, self.space = diagram, diagram.lift, diagram.frame.space
+
+    @property
+    def weights(self) -> tuple[Floats, Floats]:
+        """The multiplicative and additive weights of a diagram with curved cells, as lifted."""
+        return cast("Any", self.diagram)._weights
 
     def embed(self, x: Floats, errors: Any) -> tuple[Floats, Any]:
         """An array (k, 2) of x and its errors, as η of `space`."""

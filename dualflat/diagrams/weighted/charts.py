@@ -52,7 +52,7 @@ class Charts:
 
     @np.errstate(all="ignore")
     def __init__(self, surface: Surface, cells: Indices, homes: Indices) -> None:
-        self.surface, self.space, diagram = surface, surface.space, surface.diagram
+        self.surface, self.space = surface, surface.space
         self.cells, self.homes, home = cells, homes, (np.arange(len(cells)), homes)
         self.origins, away = surface.origins(cells[home]), cells != cells[home][:, None]
         sites = self._sites(cells)
@@ -69,8 +69,7 @@ class Charts:
         slips += ROUNDING * np.abs(rise)
         gaps = psi.value - self._psi[:, None] + dot(rise, self.bases[:, None])
         doubts = psi.error + self._psi_error[:, None] + dot(slips, np.abs(self.bases)[:, None])
-        w = diagram.multiplicative[cells]
-        a = 0 * w if diagram.additive is None else diagram.additive[cells]
+        w, a = (part[cells] for part in surface.weights)
         a = a - a[home][:, None]
         sizes = np.minimum.reduce([*np.where(away, np.abs(w * gaps + a), np.inf).T])
         self.precise = np.maximum.reduce([*doubts.T]) * w[:, 0] > VAGUE * sizes
@@ -96,7 +95,7 @@ class Charts:
         own_theta, own_psi = (part[np.arange(len(cells)), home] for part in (theta, psi))
         rise, w = own_theta[:, None] - theta, to_balls(self.rows[which, :, -2])
         heights = psi - own_psi[:, None] + (rise * to_balls(self.bases[which, None])).sum(axis=2)
-        a = 0 if diagram.additive is None else to_balls(diagram.additive[cells])
+        a = to_balls(self.surface.weights[1][cells])
         return np.dstack([w[..., None] * rise, w, w * heights + a]), own_theta, own_psi
 
     @np.errstate(all="ignore")
@@ -191,7 +190,7 @@ def nearest_sites(surface: Surface, cells: Indices) -> Indices:
     sites = diagram.frame.queries(diagram.sites, phi=True).values
     sites = np.vstack([sites.T, np.full(len(sites), -1.0)]).take(cells.T, axis=1)
     values = np.einsum("cjk,cik->jik", diagram.lift.values.T.take(cells.T, axis=1), sites)
-    spreads = np.ptp(values, axis=0) + diagram.multiplicative[cells[:, 0]]
+    spreads = np.ptp(values, axis=0) + surface.weights[0][cells[:, 0]]
     if (moved := _MUCH * np.fmin.reduce(spreads) < spreads[0]).any():
         homes[moved] = np.nanargmin(spreads[:, moved], axis=0)
     return homes

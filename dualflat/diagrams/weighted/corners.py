@@ -61,7 +61,7 @@ class Corners:
     def __init__(self, envelope: Envelope, surface: Surface) -> None:
         self.envelope, self.surface = envelope, surface
         self.dim, self.pointed = envelope.dim - 1, envelope.rank == envelope.dim
-        self.weights = np.asarray(surface.diagram.multiplicative)
+        self.weights = surface.weights[0]
         self._count = len(envelope.examples)
         table, errors = self._rough()
         self.rays = table[:, -1] == 0

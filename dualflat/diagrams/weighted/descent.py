@@ -14,7 +14,7 @@ from dualflat.polyhedral.hull.lift import Floats, Indices
 _SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 2.0 ** -np.r_[1, 2:44:4], 1]
 _STRIDES = 2.0 ** -np.array([0, 0.5, 1, 2, 3, 4, 6, 8, 10])
 _DESCENTS = 24
-_CRAMPED = 64
+_CRAMPED, _JAMMED = 64, 256  # By how much the margin to the domain's edge has shrunk.
 
 
 @np.errstate(all="ignore")
@@ -41,11 +41,19 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
         kept = ~(gain < np.minimum(np.abs(before), flats.rows[active, -2]) / 256)
         active, start, before, step = (part[kept] for part in (active, start, before, step))
         t = lowest(_along(flats, active, start, step), enough[active])
-        x[active] = start + t[:, None] * step
-        g[active] = flats.values(active, x[active])[0]
+        x[active], g[active] = _stepped(flats, active, start, t[:, None] * step)
         active = active[g[active] < before - np.abs(before) / 64]
     if len(moved := moved[g[moved] < 0]):
         x[moved], g[moved] = _off_the_edge(flats, moved, starts[moved], x[moved])
+    return x, g
+
+
+def _stepped(flats: Flats, which: Indices, starts: Floats, steps: Floats) -> tuple[Floats, Floats]:
+    """The points after some steps, and their g. One that would jam at the edge stops short."""
+    g, left = flats.values(which, x := starts + steps)
+    if len(rows := np.flatnonzero((g >= 0) & (left < flats.values(which, starts)[1] / _JAMMED))):
+        x[rows] -= steps[rows] / 4
+        g[rows] = flats.values(which[rows], x[rows])[0]
     return x, g
 
 

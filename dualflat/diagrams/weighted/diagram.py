@@ -158,8 +158,16 @@ class WeightedDiagram(Diagram):
         return self.frame.queries(points, phi=True)
 
     def _site_lift(self) -> Lift:
-        shifts = np.zeros(len(self.sites)) if self.additive is None else self.additive
-        return weighted_lift(self.frame, np.asarray(self.multiplicative), shifts)
+        return weighted_lift(self.frame, *self._weights)
+
+    @cached_property
+    def _weights(self) -> tuple[Floats, Floats]:
+        """Both kinds, times a power of two if their squares would leave the range of floats."""
+        weights = np.asarray(self.multiplicative)
+        shifts = np.zeros(len(weights)) if self.additive is None else self.additive
+        power = -256 * int(np.log2([weights.min(), weights.max()]).mean() / 256)
+        with np.errstate(over="ignore"):
+            return np.ldexp(weights, power), np.ldexp(shifts, power)
 
     @cached_property
     def _faces(self) -> Faces:

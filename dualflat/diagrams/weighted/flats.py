@@ -40,8 +40,7 @@ class Flats:
 
     @np.errstate(all="ignore")
     def __init__(self, surface: Surface, cells: Indices) -> None:
-        weights: Any = surface.diagram.multiplicative
-        order = np.argsort(-weights[cells], axis=1, kind="stable")
+        order = np.argsort(-surface.weights[0][cells], axis=1, kind="stable")
         self.cells, self._bits = np.take_along_axis(cells, order, 1), surface.lift.bits + 64
         self.charts = charts = Charts(surface, self.cells, nearest_sites(surface, self.cells))
         self.sizes = charts.sizes

@@ -23,7 +23,7 @@ def weighted_lift(frame: Frame, weights: Floats, shifts: Floats) -> Lift:
         values = _weighted(plain.values, weights, shifts)
     if not (finite := np.isfinite(values).all(axis=1)).all():
         row = int(finite.argmin())
-        raise InputError("multiplicative", f"{weights[row]} overflows: rescale the weights", row)
+        raise InputError("multiplicative", "overflows: rescale the weights", row)
     errors = _weighted(plain.errors + ROUNDING * np.abs(plain.values), weights, 0)
     errors[:, -2], errors[:, -1] = 0, errors[:, -1] + ROUNDING * np.abs(values[:, -1])
     keys = np.column_stack([frame.sites.values, weights, shifts])

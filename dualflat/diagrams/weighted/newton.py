@@ -64,7 +64,7 @@ def sharp_roots(
     vagueness = noise / (dot(theta.value, ways[:, :-1]) - ways[:, -1])
     slopes = theta.value @ surface.axes.T if isinstance(surface, Section) else theta.value
 
-    lift, shifts = surface.lift, surface.diagram.additive
+    lift, shifts = surface.lift, surface.weights[1]
     table = lift.values.T.take(cells.T, axis=1)
     doubts = (lift.errors + 2 * ROUNDING * np.abs(lift.values)).T.take(cells.T, axis=1)
     terms = np.vstack([spots.T, phi.value, np.full(len(x), -1.0)])
@@ -73,7 +73,7 @@ def sharp_roots(
     gradients = table[:-2] + table[-2] * slopes.T[:, None]
     inverses = _inverses(gradients[:, 1:] - gradients[:, :1])
     steps = _applied(inverses, values[1:] - values[:1])
-    costs = -values[0] - (0 if shifts is None else shifts[cells[:, 0]])
+    costs = -values[0] - shifts[cells[:, 0]]
     shares = np.abs(gradients[:, 0]) / np.abs(costs)
     vagueness = np.maximum(vagueness, (shares * np.abs(steps)).sum(axis=0)) * np.sign(vagueness)
     errors = _applied(np.abs(inverses), blurs) + np.abs(steps) * vagueness

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dualflat.diagrams.surface import SliceSurface
+from dualflat.diagrams.surface import SliceSurface, is_implicit
 from dualflat.diagrams.weighted import placing
 from dualflat.diagrams.weighted.corners import Edges
 from dualflat.diagrams.weighted.cut import Cut
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dualflat.diagrams.planar.window import Window
 
 _ACCURACY = 1e-9
+_ITERATED = 1e-6  # Bounds through an iteration are hundreds of times too wide, and balls are slow.
 _HUGE = 1e120
 _SAMPLE = 64
 
@@ -66,7 +67,8 @@ class Vertices:
         if len(params):  # A location's size says nothing of the accuracy it needs.
             sample = np.sort(np.abs(params[:: len(params) // _SAMPLE + 1]), axis=0)
             scale[location] = sample[len(sample) // 2, location]
-        sharp = every(doubts <= _ACCURACY * (np.abs(params) + scale)) & ~self.buried
+        accuracy = _ITERATED if is_implicit(space) else _ACCURACY
+        sharp = every(doubts <= accuracy * (np.abs(params) + scale)) & ~self.buried
         rough = np.isnan(points.params[:, 0])
         params = np.where(rough[:, None], params + points.origins, points.params)
         if len(rows := np.flatnonzero(rough & ~sharp & self.genuine)):

@@ -184,6 +184,14 @@ def test_a_closed_form_that_is_only_shown_counts_as_an_iteration(kind):
         assert_right(dualflat.voronoi(sites, kind, multiplicative=[1, 2, 1]), None, "eta")
 
 
+@pytest.mark.parametrize("scale", [1e-250, 1e200])
+def test_a_common_factor_of_the_weights_changes_nothing(scale):
+    sites = dualflat.Euclidean(2).points([[0, 0], [3, 0]])
+    diagram = dualflat.voronoi(sites, additive=[scale] * 2, multiplicative=[scale, 4 * scale])
+    assert diagram.f_vector == (0, 1, 2)
+    assert diagram.cells((-9, -9, 9, 9))[1].area == pytest.approx(4 * np.pi, rel=1e-3)
+
+
 @pytest.mark.parametrize("bounded", [True, False])
 def test_a_domain_that_only_iteration_knows_keeps_its_cells(bounded):
     x, y = sympy.symbols("x y", real=True)
