@@ -14,6 +14,7 @@ from dualflat.polyhedral.hull import INFINITE, Envelope, Faces
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask, rounded
 from dualflat.polyhedral.location import highest
 from dualflat.spaces import Points
+from dualflat.spaces.numeric.arithmetic import to_balls
 
 _MOST_WAVES = 12
 _RINGS = 3  # Of simplices in each wave: testing a few more costs less than another call.
@@ -197,8 +198,19 @@ class Interior:
             # Often it is only the corners that floats got too roughly.
             meets[unsure], misses = meeting.by_floats(frame, *rounded(balls))
             if (left := ~meets[unsure] & ~misses).any():
-                meets[unsure[left]] = meeting.by_balls(frame, balls[left], envelope.lift.bits)
+                homes, bits = self._homes(corners[left]), envelope.lift.bits
+                meets[unsure[left]] = meeting.by_balls(frame, balls[left], homes, bits)
         return meets
+
+    def _homes(self, corners: Indices) -> Any:
+        """A point near each of those faces, as balls: one of its sites, if each is in its cell."""
+        if not self.plain:
+            return np.tile(to_balls(self.frame.home), (len(corners), 1))
+        first, last = self.envelope.simplices[self._outer.simplices[corners[:, [0, -1]].T]]
+        shared = (first[..., None] == last[:, None]).any(axis=2)
+        rows = first[np.arange(len(first)), ((first != INFINITE) * (1 + shared)).argmax(axis=1)]
+        sites = self.frame.queries(self.frame.sites[rows])
+        return domain.midpoints(sites.balls(np.arange(len(rows)), self.envelope.lift.bits))
 
 
 def _with_lines(corners: Any, lines: Any) -> Any:

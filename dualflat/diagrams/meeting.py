@@ -44,9 +44,8 @@ def by_floats(frame: Frame, corners: Floats, errors: Floats) -> tuple[Mask, Mask
         misses[faces] = (values[..., 0] < 0).all(axis=1)
         return ~misses[faces]
 
-    steps = corners[..., :-1] - frame.home
+    steps, homes = corners[..., :-1] - frame.home, np.tile(frame.home, (len(faces), 1))
     weights = corners[..., -1] / (np.einsum("mkj,mkj->mk", steps, steps) + 1e-200)
-    homes = np.tile(frame.home, (len(faces), 1))
     for turn in range(_TURNS * dim if curved else 2):
         mixed = _mix(weights, remaining())
         mixed /= mixed[:, dim, None]
@@ -69,14 +68,18 @@ def by_floats(frame: Frame, corners: Floats, errors: Floats) -> tuple[Mask, Mask
     return meets, misses
 
 
-def by_balls(frame: Frame, corners: Any, bits: int) -> Mask:
-    """The same on balls. A face that they cannot show to enter the domain only touches it."""
-    meets, faces, home = np.zeros(len(corners), bool), np.arange(len(corners)), to_balls(frame.home)
+def by_balls(frame: Frame, corners: Any, starts: Any, bits: int) -> Mask:
+    """The same on balls. A face that they cannot show to enter the domain only touches it.
+
+    Each face's home is at first its row of `starts`, if that lies inside.
+    """
+    meets, faces, dim = np.zeros(len(corners), bool), np.arange(len(corners)), frame.space.dim
     cuts, curved = to_balls(_first_cuts(frame, len(faces))), domain.is_curved(frame)
     # In the plane a tangent about halves what is left of an edge, and quarters its depth.
     turns = _MOST_FLOAT_CUTS if domain.is_unstated(frame.space) else bits // 2
-    turns *= max(1, len(home) - 1)
-    homes = np.tile(home, (len(faces), 1))
+    turns *= max(1, dim - 1)
+    starts = np.where(domain.holds(frame, starts, bits)[:, None], starts, to_balls(frame.home))
+    homes = starts.copy()
     with precision(3 * bits):
         weights, tolerance = corners[..., -1], arb(2) ** (-2 * bits)
         for turn in progress("Meeting the domain", iterable=iter(range(turns if curved else 2))):
@@ -89,7 +92,7 @@ def by_balls(frame: Frame, corners: Any, bits: int) -> Mask:
             if curved:
                 tangents, within = domain.ball_cuts(frame, homes[faces], x[~held], bits)
                 moved = domain.midpoints(homes[faces] + _DRIFT * (within - homes[faces]))
-                homes[faces] = moved if turn < _TURNS * len(home) else home
+                homes[faces] = moved if turn < _TURNS * dim else starts[faces]
                 cuts = np.concatenate([cuts, tangents[:, None]], axis=1)
             shares, weights = _play(cuts, domain.midpoints(corners[faces]), homes[faces], tolerance)
             going = (corners[faces] @ _mix(shares, cuts)[..., None] > tolerance).any(axis=(1, 2))

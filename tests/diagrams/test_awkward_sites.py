@@ -1,9 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import dualflat
+from dualflat.diagrams import domain
 from tests.diagrams.exact_diagrams import PLANES, planar_neighbours, positive_points
 
 EUCLIDEAN, NORMAL, POISSON, EXPONENTIAL, CATEGORICAL = PLANES
@@ -165,3 +167,10 @@ def test_walls_are_kept_where_the_axes_of_the_domain_differ_vastly_in_scale(kind
         dualflat.voronoi(dualflat.Normal().points(table * s), kind) for s in (1, 2.0**257)
     )
     assert scaled.neighbors.tolist() == plain.neighbors.tolist()
+
+
+def test_a_grid_of_normals_over_many_decades_needs_few_tangents(kind):
+    sites = dualflat.Normal().points(2.0 ** (8 * np.indices((6, 6)).reshape(2, -1).T - 20))
+    with mock.patch.object(domain, "ball_cuts", wraps=domain.ball_cuts) as cuts:
+        assert dualflat.voronoi(sites, kind).neighbors.tolist() == planar_neighbours(sites, kind)
+    assert cuts.call_count < 10
