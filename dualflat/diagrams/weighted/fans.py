@@ -106,14 +106,21 @@ class Fans:
         return np.append(rows, held), np.vstack([-normals[rows, sides], to_centres])
 
     def _corner_headings(self, which: Indices) -> tuple[Indices, Floats]:
+        """In a plane, the corners at infinity count too. They lie both ways along each side."""
         dim, space = self.axes.shape[1], self.surface.space
-        if not 0 < math.comb(sides_of(space), dim) <= _MOST_CORNERS:
+        if not sides_of(space) or math.comb(sides_of(space), dim) > _MOST_CORNERS:
             return which[:0], np.zeros((0, dim))
         margins, _, normals = space.trace(self.centres[which], "eta", ("domain",), jacobian=True)[0]
-        sides = np.array([*itertools.combinations(range(margins.shape[1]), dim)])
-        rates = np.einsum("ksd,kqd->ksq", normals / margins[..., None], self.axes[which])[:, sides]
-        owners, corners = np.nonzero(np.abs(np.linalg.det(rates)) > 0)
-        return owners, np.linalg.solve(rates[owners, corners], -np.ones(dim))
+        rates = np.einsum("ksd,kqd->ksq", normals / margins[..., None], self.axes[which])
+        sides = np.array([*itertools.combinations(range(margins.shape[1]), dim)], int)
+        systems = rates[:, sides.reshape(-1, dim)]
+        owners, corners = np.nonzero(np.abs(np.linalg.det(systems)) > 0)
+        headings = np.linalg.solve(systems[owners, corners], -np.ones(dim))
+        if dim != 2:
+            return owners, headings
+        along = rates.reshape(-1, 2)[:, ::-1] * [1, -1]
+        rows = np.arange(len(which)).repeat(margins.shape[1])
+        return np.r_[owners, rows, rows], np.vstack([headings, along, -along])
 
 
 @np.errstate(all="ignore")

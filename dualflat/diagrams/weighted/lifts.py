@@ -29,7 +29,9 @@ def weighted_lift(frame: Frame, weights: Floats, shifts: Floats) -> Lift:
     keys = np.column_stack([frame.sites.values, weights, shifts])
     balls = partial(_weighted_balls, plain, weights, shifts)
     fine = plain.fine and partial(_weighted_fine, plain.fine, weights, shifts)
-    return Lift(values, errors, balls, keys, fine=fine)
+    lift = Lift(values, errors, balls, keys, fine=fine)
+    lift.allow_for(shifts)
+    return lift
 
 
 def _weighted(rows: Any, weights: Any, shifts: Any) -> Any:

@@ -192,6 +192,19 @@ def test_a_common_factor_of_the_weights_changes_nothing(scale):
     assert diagram.cells((-9, -9, 9, 9))[1].area == pytest.approx(4 * np.pi, rel=1e-3)
 
 
+def test_a_wall_that_shows_only_toward_a_corner_at_infinity_is_drawn():
+    sites = dualflat.Exponential(2).points([[3, 1], [4, 1]])
+    diagram = dualflat.voronoi(sites, "primal", [0, 0.97], [0.53, 0.519])
+    assert costs(diagram, sites.space.points([[2.44, 0.0018]])).argmin() == 1
+    assert shapely.contains_xy(diagram.cells((0, 0, 6, 6))[1], 2.44, 0.0018)
+
+
+def test_the_least_additive_weight_breaks_a_tie():
+    sites = dualflat.Poisson(2).points([[1, 2], [1, 2], [3, 1]])
+    diagram = dualflat.voronoi(sites, additive=[1e-200, 0, 0], multiplicative=[1, 1, 2])
+    assert diagram.hidden.tolist() == [0]
+
+
 @pytest.mark.parametrize("bounded", [True, False])
 def test_a_domain_that_only_iteration_knows_keeps_its_cells(bounded):
     x, y = sympy.symbols("x y", real=True)
