@@ -78,7 +78,9 @@ def roots(lines: Lines, depths: Floats, t: Floats, reach: Reach, accuracy: float
         trial, room = _step(t, g, rate, depths[rows], edge), np.fmin(t, edge - t)
         slack = accuracy * np.minimum(room * rate, reach.units[rows]) + _GRAIN * t * rate
         close = (np.abs(g) <= grain + slack) & (rate > 0) & (trial > 0)
-        ends.t[rows], ends.found[rows] = trial, close
+        # A model of a nearly straight g is all rounding, and its root can be anywhere.
+        ends.t[rows] = np.where(np.abs(trial - t) * rate <= 4 * np.abs(g), trial, t)
+        ends.found[rows] = close
         if not len(going := np.flatnonzero(~close)):
             break
         rows, t, g, rate, trial = rows[going], t[going], g[going], rate[going], trial[going]

@@ -205,6 +205,13 @@ def test_the_least_additive_weight_breaks_a_tie():
     assert diagram.hidden.tolist() == [0]
 
 
+def test_a_nearly_straight_wall_keeps_its_root_beside_the_edge():
+    means = [1.0336751870553158, 1.3665218022144288, 1.0337196230649552, 4.919123438321195]
+    sites = dualflat.Exponential(2).points(np.column_stack([means, [2] * 4]))
+    diagram = dualflat.voronoi(sites, multiplicative=1 + 1e-12 * np.array([1, 0, 1, 1]))
+    assert shapely.contains_xy(diagram.cells((0, 0, 6, 6)), sites.params).all()
+
+
 @pytest.mark.parametrize("bounded", [True, False])
 def test_a_domain_that_only_iteration_knows_keeps_its_cells(bounded):
     x, y = sympy.symbols("x y", real=True)
