@@ -87,15 +87,17 @@ def require_owners(cells: Any, lens: Lens, window: Window) -> None:
     for point, owner in zip(y[missed], owners[missed], strict=True):
         around = point + 4 * _AROUND * window.slack
         if lens.contains(around).all() and (lens.owners(around) == owner).all():
-            raise _unfollowed(owner, point)
+            raise _unfollowed(owner, point, lens)
 
 
-def _unfollowed(cell: int, point: Floats) -> InputError:
+def _unfollowed(cell: int, point: Floats, lens: Lens) -> InputError:
     cause = (
         f"float64 cannot follow the boundary of cell {cell} near {tuple(point.tolist())}. The "
         "sites, weights or window span too many orders of magnitude for polygons in these "
         "coordinates; locate is still exact"
     )
+    if lens.has_sites and lens.coords != (given := lens.diagram.sites.coords):
+        cause += f'. Try coords="{given}", in which the sites were given'
     return InputError("window", cause)
 
 
@@ -116,7 +118,7 @@ def _refusal(lost: Indices, lens: Lens) -> InputError:
     """The error for cells that are lost, with coordinates in which they are many floats wide."""
     diagram, lost = lens.diagram, lost[:_SAMPLE]
     if _own_floats(lost, lens, 2**10 * _BLUR).all():
-        return _unfollowed(lost[0], lens.sites[lost[0]])
+        return _unfollowed(lost[0], lens.sites[lost[0]], lens)
     cause = (
         f'float64 cannot tell the cell of site {lost[0]} from those around it in "{lens.coords}"'
     )
