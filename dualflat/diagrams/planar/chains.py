@@ -17,6 +17,8 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 LOOSE = -1  # As a vertex.
 NOBODY = -1  # As a cell.
 
+_FAR = 1024  # Windows. From farther away, a tangent cannot be aimed to within the tolerance.
+
 
 class Edges(NamedTuple):
     """The edges of a planar diagram.
@@ -151,8 +153,12 @@ def _sampled(
     names = np.where(at == u[limits].take(arcs, axis=0), ends.take(arcs, axis=0), LOOSE)
     joints = np.zeros(names.shape, bool)
     joints[1:, 0] = joints[:-1, 1] = (arcs[1:] == arcs[:-1]) & (at[1:, 0] == at[:-1, 1])
-    rows, side = np.nonzero(~joints & (names == LOOSE))
+    rows, side = np.nonzero(loose := ~joints & (names == LOOSE))
     tips = landings[rows, side]
+    # Where floats give out, a stray chord can survive. Its tangent is not the curve's way on.
+    stray = loose[rows].all(axis=1) & (np.bincount(arcs)[arcs[rows]] > 1)
+    stray &= (np.abs(chords.y[rows, side] - window.centre) > _FAR * window.size).any(axis=1)
+    tips[stray] = chords.y[rows[stray], side[stray]]
     free = np.isnan(tips[:, 0])
     tips[free] = onward(curves, chords.pick(rows[free]), side[free], lens, window)
 

@@ -181,3 +181,15 @@ def test_cells_fill_a_domain_that_is_only_the_range_of_a_gradient():
     # The gradient's range is the sum of three segments, a hexagon of area 3.
     assert shapely.area(cells).sum() == pytest.approx(3, rel=1e-4)
     assert shapely.contains_xy(cells, sites.eta).all()
+
+
+@pytest.mark.parametrize("reach", [1, 3, 10, 300])
+def test_a_nearly_straight_weighted_wall_far_from_the_origin_is_drawn_in_theta(reach):
+    mu = [100001.26247518529, 100000.31281116774, 99999.08283464605]
+    sites = NORMAL(mu, [1.996137253604705, 1.40017100487829, 1.1696942701589876])
+    weights = [-0.31635159, -0.00973205, 0.53160514], [1, 1 + 1e-12, 1]
+    centre, half = np.array([49093, -0.245]), reach * np.array([28795, 0.144])
+    window = (*(centre - half), *(centre + half))
+    weighted = dualflat.voronoi(sites, "dual", *weights).cells(window, "theta")
+    plain = dualflat.voronoi(sites, "dual", weights[0]).cells(window, "theta")
+    assert np.allclose(shapely.area(weighted), shapely.area(plain), rtol=0, atol=1e-4 * half.prod())
