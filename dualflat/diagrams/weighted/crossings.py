@@ -33,7 +33,8 @@ from dualflat.runtime.rationals import precision
 _BLUR = 2.0**-32  # Nearer to the domain's edge, a root in floats would fail its checks.
 _STEP_BACK = 2.0**-20
 _SHORT = 2.0**-16
-_ZOOM = 2.0**-30
+_ACCURACY = 2.0**-24
+_ZOOM = 16 * _ACCURACY  # On a long enough way any bend is a kink, and a root errs by that much.
 
 
 class Crossings(NamedTuple):
@@ -134,7 +135,7 @@ def by_balls(corners: Corners, edges: Edges, which: Indices) -> Crossings:
     grazing = at_corner | (verdicts[rows] == TOUCH)
     if len(rest := np.flatnonzero(~grazing)):
         segments = corners.segments(seeds[rest], None, targets[rest])
-        tips[rest], kinds[rest] = _exact_ends(segments, corners.bits // 30)
+        tips[rest], kinds[rest] = _exact_ends(segments, corners.bits // 20)
     x, lost = tips[:, :-1].copy(), np.zeros(len(rows), bool)
     if (buried := kinds == BURIED).any():
         with precision(corners.bits):
@@ -178,7 +179,7 @@ def _exact_ends(segments: Any, passes: int) -> tuple[Any, Indices]:
         depths, rates, _ = segments.at(rows, 0 * ones)
         guesses = np.where((rates > 0) & (count > 0), -depths / rates, 1)
         blurs = ones * closeness(segments.surface)
-        found, kinds[todo], deep = _search(segments, depths, guesses, blurs, 2.0**-24)
+        found, kinds[todo], deep = _search(segments, depths, guesses, blurs, _ACCURACY)
         tips[todo] = segments.points(rows, found.t)
         # The answer is sharp once the way there is short, and the gap straight along it.
         way, size = (

@@ -222,3 +222,13 @@ def test_a_domain_that_only_iteration_knows_keeps_its_cells(bounded):
     diagram = dualflat.voronoi(sites, multiplicative=random.uniform(1, 3, 8))
     assert touching(assert_right(diagram, samples=50)) <= pairs(diagram)
     assert_vertices_tie(diagram)
+
+
+def test_a_vertex_is_found_from_a_corner_that_rounding_has_put_far_away():
+    table = np.array([[2, 3], [3, 2], [3, 3]]) * (1 / 11)
+    sites = dualflat.Categorical(3).points(np.c_[table, 1 - table.sum(axis=1)])
+    diagram = dualflat.voronoi(sites, "primal", multiplicative=[1.5, 1, 1])
+    (vertex,) = diagram.vertices.params
+    costs = (sites.params * np.log(sites.params / vertex)).sum(axis=1) * [1.5, 1, 1]
+    assert costs == pytest.approx(costs[0], rel=1e-8)
+    assert shapely.contains_xy(diagram.cells((0, 0, 1, 1)), table).all()
