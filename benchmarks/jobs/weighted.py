@@ -86,3 +86,19 @@ def by_iteration(n):
 def bisector(_):
     p, q = dualflat.Normal()([0, 1], [1, 2])
     return {"dualflat": lambda: dualflat.WeightedBisector(p, q, multiplicative=[1, 2]).shape}
+
+
+@job("weighted structure of 10⁴ harder sites", ["gammas", "rates near 10⁹", "weights 10⁻³ to 10³"])
+def harder(name):
+    random = np.random.default_rng(0)
+    raw, weights = random.uniform(0.3, 3, (10_000, 2)), random.uniform(0.5, 2, 10_000)
+    space, table, weights = {
+        "gammas": (dualflat.Gamma(), raw, weights),
+        "rates near 10⁹": (dualflat.Poisson(2), 1e9 + 3e4 * raw, weights),
+        "weights 10⁻³ to 10³": (dualflat.Normal(), raw, 10 ** random.uniform(-3, 3, 10_000)),
+    }[name]
+
+    def run():
+        return _structure(dualflat.voronoi(space.points(table), multiplicative=weights))
+
+    return {"dualflat": run}

@@ -141,13 +141,23 @@ def _nested(loops: Any, groups: Indices, shells: Mask, valid: Mask) -> Any:
     """Cells with holes or in pieces. Their rings must nest as their directions say."""
     rings = shapely.get_exterior_ring(loops)
     linework = shapely.multilinestrings(rings, indices=groups)
-    nested = shapely.build_area(np.where(np.bincount(groups, ~valid) == 0, linework, None))
+    nested = _enclosed(np.where(np.bincount(groups, ~valid) == 0, linework, None))
     pieces = shapely.get_num_geometries(nested) == np.bincount(groups, shells)
     points = shapely.get_num_coordinates(nested) == np.bincount(
         groups, shapely.get_num_points(rings)
     )
     good = pieces & points & shapely.is_valid(nested)
     return shapely.orient_polygons(np.where(good, nested, None))
+
+
+def _enclosed(linework: Any) -> Any:
+    """The area within each set of rings. GEOS can give up where they cross, and then it is None."""
+    try:
+        return shapely.build_area(linework)
+    except shapely.errors.GEOSException:
+        if len(linework) == 1:
+            return np.array([None])
+        return np.concatenate([_enclosed(half) for half in np.array_split(linework, 2)])
 
 
 def _are_convex(rings: Rings) -> Mask:

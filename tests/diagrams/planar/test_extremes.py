@@ -7,7 +7,7 @@ import shapely
 import sympy
 
 import dualflat
-from dualflat.diagrams.planar import drawing, overlay
+from dualflat.diagrams.planar import drawing, overlay, rings
 from tests.diagrams.planar.brute import (
     AWKWARD,
     KINDS,
@@ -193,3 +193,14 @@ def test_a_nearly_straight_weighted_wall_far_from_the_origin_is_drawn_in_theta(r
     weighted = dualflat.voronoi(sites, "dual", *weights).cells(window, "theta")
     plain = dualflat.voronoi(sites, "dual", weights[0]).cells(window, "theta")
     assert np.allclose(shapely.area(weighted), shapely.area(plain), rtol=0, atol=1e-4 * half.prod())
+
+
+def test_rings_that_cross_give_no_polygon_and_spare_the_other_cells():
+    crossing = shapely.linearrings(
+        [[[3, 7], [8, 2], [1, 5]], [[6, 6], [5, 6], [8, 8]], [[8, 7], [6, 8], [0, 0]]]
+    )
+    apart = [shapely.box(0, 0, 1, 1).exterior, shapely.box(2, 0, 3, 1).exterior]
+    linework = np.array([shapely.multilinestrings(part) for part in (apart, crossing)])
+    whole, twisted = rings._enclosed(linework)
+    assert whole.area == 2
+    assert twisted is None or not twisted.is_valid
