@@ -29,14 +29,18 @@ class Stretches:
     """The arcs, with each closed one in two parts, and first angles along them, for any lens."""
 
     def __init__(self, arcs: Arcs) -> None:
-        self.arcs, spans, ends = arcs, arcs.angles.copy(), arcs.ends.copy()
+        # A straight wall that leads outward from two buried vertices has nothing to show.
+        unseen = (arcs.fans.flats.rows[arcs.walls, -2] == 0) & (np.diff(arcs.angles)[:, 0] > np.pi)
+        unseen &= np.append(arcs.vertices.buried, False)[arcs.ends].all(axis=1)
+        walls, spans, ends = arcs.walls[~unseen], arcs.angles[~unseen], arcs.ends[~unseen]
+        self.arcs = arcs
         loops = np.flatnonzero((ends[:, 0] == ends[:, 1]) & (np.diff(spans)[:, 0] > TURN - 1e-9))
         low, high = spans[loops].T
         middles, starts = len(arcs.vertices.genuine) + np.arange(2 * len(loops)).reshape(2, -1)
         starts = np.where(ends[loops, 0] < 0, starts, ends[loops, 0])
-        self._joints = arcs.shoot(np.tile(arcs.walls[loops], 2), np.append(low + 3, low), 2.0**-26)
+        self._joints = arcs.shoot(np.tile(walls[loops], 2), np.append(low + 3, low), 2.0**-26)
         spans[loops, 1], ends[loops] = low + 3, np.column_stack([starts, middles])
-        self.walls = np.append(arcs.walls, arcs.walls[loops])
+        self.walls = np.append(walls, walls[loops])
         self.spans = np.vstack([spans, np.column_stack([low + 3, high])])
         self._ends = np.vstack([ends, np.column_stack([middles, starts])])
         self.nodes = self._nodes()

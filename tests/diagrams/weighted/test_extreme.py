@@ -232,3 +232,11 @@ def test_a_vertex_is_found_from_a_corner_that_rounding_has_put_far_away():
     costs = (sites.params * np.log(sites.params / vertex)).sum(axis=1) * [1.5, 1, 1]
     assert costs == pytest.approx(costs[0], rel=1e-8)
     assert shapely.contains_xy(diagram.cells((0, 0, 1, 1)), table).all()
+
+
+def test_a_straight_wall_within_the_film_along_the_edge_is_not_drawn():
+    sites = dualflat.Normal().points([[2, 2], [2, 4], [2, 5], [1, 5], [5, 5], [4, 3], [2, 5]])
+    weights = [1, 0.5, 0, 1, 0.5, 1, 0.5], 1 + 1e-12 * (np.arange(7) < 5)
+    weighted = dualflat.voronoi(sites, "dual", *weights).cells((0, 0, 6, 6))
+    plain = dualflat.voronoi(sites, "dual", weights[0]).cells((0, 0, 6, 6))
+    assert np.allclose(shapely.area(weighted), shapely.area(plain), rtol=0, atol=1e-3)
