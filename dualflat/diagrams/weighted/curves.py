@@ -29,11 +29,7 @@ class Stretches:
     """The arcs, with each closed one in two parts, and first angles along them, for any lens."""
 
     def __init__(self, arcs: Arcs) -> None:
-        # A straight wall that leads outward from two buried vertices has nothing to show.
-        unseen = (arcs.fans.flats.rows[arcs.walls, -2] == 0) & (np.diff(arcs.angles)[:, 0] > np.pi)
-        unseen &= np.append(arcs.vertices.buried, False)[arcs.ends].all(axis=1)
-        walls, spans, ends = arcs.walls[~unseen], arcs.angles[~unseen], arcs.ends[~unseen]
-        self.arcs = arcs
+        self.arcs, (walls, spans, ends) = arcs, _in_sight(arcs)
         loops = np.flatnonzero((ends[:, 0] == ends[:, 1]) & (np.diff(spans)[:, 0] > TURN - 1e-9))
         low, high = spans[loops].T
         middles, starts = len(arcs.vertices.genuine) + np.arange(2 * len(loops)).reshape(2, -1)
@@ -93,6 +89,19 @@ class Stretches:
         # Each surveyed arc has two even nodes so far, and its own go between them.
         seconds = (counts + 1).cumsum()[exposed[surveyed]] - 1
         return np.insert(rows, seconds, exposed[surveyed]), np.insert(even, seconds, angles)
+
+
+def _in_sight(arcs: Arcs) -> tuple[Indices, Floats, Indices]:
+    """The arcs' walls, angles and ends, less the parts that lead outward from buried vertices.
+
+    A straight wall over more than half a turn is two such rays, with nothing at its middle angle.
+    """
+    wide = (arcs.fans.flats.rows[arcs.walls, -2] == 0) & (np.diff(arcs.angles)[:, 0] > np.pi)
+    unseen = np.append(arcs.vertices.buried, False)[arcs.ends] & wide[:, None]
+    unseen &= (arcs.ends >= 0).all(axis=1, keepdims=True)
+    spans = np.where(unseen, arcs.angles.mean(axis=1, keepdims=True), arcs.angles)
+    kept = ~unseen.all(axis=1)
+    return arcs.walls[kept], spans[kept], np.where(unseen, -1, arcs.ends)[kept]
 
 
 class _Curves:

@@ -240,3 +240,9 @@ def test_a_straight_wall_within_the_film_along_the_edge_is_not_drawn():
     weighted = dualflat.voronoi(sites, "dual", *weights).cells((0, 0, 6, 6))
     plain = dualflat.voronoi(sites, "dual", weights[0]).cells((0, 0, 6, 6))
     assert np.allclose(shapely.area(weighted), shapely.area(plain), rtol=0, atol=1e-3)
+
+
+def test_a_straight_wall_is_not_drawn_back_from_a_buried_vertex():
+    sites = dualflat.Exponential(2).points([[5, 2], [3, 4], [3, 3], [5, 2]])
+    diagram = dualflat.voronoi(sites, "dual", [1, 0.5, 0, 1], [1 + 1e-6, 1, 1 + 1e-6, 1])
+    assert shapely.area(diagram.cells((0, 0, 6, 6))) == pytest.approx([0, 0, 36, 0], abs=1e-3)
