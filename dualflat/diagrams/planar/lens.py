@@ -127,8 +127,12 @@ class Lens:
             slopes = margins[1:3] - margins[0]
             misfit = np.abs(margins[0] + _TRIALS @ slopes - margins)
         flat = (misfit <= 1e-13 * np.abs(margins).max(axis=0)).all()
-        flat &= slopes.any(axis=0).all()  # A constant margin is that of an iteration.
-        return np.column_stack([*slopes, margins[0]]) if flat else np.zeros((0, 3))
+        # A constant margin is that of an iteration, or of a side that is parallel to a slice.
+        space, sloping = self.diagram.sites.space, slopes.any(axis=0)
+        if not sloping.all():
+            flat &= not (is_unstated(space) or is_unstated(space.dual))
+            flat &= (margins[0, ~sloping] > 0).all()
+        return np.column_stack([*slopes, margins[0]])[sloping & flat]
 
     def owners(self, y: Floats) -> Indices:
         """The cells of points (k, 2) inside the domain."""
