@@ -36,12 +36,12 @@ def cell_vertices(diagram: Diagram, cell: int, box: ArrayLike) -> Floats:
     """The vertices of one cell within the box, in lexicographic order."""
     cell, bits = _checked(diagram, cell), diagram.lift.bits
     cuts, (ids, corners) = _walls(diagram, box), diagram.envelope.cells
-    own = corners[np.flatnonzero(ids == cell)]
-    parts = _clipped(diagram, own, [cuts]) if len(cuts) and cell in ids else []
-    if not parts or parts[0] is None:
+    own = np.flatnonzero(ids == cell)
+    part = _clipped(diagram, corners[own], [cuts])[0] if len(own) and len(cuts) else None
+    if part is None:
         return np.empty((0, diagram.envelope.dim))
     with precision(bits):
-        points = np.array(parts[0].generators) @ diagram.frame.homogeneous(bits)[1].T
+        points = np.array(part.generators) @ diagram.frame.homogeneous(bits)[1].T
     points = np.where(points != 0, points, 0).astype(float)[:, :-1]
     return points[np.lexsort(points.T[::-1])]
 

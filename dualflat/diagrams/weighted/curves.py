@@ -9,13 +9,13 @@ import numpy as np
 from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.chains import Edges
 from dualflat.diagrams.planar.lens import Lens
+from dualflat.diagrams.planar.vertices import merge
 from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.weighted.arcs import Arcs
 from dualflat.diagrams.weighted.fans import Shots
 from dualflat.diagrams.weighted.pairing import TURN
 from dualflat.diagrams.weighted.vertices import within_range
-from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.threads import blocks, parallel_map
 
@@ -65,15 +65,11 @@ class Stretches:
         room = np.minimum(_TINY * ways.min(axis=1), window.tolerance / 64)
         if not len(rows := rows[np.abs(first - second).max(axis=1) < room]):
             return ends
-        from scipy.sparse.csgraph import connected_components
-
-        links = incidence(ends[rows, 0], ends[rows, 1], (len(y), len(y)))
-        groups = connected_components(links, directed=False)[1]
-        merged = np.unique(groups, return_index=True)[1][groups]
+        merged = merge(ends[rows].T, np.zeros((len(y), 1)))
         # A long arc must not close up, or it would count as contracted too.
         long = ends[(np.diff(self.spans)[:, 0] > 1) & (np.minimum(*ends.T) >= 0)]
-        closing = groups[long[groups[long[:, 0]] == groups[long[:, 1]], 0]]
-        return np.append(np.where(np.isin(groups, closing), np.arange(len(y)), merged), -1)[ends]
+        closing = merged[long[merged[long[:, 0]] == merged[long[:, 1]], 0]]
+        return np.append(np.where(np.isin(merged, closing), np.arange(len(y)), merged), -1)[ends]
 
     def _nodes(self) -> tuple[Indices, Floats]:
         (low, high), ends = self.spans.T, self._ends.copy()

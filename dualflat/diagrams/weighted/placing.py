@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
+from dualflat.diagrams.domain import midpoints
 from dualflat.diagrams.surface import Surface, is_implicit, sides_of
 from dualflat.diagrams.weighted.corners import Corners, Edges
 from dualflat.diagrams.weighted.gaps import every
@@ -137,7 +138,12 @@ def dug(surface: Surface, tips: Any, ways: Any) -> tuple[Any, Mask]:
     The domain's edge is found on each line first. On the way there, the gap is about linear in the
     logarithm of the distance left.
     """
-    space, tips, ways, zero = surface.space, _mid(tips), _mid(ways), to_balls(np.zeros(len(tips)))
+    space, tips, ways, zero = (
+        surface.space,
+        midpoints(tips),
+        midpoints(ways),
+        to_balls(np.zeros(len(tips))),
+    )
 
     def at(t: Any, quantity: str) -> Any:
         x = tips[:, :-1] + t[:, None] * ways[:, :-1]
@@ -168,12 +174,12 @@ def _secant(function: Any, first: Any, second: Any, enough: Any) -> Any:
     """Roots by the secant rule on arrays of balls, of which only the midpoints are kept."""
     before, value = function(first), function(second)
     for _ in range(_SECANT_STEPS):
-        step = _mid(value * (second - first) / (value - before))
+        step = midpoints(value * (second - first) / (value - before))
         moving = (np.abs(step) > enough).astype(bool) & np.isfinite(step.astype(float))
         if not moving.any():
             break
         first, before = np.where(moving, second, first), np.where(moving, value, before)
-        second = np.where(moving, _mid(second - step), second)
+        second = np.where(moving, midpoints(second - step), second)
         value = function(second)
     return second
 
@@ -184,4 +190,4 @@ def _floats(balls: Any) -> Floats:
     return np.where((balls > 0) | (balls < 0), values, 0 * values)
 
 
-_exp, _mid = np.frompyfunc(arb.exp, 1, 1), np.frompyfunc(arb.mid, 1, 1)
+_exp = np.frompyfunc(arb.exp, 1, 1)
