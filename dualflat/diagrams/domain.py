@@ -11,7 +11,7 @@ from flint import arb
 from dualflat.diagrams.approach import beyond_edge, tangents_toward
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import Floats, Mask
-from dualflat.runtime.rationals import precision
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces import Space
 from dualflat.spaces.numeric.arithmetic import to_balls
 
@@ -19,22 +19,22 @@ from dualflat.spaces.numeric.arithmetic import to_balls
 _LADDER = np.r_[0, 16.0 ** np.arange(-16, -2), 4.0 ** np.arange(-4, -1), np.arange(1, 9) / 8]
 
 _is_finite: Any = np.frompyfunc(arb.is_finite, 1, 1)
-midpoints = np.frompyfunc(lambda ball: arb(ball).mid(), 1, 1)
 
 
-def inequalities(frame: Frame) -> int:
-    """How many inequalities bound the domain of x."""
-    return _inequalities(frame.space)
+@functools.lru_cache(maxsize=64)
+def inequalities(space: Space) -> int:
+    """How many inequalities bound the domain of η."""
+    return space.convert(np.empty((0, space.dim)), "eta", "domain").shape[1]
 
 
 def is_unstated(space: Space) -> bool:
     """Whether the domain has no stated inequalities, in all or in one factor of a product."""
-    return _inequalities(space) > len(_margins(space))
+    return inequalities(space) > len(_margins(space))
 
 
 def is_curved(frame: Frame) -> bool:
     """Whether it takes more than `flat_sides` to bound the domain."""
-    return inequalities(frame) > len(flat_sides(frame.space))
+    return inequalities(frame.space) > len(flat_sides(frame.space))
 
 
 @functools.lru_cache(maxsize=64)
@@ -108,11 +108,6 @@ def holds(frame: Frame, x: Any, bits: int) -> Mask:
         held[held] = ~beyond_edge(frame.space, frame.home, x[held].astype(float), 0.0)
     held[held] = (frame.evaluate(x[held], "domain", bits) > 0).all(axis=-1)
     return held
-
-
-@functools.lru_cache(maxsize=64)
-def _inequalities(space: Space) -> int:
-    return space.convert(np.empty((0, space.dim)), "eta", "domain").shape[1]
 
 
 @functools.lru_cache(maxsize=64)

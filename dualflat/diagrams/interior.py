@@ -13,6 +13,7 @@ from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull import INFINITE, Envelope, Faces
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask, rounded
 from dualflat.polyhedral.location import highest
+from dualflat.runtime.rationals import midpoints
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.arithmetic import to_balls
 
@@ -37,7 +38,7 @@ class Interior:
 
     def __init__(self, envelope: Envelope, frame: Frame, *, plain: bool = False) -> None:
         self.envelope, self.frame, self.plain = envelope, frame, plain
-        self.everywhere = not domain.inequalities(frame)
+        self.everywhere = not domain.inequalities(frame.space)
 
     @cached_property
     def vertices(self) -> Mask:
@@ -210,7 +211,7 @@ class Interior:
         shared = (first[..., None] == last[:, None]).any(axis=2)
         rows = first[np.arange(len(first)), ((first != INFINITE) * (1 + shared)).argmax(axis=1)]
         sites = self.frame.queries(self.frame.sites[rows])
-        return domain.midpoints(sites.balls(np.arange(len(rows)), self.envelope.lift.bits))
+        return midpoints(sites.balls(np.arange(len(rows)), self.envelope.lift.bits))
 
 
 def _with_lines(corners: Any, lines: Any) -> Any:

@@ -20,7 +20,7 @@ from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.game import best_strategies
 from dualflat.polyhedral.hull.lift import Floats, Mask
 from dualflat.runtime.progress import progress
-from dualflat.runtime.rationals import precision
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces.numeric.arithmetic import to_balls
 
 _MOST_FLOAT_CUTS = 40  # An implicit domain has no others.
@@ -91,14 +91,14 @@ def by_balls(frame: Frame, corners: Any, starts: Any, bits: int) -> Mask:
             cuts = cuts[~held]
             if curved:
                 tangents, within = domain.ball_cuts(frame, homes[faces], x[~held], bits)
-                moved = domain.midpoints(homes[faces] + _DRIFT * (within - homes[faces]))
+                moved = midpoints(homes[faces] + _DRIFT * (within - homes[faces]))
                 homes[faces] = moved if turn < _TURNS * dim else starts[faces]
                 cuts = np.concatenate([cuts, tangents[:, None]], axis=1)
-            shares, weights = _play(cuts, domain.midpoints(corners[faces]), homes[faces], tolerance)
+            shares, weights = _play(cuts, midpoints(corners[faces]), homes[faces], tolerance)
             going = (corners[faces] @ _mix(shares, cuts)[..., None] > tolerance).any(axis=(1, 2))
             if not going.any():
                 break
-            faces, weights = faces[going], domain.midpoints(weights[going])
+            faces, weights = faces[going], midpoints(weights[going])
             cuts = _in_use(frame, cuts[going], shares[going], turn)
     return meets
 

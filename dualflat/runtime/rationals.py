@@ -24,6 +24,11 @@ def precision(bits: int) -> Iterator[None]:
         yield
 
 
+def midpoints(balls: Any) -> Any:
+    """The midpoints of an array of balls or plain numbers, as balls with no radius."""
+    return np.frompyfunc(lambda ball: flint.arb(ball).mid(), 1, 1)(balls)
+
+
 def as_rationals(array: NDArray[Any]) -> NDArray[np.object_]:
     """Finite numbers as an array of ``flint.fmpq``, read column by column.
 

@@ -12,7 +12,7 @@ from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices
 from dualflat.polyhedral.hull.mesh import Sketch
 from dualflat.polyhedral.hull.planes import cache_blocks, cofactors, planes_through
 from dualflat.polyhedral.hull.table import Table
-from dualflat.runtime.rationals import precision
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.runtime.threads import blocks
 
 _GOOD_ENOUGH = 2.0**-34
@@ -20,7 +20,6 @@ _LARGEST = np.finfo(float).max
 _MOST_EXPANDED = 6  # With more columns, FLINT's determinants cost less than all the minors.
 
 _ball = np.frompyfunc(arb, 2, 1)
-_middle = np.frompyfunc(arb.mid, 1, 1)
 # A coordinate that may be zero should round to zero.
 _centred = np.frompyfunc(lambda ball: ball if ball != 0 else arb(0, ball.abs_upper()), 1, 1)
 
@@ -93,7 +92,7 @@ def corner_balls(exact: ExactRows, simplices: Indices) -> Any:
         sides[~finite, -1:] = [arb(0)] * (width - 1) + [arb(1)]
         normals = _centred(_cofactors(sides))
         scales = -normals[:, -1]
-        longest = np.abs(_middle(normals[~finite, :-1])).max(axis=1, initial=0)
+        longest = np.abs(midpoints(normals[~finite, :-1])).max(axis=1, initial=0)
         scales[~finite] = longest * -((-1) ** (width - 1 - order[~finite, -1]))
         normals[:, :-1] /= scales[:, None]
     normals[:, -1] = _ball(finite.astype(int), 0)

@@ -13,7 +13,7 @@ from flint import arb_mat
 from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import Indices, Lift, Mask, rounded
 from dualflat.polyhedral.location.boxes import SHEARED
-from dualflat.runtime.rationals import precision
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.runtime.threads import blocks
 
 
@@ -42,8 +42,8 @@ def close_up(lift: Lift, rows: Indices, queries: Lift, points: Indices) -> tuple
     """
     bits = max(lift.bits, queries.bits)
     sample = _balls(queries, points[:: len(points) // 16 + 1], bits)
-    origin = np.array([x.mid() for x in sample[len(sample) // 2]])
-    base = np.array([x.mid() for x in _balls(lift, rows[[len(rows) // 2]], bits)[0]])
+    origin = midpoints(sample[len(sample) // 2])
+    base = midpoints(_balls(lift, rows[[len(rows) // 2]], bits)[0])
     with precision(bits):
         shear = _shear((sample - origin).astype(float))
 
