@@ -18,7 +18,7 @@ from dualflat.polyhedral.hull import Envelope, Lift, upper_bound
 from dualflat.polyhedral.hull.lift import Floats, Indices
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.spaces import Points
-from dualflat.spaces.chart import COORDS
+from dualflat.spaces.coordinates import COORDS
 
 
 class Diagram:

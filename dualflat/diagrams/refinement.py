@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,10 @@ def finely(space: Space, columns: list[Fine], coords: str, *quantities: str) -> 
 
 
 @functools.lru_cache(maxsize=1024)
-def _constant(number: Any) -> Any:
-    if number.is_Rational and max(abs(number.p), number.q) < 2**53:
-        value = Fine.of(number.p)
-        return np.full((1, 1), value if number.q == 1 else value / Fine.of(number.q))
+def _constant(number: Fraction | str) -> Any:
+    if isinstance(number, Fraction) and max(abs(number.numerator), number.denominator) < 2**53:
+        top, bottom = map(Fine.of, number.as_integer_ratio())
+        return np.full((1, 1), top if number.denominator == 1 else top / bottom)
     return np.full((1, 1), Fine.called(str(number), lambda: BALLS.constant(number).item()))
 
 

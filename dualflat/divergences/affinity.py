@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy
 from flint import arb
 
 from dualflat.divergences.kinds import Power
+from dualflat.runtime.memory import remembered
 from dualflat.spaces import Points, Space, accuracy
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.numeric import refine
-from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, Arithmetic
+from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, Arithmetic, floats
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
 
@@ -27,9 +27,7 @@ OVERFLOW = 710.0
 # The relative error of a family's own formula for KL.
 _STABLE_ERROR = 5e-13
 # Long floats have 11 more bits on x86 and none on some machines. No more than 11 are relied on.
-_LONG = Arithmetic(
-    functools.cache(lambda x: np.full((1, 1), np.longdouble(str(x.evalf(25))))), FLOATS.function
-)
+_LONG = floats(np.longdouble)
 _LONG_GAIN = max(float(np.finfo(np.longdouble).eps) / (2 * ROUNDING), 2.0**-11)
 
 
@@ -177,8 +175,11 @@ def _by_floats(p: Points, q: Points, kind: Power) -> Array:
 
 
 @functools.lru_cache(maxsize=64)
+@remembered
 def is_elementary(space: Space) -> bool:
     """Whether ψ is algebraic but for logarithms."""
+    import sympy
+
     return {f.func for f in space.psi.atoms(sympy.Function)} <= {sympy.log}
 
 

@@ -6,10 +6,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import sympy
 
 from dualflat.divergences import reading
-from dualflat.divergences.generator import Generator
+from dualflat.divergences.generator import Generator, is_formula
 from dualflat.divergences.job import Job, broadcast_shape
 from dualflat.divergences.kinds import NAMES, WITH_ORDER, FDivergence, named
 from dualflat.divergences.laws.law import Law
@@ -138,7 +137,7 @@ def resolve(name: Any, *, alpha: float | None = None) -> FDivergence:
         raise InputError("alpha", "is only for the divergences 'renyi' and 'alpha'")
     if isinstance(name, FDivergence):
         return name
-    if callable(name) or isinstance(name, sympy.Expr):
+    if callable(name) or is_formula(name):
         return Generator(name)
     one_of(name, NAMES, "name")
     return named(name, alpha)

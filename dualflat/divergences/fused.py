@@ -11,7 +11,6 @@ import math
 from typing import Any
 
 import numpy as np
-import sympy
 
 from dualflat.divergences.affinity import is_elementary
 from dualflat.runtime.compiler import compiled, kernel
@@ -60,6 +59,7 @@ def fused(space: Space) -> Any:
     if len(margins) > 2 or not is_elementary(space):
         return None
     import numba
+    import sympy
 
     compiled(_log)  # This registers the kernels that the loop calls, and announces the wait.
     jit = numba.njit(nogil=True, error_model="numpy")

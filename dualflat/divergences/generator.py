@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import sympy
 
 from dualflat.divergences.kinds import NEAR, FDivergence
 from dualflat.runtime.errors import InputError
@@ -132,20 +131,23 @@ class _End:
         return np.where(endless, 0, power), np.where(endless, np.inf * rest, factor)
 
 
+def is_formula(g: Any) -> bool:
+    """Whether this is a SymPy expression, told without importing SymPy."""
+    return hasattr(g, "as_expr") and not isinstance(g, type)
+
+
 def _read(g: Any) -> tuple[str, Callable[[Array], Array]]:
     """A name for g, and g as a function of arrays."""
-    if isinstance(g, sympy.Basic) and callable(g) and not g.is_Symbol:
+    if not is_formula(g):
+        return getattr(g, "__name__", "g").replace("<lambda>", "g"), elementwise(g, 1)
+    import sympy
+
+    if callable(g) and not g.is_Symbol:
         g = g(sympy.Symbol("t", positive=True))
-    if isinstance(g, sympy.Expr):
-        if len(g.free_symbols) != 1:
-            raise InputError("name", f"g must have one symbol, but {g} has {len(g.free_symbols)}")
-        name, g = (
-            f"g = {g}",
-            sympy.lambdify(list(g.free_symbols), g, ["scipy", "numpy"], cse=True, dummify=True),
-        )
-    else:
-        name = getattr(g, "__name__", "g").replace("<lambda>", "g")
-    return name, elementwise(g, 1)
+    if len(g.free_symbols) != 1:
+        raise InputError("name", f"g must have one symbol, but {g} has {len(g.free_symbols)}")
+    function = sympy.lambdify(list(g.free_symbols), g, ["scipy", "numpy"], cse=True, dummify=True)
+    return f"g = {g}", elementwise(function, 1)
 
 
 def elementwise(function: Callable[..., Any], arity: int) -> Callable[..., Array]:

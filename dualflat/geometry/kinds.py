@@ -28,7 +28,7 @@ def single(point: Points, argument: str) -> Points:
 def paired(p: Points, q: Points, shape: tuple[int, ...]) -> Points:
     """Two rows of points: p and q, broadcast to `shape` and flattened."""
     coords = p.coords if p.coords == q.coords else "params"
-    values = np.empty((2, *shape, len(p.space.symbols(coords))))
+    values = np.empty((2, *shape, len(p.space.names(coords))))
     values[0], values[1] = p.to(coords).values, q.to(coords).values
     return Points(p.space, values.reshape(2, -1, values.shape[-1]), coords)
 

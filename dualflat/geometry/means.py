@@ -38,7 +38,7 @@ def means(points: Points, weights: Array) -> Points:
     """
     space, (n, m) = points.space, weights.shape
     points = points.to("params") if space.location else points
-    params, shared = np.empty((m, len(space.params))), points.shape[1] == 1
+    params, shared = np.empty((m, len(space.names()))), points.shape[1] == 1
     # Many means of the same few points, as along a geodesic, first try without a frame for each.
     hasty = bool(space.location) and shared and m > _MANY
 

@@ -47,7 +47,8 @@ def real_array(values: ArrayLike, argument: str) -> NDArray[np.float64]:
         array = np.asanyarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"got {array.dtype}")
-        return np.asarray(np.ma.filled(array.astype(np.float64, order="C"), np.nan))
+        floats: Any = array.astype(np.float64, order="C")
+        return np.asarray(floats.filled(np.nan) if hasattr(floats, "mask") else floats)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
             argument, f"must be a rectangular array of real numbers ({error})"

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Any
 
 import sympy
 from sympy.codegen.cfunctions import expm1, log1p
 
+from dualflat.spaces.coordinates import spans
 from dualflat.spaces.numeric.functions import (
     BesselRatio,
     Finite,
@@ -22,12 +21,6 @@ from dualflat.spaces.numeric.functions import (
     Shared,
     Total,
 )
-from dualflat.spaces.numeric.traced import Traced
-
-COORDS = ("params", "theta", "eta")
-POTENTIALS = ("psi", "phi")
-POTENTIAL_OF = {"theta": "psi", "eta": "phi"}
-SWAPPED = {"theta": "eta", "eta": "theta", "psi": "phi", "phi": "psi"}
 
 # Functions that are there for their rounding, and what users see in their place.
 _PLAIN: dict[Any, Any] = {
@@ -103,7 +96,6 @@ class Chart:
             "margins", tuple(c.gts - c.lts for c in self.conditions)
         )
         self.widths = tuple(len(variable.entries) for variable in self.variables)
-        self._spans = spans(self.widths)
         self.symbols = tuple(entry for variable in self.variables for entry in variable.entries)
         self.condition_widths = (
             tuple(map(_width, self.conditions))
@@ -116,14 +108,10 @@ class Chart:
             for _ in range(width)
         )
 
-    def split(self, x: Traced) -> list[Traced]:
-        """The rows of `x`, variable by variable."""
-        return [x.rows(rows) for rows in self._spans]
-
-
-def spans(widths: Sequence[int]) -> list[slice]:
-    """Consecutive slices of these widths."""
-    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+    def dot(self, first: Sequence[Any], second: Sequence[Any]) -> Any:
+        """The inner product of two vectors that have one expression for each variable."""
+        terms = zip(first, second, self.widths, strict=True)
+        return sympy.Add(*(Total(a * b) if width > 1 else a * b for a, b, width in terms))
 
 
 def spell_out(expressions: Sequence[Any], widths: Sequence[int]) -> tuple[Any, ...]:
@@ -140,7 +128,7 @@ def _entry(node: Any, index: int, done: dict[Any, Any]) -> Any:
     if isinstance(node, Variable):
         return node.entries[index % len(node.entries)]
     if isinstance(node, Picked):
-        row = int(node.rows[index % len(node.rows)])
+        row = node.rows[index % len(node.rows)]
         part = next(i for i, rows in enumerate(spans(node.widths)) if row < rows.stop)
         return _entry(node.definition[part], row - sum(node.widths[:part]), done)
     if isinstance(node, Shared):
@@ -165,12 +153,7 @@ def _width(node: Any) -> int:
     return 1 if isinstance(node, Total) else max(map(_width, node.args), default=1)
 
 
-def told_apart(groups: Sequence[Sequence[Any]]) -> tuple[Any, ...]:
-    """The symbols of all groups. A name that two share gets a letter: a for the first group."""
-    seen = Counter(symbol.name for group in groups for symbol in group)
-    letters = (chr(ord("a") + index % 26) * (1 + index // 26) for index in range(len(groups)))
-    return tuple(
-        sympy.Symbol(f"{symbol.name}_{letter}", real=True) if seen[symbol.name] > 1 else symbol
-        for group, letter in zip(groups, letters, strict=True)
-        for symbol in group
-    )
+def renamed(groups: Sequence[Sequence[Any]], names: Sequence[str]) -> tuple[Any, ...]:
+    """A symbol for each name: the one in the groups that has it, or else a new, real one."""
+    known = {symbol.name: symbol for group in groups for symbol in group}
+    return tuple(known[name] if name in known else sympy.Symbol(name, real=True) for name in names)

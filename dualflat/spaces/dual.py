@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dualflat.spaces.chart import SWAPPED
+from dualflat.spaces.coordinates import SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Points
@@ -34,6 +34,10 @@ class Dual(Space):
     def symbols(self, coords: str) -> tuple[Any, ...]:
         """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
         return self.base.symbols(_swap(coords))
+
+    def names(self, coords: str = "params") -> tuple[str, ...]:
+        """The names of the coordinates, as in tables and messages."""
+        return self.base.names(_swap(coords))
 
     def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
         return self.base._formula(_swap(quantity), _swap(coords))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.runtime.rationals import as_rationals, precision, rational
-from dualflat.spaces.chart import POTENTIALS
+from dualflat.spaces.coordinates import POTENTIALS
 from dualflat.spaces.numeric.arithmetic import BALLS, RATIONALS, Arithmetic, Irrational, to_balls
 from dualflat.spaces.numeric.traced import Traced
 

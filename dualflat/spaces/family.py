@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 from abc import abstractmethod
+from fractions import Fraction
 from typing import Any, ClassVar
 
 import numpy as np
-import sympy
 
 from dualflat.runtime.errors import InputError, real_array
 from dualflat.spaces import accuracy
@@ -90,9 +90,9 @@ def squeezed(array: Array) -> Array:
     return array[..., 0] if array.shape[-1] == 1 else array
 
 
-def positive_number(value: Any, argument: str) -> Any:
-    """Check a family's fixed parameter, and give it as the SymPy rational that it is exactly."""
+def positive_number(value: Any, argument: str) -> Fraction:
+    """Check a family's fixed parameter, and give it as the fraction that it is exactly."""
     number = real_array(value, argument)
     if number.ndim or not 0 < number < np.inf:
         raise InputError(argument, f"must be one positive, finite number, but is {value!r}")
-    return sympy.Rational(float(number))
+    return Fraction(float(number))

@@ -11,7 +11,7 @@ import sympy
 from flint import arb
 
 from dualflat.runtime.rationals import precision
-from dualflat.spaces.chart import SWAPPED
+from dualflat.spaces.coordinates import SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS
 from dualflat.spaces.numeric.traced import Traced
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.spaces import accuracy, exact
-from dualflat.spaces.chart import COORDS, POTENTIALS, SWAPPED
+from dualflat.spaces.coordinates import COORDS, POTENTIALS, SWAPPED
 from dualflat.spaces.exact import Given
 
 if TYPE_CHECKING:

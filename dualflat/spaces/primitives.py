@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
+from dualflat.spaces.coordinates import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.line_search import Convex
 from dualflat.spaces.numeric.traced import Traced

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy
 
 from dualflat.runtime.errors import InputError
-from dualflat.spaces.chart import POTENTIALS, spans, told_apart
+from dualflat.spaces.coordinates import POTENTIALS, spans, told_apart
 from dualflat.spaces.densities.density import Density
 from dualflat.spaces.densities.product import ProductDensity
 from dualflat.spaces.numeric.arithmetic import Arithmetic
@@ -52,18 +51,25 @@ class Product(Space):
         return [Points(factor, points.values[..., rows], points.coords) for factor, rows in parts]
 
     def _parts(self, coords: str) -> Iterator[tuple[Space, slice]]:
-        widths = [len(factor.symbols(coords)) for factor in self.factors]
+        widths = [len(factor.names(coords)) for factor in self.factors]
         return zip(self.factors, spans(widths), strict=True)
 
     @functools.cached_property
-    def _symbols(self) -> dict[str, tuple[Any, ...]]:
-        count = sum(factor.dim for factor in self.factors)
-        numbered = {c: sympy.symbols(f"{c}_1:{count + 1}", real=True) for c in ("theta", "eta")}
-        return {"params": told_apart([factor.params for factor in self.factors]), **numbered}
+    def _names(self) -> dict[str, tuple[str, ...]]:
+        numbers = range(1, 1 + sum(factor.dim for factor in self.factors))
+        numbered = {stem: tuple(f"{stem}_{i}" for i in numbers) for stem in ("theta", "eta")}
+        return {"params": told_apart([factor.names() for factor in self.factors]), **numbered}
+
+    def names(self, coords: str = "params") -> tuple[str, ...]:
+        """The names of the coordinates, as in tables and messages."""
+        return self._names[coords]
 
     def symbols(self, coords: str) -> tuple[Any, ...]:
         """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
-        return self._symbols[coords]
+        from dualflat.spaces.chart import renamed
+
+        own = [factor.params for factor in self.factors] if coords == "params" else []
+        return renamed(own, self.names(coords))
 
     def _renamed(self, expression: Any, factor: Space, rows: slice, coords: str) -> Any:
         names = zip(factor.symbols(coords), self.symbols(coords)[rows], strict=True)
@@ -75,7 +81,7 @@ class Product(Space):
             for factor, rows in self._parts(coords)
             for entry in factor._formula(quantity, coords)
         )
-        return (sympy.Add(*entries),) if quantity in POTENTIALS else entries
+        return (sum(entries),) if quantity in POTENTIALS else entries
 
     def _evaluate(
         self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic

@@ -8,12 +8,11 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import sympy
 from numpy.typing import ArrayLike, NDArray
 
 from dualflat.runtime.errors import one_of
 from dualflat.spaces import reading, tracing
-from dualflat.spaces.chart import COORDS, POTENTIALS
+from dualflat.spaces.coordinates import COORDS, POTENTIALS
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Points, common_space
 from dualflat.spaces.primitives import Primitives
@@ -41,6 +40,10 @@ class Space(Primitives):
     @abstractmethod
     def symbols(self, coords: str) -> tuple[Any, ...]:
         """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
+
+    @abstractmethod
+    def names(self, coords: str = "params") -> tuple[str, ...]:
+        """The names of the coordinates, as in tables and messages."""
 
     @property
     def location(self) -> tuple[int, ...]:
@@ -71,7 +74,7 @@ class Space(Primitives):
     @functools.cached_property
     def dim(self) -> int:
         """The dimension d."""
-        return len(self.theta)
+        return len(self.names("theta"))
 
     @property
     def params(self) -> tuple[Any, ...]:
@@ -101,7 +104,9 @@ class Space(Primitives):
     @functools.cached_property
     def metric(self) -> Any:
         """The Fisher metric in θ, the Hessian of ψ, as a SymPy matrix."""
-        return sympy.ImmutableMatrix(self.formula("eta", "theta")).jacobian(self.theta)
+        from sympy import ImmutableMatrix
+
+        return ImmutableMatrix(self.formula("eta", "theta")).jacobian(self.theta)
 
     @property
     def statistics(self) -> tuple[Any, ...]:
@@ -145,10 +150,6 @@ class Space(Primitives):
         """
         one_of(coords, COORDS, "coords")
         return self._formula("domain", coords)
-
-    def names(self, coords: str = "params") -> tuple[str, ...]:
-        """The names of the coordinates, as in tables and messages."""
-        return tuple(symbol.name for symbol in self.symbols(coords))
 
     @functools.cached_property
     def dual(self) -> Space:
@@ -327,7 +328,7 @@ class Space(Primitives):
     def _width(self, quantity: str, coords: str) -> int:
         if quantity == "domain":
             return len(self._closed(coords))
-        return 1 if quantity in POTENTIALS else len(self.symbols(quantity))
+        return 1 if quantity in POTENTIALS else len(self.names(quantity))
 
     def _repr_latex_(self) -> str:
         from dualflat.spaces.display import latex

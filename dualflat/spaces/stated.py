@@ -5,23 +5,23 @@ from __future__ import annotations
 import functools
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import sympy
 
-from dualflat.spaces.chart import COORDS, SWAPPED, Chart, spans, spell_out
-from dualflat.spaces.implicit import implicit_formula
+from dualflat.spaces.coordinates import COORDS, SWAPPED
 from dualflat.spaces.numeric.arithmetic import RATIONALS, Arithmetic, Irrational
-from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.numeric.inverse import invert
-from dualflat.spaces.numeric.program import Program
-from dualflat.spaces.numeric.traced import Traced, stack
+from dualflat.spaces.numeric.traced import Traced
+from dualflat.spaces.programs import Programs
 from dualflat.spaces.space import Space
+
+if TYPE_CHECKING:
+    from dualflat.spaces.chart import Chart
 
 
 class Atlas:
-    """The charts of one space, and the programs made from them.
+    """The charts of one space, which compose the formulas that none of them states.
 
     The chart `params` must state θ and η. A chart that does not state the parameters is
     implicit: it is left by inverting the gradient of the other chart's potential.
@@ -29,7 +29,6 @@ class Atlas:
 
     def __init__(self, params: Chart, theta: Chart, eta: Chart, **others: Chart) -> None:
         self.charts = {"params": params, "theta": theta, "eta": eta, **others}
-        self._programs: dict[tuple[tuple[str, ...], str], tuple[Program, Any]] = {}
 
     def is_implicit(self, coords: str) -> bool:
         """Whether the way out of this chart has no closed form."""
@@ -61,9 +60,7 @@ class Atlas:
 
     def pairing(self, vector: Any, coords: str) -> Any:
         """θ·vector, with θ in the variables of `coords`."""
-        theta, widths = self.expressions("theta", coords), self.charts["theta"].widths
-        terms = zip(theta or (), vector, widths, strict=True)
-        return sympy.Add(*(Total(a * b) if width > 1 else a * b for a, b, width in terms))
+        return self.charts["theta"].dot(self.expressions("theta", coords) or (), vector)
 
     def _composed(self, quantity: str, via: str, coords: str) -> tuple[Any, ...]:
         inner = dict(
@@ -71,27 +68,13 @@ class Atlas:
         )
         return tuple(outer.xreplace(inner) for outer in self.charts[via].formulas[quantity])
 
-    def run(
-        self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
-    ) -> list[Traced]:
-        """Evaluate quantities that have closed forms."""
-        chart = self.charts[coords]
-        if (quantities, coords) not in self._programs:
-            outputs = [e for q in quantities for e in self.expressions(q, coords) or ()]
-            widths = [self.widths(quantity, coords) for quantity in quantities]
-            layout = list(zip(spans([len(w) for w in widths]), widths, strict=True))
-            self._programs[quantities, coords] = Program(chart.variables, outputs), layout
-        program, layout = self._programs[quantities, coords]
-        parts = program(chart.split(x), arithmetic)
-        return [stack(parts[own], widths, x) for own, widths in layout]
-
 
 class Stated(Space):
     """A space defined by an atlas."""
 
     @abstractmethod
     def _state(self) -> Atlas:
-        """Write down the charts."""
+        """Write down the charts. Numeric work goes through `_programs`, which seldom needs them."""
 
     def _guess(self, coords: str, target: Any) -> Any:
         """Where Newton's method starts, in the other chart, for the columns of `target`."""
@@ -101,17 +84,28 @@ class Stated(Space):
     def _atlas(self) -> Atlas:
         return _shared_atlas(self)
 
+    @functools.cached_property
+    def _programs(self) -> Programs:
+        return _shared_programs(self)
+
+    def names(self, coords: str = "params") -> tuple[str, ...]:
+        """The names of the coordinates, as in tables and messages."""
+        return self._programs.outlines[coords].names
+
     def symbols(self, coords: str) -> tuple[Any, ...]:
         """The SymPy symbols of ``"params"``, ``"theta"`` or ``"eta"``."""
         return self._atlas.charts[coords].symbols
 
     def _iterates(self, coords: str) -> bool:
-        return self._atlas.is_implicit(coords)
+        return self._programs.outlines[coords].implicit
 
     def _closed(self, coords: str) -> tuple[bool, ...]:
-        return self._atlas.charts[coords].closed
+        return self._programs.outlines[coords].closed
 
     def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
+        from dualflat.spaces.chart import spell_out
+        from dualflat.spaces.implicit import implicit_formula
+
         atlas = self._atlas
         if quantity == "domain":
             return spell_out(atlas.charts[coords].conditions, atlas.widths(quantity, coords))
@@ -123,16 +117,14 @@ class Stated(Space):
     def _evaluate(
         self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
     ) -> list[Traced]:
-        atlas = self._atlas
-        if not atlas.is_implicit(coords):
-            return atlas.run(quantities, coords, x, arithmetic)
-        direct = tuple(q for q in quantities if q == coords or q in atlas.charts[coords].formulas)
-        found = dict(zip(direct, atlas.run(direct, coords, x, arithmetic), strict=True))
+        run, outline = self._programs.run, self._programs.outlines[coords]
+        if not outline.implicit:
+            return run(quantities, coords, x, arithmetic)
+        direct = tuple(q for q in quantities if q == coords or q in outline.stated)
+        found = dict(zip(direct, run(direct, coords, x, arithmetic), strict=True))
         if rest := tuple(q for q in quantities if q not in found):
             other = self._invert(coords, x, arithmetic)
-            found.update(
-                zip(rest, atlas.run(rest, SWAPPED[coords], other, arithmetic), strict=True)
-            )
+            found.update(zip(rest, run(rest, SWAPPED[coords], other, arithmetic), strict=True))
         return [found[quantity] for quantity in quantities]
 
     def _invert(self, coords: str, x: Traced, arithmetic: Arithmetic) -> Traced:
@@ -143,7 +135,6 @@ class Stated(Space):
             return invert(self._convex(SWAPPED[coords]), x, start, arithmetic)
 
 
-@functools.lru_cache(maxsize=256)
-def _shared_atlas(space: Stated) -> Atlas:
-    """Equal spaces share their programs, so that writing ``Normal()`` again costs nothing."""
-    return space._state()
+# Equal spaces share these, so that writing ``Normal()`` again costs nothing.
+_shared_atlas = functools.lru_cache(maxsize=256)(lambda space: space._state())
+_shared_programs = functools.lru_cache(maxsize=256)(Programs)

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.spaces.chart import pick
-
 
 class Swept(NamedTuple):
     """The pivots of A, the number vᵀA⁻¹v, the vector A⁻¹v, and the upper triangle of A⁻¹."""
@@ -34,6 +32,8 @@ def sweep(d: int, triangle: Any, v: Any, invert: bool = True) -> Swept:
     That leaves [[−A⁻¹, A⁻¹v], [vᵀA⁻¹, −vᵀA⁻¹v]]. Unless `invert`, swept rows are dropped, which
     is plain elimination.
     """
+    from dualflat.spaces.chart import pick
+
     # The entries are kept in any order, and `at` says where each one is.
     entries, pivots = pick(None, triangle, v, 0), []
     at = np.pad(positions(d), (0, 1))

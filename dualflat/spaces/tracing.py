@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from dualflat.runtime.threads import blocks, parallel_map
-from dualflat.spaces.chart import POTENTIALS
+from dualflat.spaces.coordinates import POTENTIALS
 from dualflat.spaces.numeric.arithmetic import FLOATS
 from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from dualflat.spaces.numeric.program import Program
 from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
+from dualflat.spaces.numeric.translation import translate
 
 x, y = sympy.symbols("x y", real=True)
 LEAVES = [x, y, sympy.Rational(1, 3), sympy.Integer(4), sympy.pi]
@@ -36,7 +37,9 @@ def test_error_bounds_hold_and_tangents_are_the_derivatives(seed, blur):
     assume(formula.free_symbols)  # A constant can have neither error nor tangent.
     rounded = true + blur * random.uniform(-0.9, 0.9, (2, 1))
     inputs = with_unit_tangent(rounded, np.full((2, 1), blur) if blur else 0.0)
-    (result,) = Program([x, y], [formula])([inputs.rows(np.s_[:1]), inputs.rows(np.s_[1:])])
+    (result,) = Program(translate([x, y], [formula]))(
+        [inputs.rows(np.s_[:1]), inputs.rows(np.s_[1:])]
+    )
     at = {x: sympy.Float(true[0, 0], 40), y: sympy.Float(true[1, 0], 40)}
     assert abs(formula.subs(at).evalf(40) - result.value.item()) <= 2 * result.error.item()
     slopes = [float(formula.diff(symbol).subs(at)) for symbol in (x, y)]
@@ -45,13 +48,13 @@ def test_error_bounds_hold_and_tangents_are_the_derivatives(seed, blur):
 
 def test_a_denominator_that_overflows_leaves_no_bound():
     with np.errstate(all="ignore"):
-        (result,) = Program([x], [sympy.exp(x) / sympy.cosh(x) ** 2])(
+        (result,) = Program(translate([x], [sympy.exp(x) / sympy.cosh(x) ** 2]))(
             [Traced(np.array([[500.0]]), 0.0)]
         )
     assert not result.error < np.inf
 
 
 def test_writing_into_a_result_does_not_change_the_next():
-    program, inputs = Program([x], [sympy.pi / 2]), [Traced(np.ones((1, 1)))]
+    program, inputs = Program(translate([x], [sympy.pi / 2])), [Traced(np.ones((1, 1)))]
     program(inputs)[0].value[...] = 0
     assert program(inputs)[0].value == np.pi / 2

@@ -11,7 +11,7 @@ from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.errors import InputError
-from dualflat.spaces.chart import COORDS
+from dualflat.spaces.coordinates import COORDS
 
 _SHARES = np.random.default_rng(0).random((256, 2))
 _AROUND = np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]])

@@ -19,7 +19,7 @@ from dualflat.diagrams.planar.window import around
 from dualflat.diagrams.slices import Slice
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.errors import one_of
-from dualflat.spaces.chart import COORDS
+from dualflat.spaces.coordinates import COORDS
 
 _MANY = 400  # Cells. For fewer, a second way to make polygons costs more than it saves.
 _SHARES = 2.0 ** -np.array([4, 8, 12])

@@ -25,7 +25,7 @@ from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
-from dualflat.spaces.chart import COORDS
+from dualflat.spaces.coordinates import COORDS
 
 if TYPE_CHECKING:
     from dualflat.diagrams.planar.chains import Edges

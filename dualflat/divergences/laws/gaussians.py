@@ -32,7 +32,7 @@ class Gaussians(Law):
     def of(points: Points) -> Gaussians | None:
         """The points as Gaussians, if that is what they are."""
         space = points.space
-        params = points.params.reshape(points.size, len(space.params))
+        params = points.params.reshape(points.size, len(space.names()))
         mean = params[:, list(space.location)]
         if isinstance(space, DiagonalNormal) and not isinstance(space, LogNormal):
             root = params[:, space.d :]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.spaces.chart import spans
+from dualflat.spaces.coordinates import spans
 from dualflat.spaces.points import Array
 
 Rows = NDArray[np.intp]

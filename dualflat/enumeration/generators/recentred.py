@@ -10,7 +10,7 @@ from flint import arb, arb_mat, fmpq_mat
 
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Space
-from dualflat.spaces.chart import POTENTIALS, SWAPPED
+from dualflat.spaces.coordinates import POTENTIALS, SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS, ROUNDING, to_balls
 from dualflat.spaces.numeric.traced import Traced
 

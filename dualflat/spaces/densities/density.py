@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -22,28 +23,44 @@ class Density(ABC):
 
     Attributes
     ----------
-    symbols : tuple of SymPy symbols
+    names : tuple of str
         The entries of one observation x.
-    statistics : tuple of SymPy expressions
-        F(x).
-    carrier : SymPy expression
-        C(x).
-    support : tuple of SymPy inequalities
     discrete : tuple of bool
         Which entries of an observation are whole numbers.
     """
 
     space: Space
-    symbols: tuple[Any, ...]
-    statistics: tuple[Any, ...]
-    carrier: Any
-    support: tuple[Any, ...]
+    names: tuple[str, ...]
     discrete: tuple[bool, ...]
 
     @property
     def width(self) -> int:
         """The numbers in one observation. With one, arrays of observations have no last axis."""
         return len(self.discrete)
+
+    @property
+    @abstractmethod
+    def symbols(self) -> tuple[Any, ...]:
+        """The entries of one observation x, as SymPy symbols."""
+
+    @functools.cached_property
+    def statistics(self) -> tuple[Any, ...]:
+        """F(x), as SymPy expressions."""
+        return self._formula("eta")
+
+    @functools.cached_property
+    def carrier(self) -> Any:
+        """C(x), as a SymPy expression."""
+        return sum(self._formula("carrier"))
+
+    @functools.cached_property
+    def support(self) -> tuple[Any, ...]:
+        """The SymPy inequalities that an observation satisfies."""
+        return self._formula("domain")
+
+    @abstractmethod
+    def _formula(self, quantity: str) -> tuple[Any, ...]:
+        """The entries of "eta" or "domain" in `symbols`, or the terms of "carrier"."""
 
     @abstractmethod
     def _supported(self, x: Array) -> NDArray[np.bool_]:

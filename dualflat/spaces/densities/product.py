@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import sympy
 from numpy.typing import NDArray
 
 from dualflat.runtime.errors import InputError
-from dualflat.spaces.chart import spans, told_apart
+from dualflat.spaces.coordinates import spans, told_apart
 from dualflat.spaces.densities.density import Density
 from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import squeezed
@@ -28,19 +28,22 @@ class ProductDensity(Density):
     def __init__(self, space: Product) -> None:
         self.space, self._factors = space, [factor.density for factor in space.factors]
         self._columns = spans([factor.width for factor in self._factors])
-        self.symbols = told_apart([factor.symbols for factor in self._factors])
         self.discrete = tuple(flag for factor in self._factors for flag in factor.discrete)
+        self.names = told_apart([factor.names for factor in self._factors])
 
-        def joined(formulas: Any) -> tuple[Any, ...]:
-            return tuple(
-                entry.xreplace(dict(zip(factor.symbols, self.symbols[columns], strict=True)))
-                for factor, columns in zip(self._factors, self._columns, strict=True)
-                for entry in formulas(factor)
-            )
+    @functools.cached_property
+    def symbols(self) -> tuple[Any, ...]:
+        """The entries of one observation x, as SymPy symbols."""
+        from dualflat.spaces.chart import renamed
 
-        self.statistics = joined(lambda factor: factor.statistics)
-        self.support = joined(lambda factor: factor.support)
-        self.carrier = sympy.Add(*joined(lambda factor: [factor.carrier]))
+        return renamed([factor.symbols for factor in self._factors], self.names)
+
+    def _formula(self, quantity: str) -> tuple[Any, ...]:
+        return tuple(
+            entry.xreplace(dict(zip(factor.symbols, self.symbols[columns], strict=True)))
+            for factor, columns in zip(self._factors, self._columns, strict=True)
+            for entry in factor._formula(quantity)
+        )
 
     def _each(self, x: Array) -> Iterator[tuple[Density, Array]]:
         return zip(self._factors, (x[..., columns] for columns in self._columns), strict=True)

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.runtime.errors import InputError
+from dualflat.runtime.memory import remembered
 from dualflat.spaces import accuracy
 from dualflat.spaces.densities.density import Density
 from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, Arithmetic, to_balls
 from dualflat.spaces.numeric.program import Program
+from dualflat.spaces.numeric.steps import Steps
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.tracing import in_blocks
@@ -28,16 +30,21 @@ class FamilyDensity(Density):
     space: Family
 
     def __init__(self, family: Family) -> None:
-        self.space, self._chart = family, family._atlas.charts["x"]
-        self.symbols = self._chart.symbols
-        self.discrete = (family._discrete,) * len(self.symbols)
-        self.statistics = family._formula("eta", "x")
-        (self.carrier,) = family._formula("carrier", "x")
-        self.support = family._formula("domain", "x")
+        self.space, self._outline = family, family._programs.outlines["x"]
+        self.names = self._outline.names
+        self.discrete = (family._discrete,) * len(self.names)
+
+    @property
+    def symbols(self) -> tuple[Any, ...]:
+        """The entries of one observation x, as SymPy symbols."""
+        return self.space.symbols("x")
+
+    def _formula(self, quantity: str) -> tuple[Any, ...]:
+        return self.space._formula(quantity, "x")
 
     def _supported(self, x: Array) -> NDArray[np.bool_]:
         good: Any = np.ones(x.size // self.width, dtype=bool)
-        for margin, closed in zip(self._columns(x, "domain"), self._chart.closed, strict=True):
+        for margin, closed in zip(self._columns(x, "domain"), self._outline.closed, strict=True):
             good &= margin >= 0 if closed else margin > 0
         good = good.reshape(x.shape[:-1])
         return good & (x == np.floor(x)).all(axis=-1) if self.space._discrete else good
@@ -77,8 +84,12 @@ class FamilyDensity(Density):
         return self._run(Traced(params), Traced(to_balls(x.T)), BALLS).value
 
     def _run(self, params: Traced, x: Traced, arithmetic: Arithmetic) -> Traced:
-        inputs = self.space._atlas.charts["params"].split(params) + self._chart.split(x)
-        return _log_density_program(self.space._atlas)(inputs, arithmetic)[0]
+        inputs = self.space._programs.outlines["params"].split(params) + self._outline.split(x)
+        return self._program(inputs, arithmetic)[0]
+
+    @functools.cached_property
+    def _program(self) -> Program:
+        return Program(_log_density_steps(self.space))
 
     def sample(self, points: Points, random: np.random.Generator) -> NDArray[Any]:
         """One draw for each point."""
@@ -124,12 +135,15 @@ class FamilyDensity(Density):
 _DEFAULTS = {"loc": 0, "scale": 1}
 
 
-@functools.lru_cache(maxsize=256)
-def _log_density_program(atlas: Any) -> Program:
+@remembered
+def _log_density_steps(family: Family) -> Steps:
+    from dualflat.spaces.numeric.translation import translate
+
+    atlas: Any = family._atlas
     params, x = atlas.charts["params"], atlas.charts["x"]
     formula = x.formulas.get("log_density") or [
         x.formulas["carrier"][0]
         + atlas.pairing(x.formulas["eta"], "params")
         - atlas.expressions("psi", "params")[0]
     ]
-    return Program(params.variables + x.variables, formula)
+    return translate(params.variables + x.variables, formula)

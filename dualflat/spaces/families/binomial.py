@@ -6,11 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sympy import exp, log, loggamma
-from sympy.codegen.cfunctions import log1p
 
 from dualflat.runtime.errors import whole_number
-from dualflat.spaces.chart import Chart, scalars
 from dualflat.spaces.densities.series import counting_entropy
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric import stable
@@ -37,6 +34,11 @@ class Binomial(Family):
         whole_number(self.n, "n")
 
     def _state(self) -> Atlas:
+        from sympy import exp, log, loggamma
+        from sympy.codegen.cfunctions import log1p
+
+        from dualflat.spaces.chart import Chart, scalars
+
         n, (p, theta, eta, x) = self.n, scalars("p theta eta x")
         carrier = (
             loggamma(n + 1, evaluate=False) - loggamma(x + 1) - loggamma(n - x + 1) if n > 1 else 0

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import sympy
-from sympy import Rational, exp, log, loggamma
-from sympy.codegen.cfunctions import expm1, log1p
 
 from dualflat.runtime.errors import whole_number
-from dualflat.spaces.chart import Chart, scalars, vector
 from dualflat.spaces.family import Family
-from dualflat.spaces.numeric.functions import Others, Ramp, Rise, Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
+
+if TYPE_CHECKING:
+    from dualflat.spaces.chart import Chart
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,11 @@ class Dirichlet(Family):
         whole_number(self.m, "m", least=2)
 
     def _state(self) -> Atlas:
+        from sympy import Rational, log
+
+        from dualflat.spaces.chart import Chart, vector
+        from dualflat.spaces.numeric.functions import Total
+
         alpha, x = vector("alpha", self.m), vector("x", self.m)
         support = [x > 0, abs(Total(x) - 1) <= Rational(1, 10**6)]
         observation = Chart([x], support, eta=log(x), carrier=-Total(log(x)))
@@ -84,6 +87,11 @@ class Beta(Dirichlet):
     _scipy_name = "beta"
 
     def _state(self) -> Atlas:
+        from sympy import log
+        from sympy.codegen.cfunctions import log1p
+
+        from dualflat.spaces.chart import Chart, scalars
+
         (x,) = scalars("x")
         logs = [log(x), log1p(-x)]
         observation = Chart([x], [x > 0, x < 1], eta=logs, carrier=-sum(logs))
@@ -101,8 +109,14 @@ class Beta(Dirichlet):
 
 
 def _atlas(alpha: list[Any], theta: list[Any], eta: list[Any], observation: Chart) -> Atlas:
+    from sympy import Add, Mul, exp, loggamma
+    from sympy.codegen.cfunctions import expm1
+
+    from dualflat.spaces.chart import Chart
+    from dualflat.spaces.numeric.functions import Others, Ramp, Rise, Total
+
     def add(terms: Any) -> Any:
-        return sympy.Add(*map(Total, terms))
+        return Add(*map(Total, terms))
 
     def psi(at: list[Any]) -> Any:
         return add(map(loggamma, at)) - loggamma(add(at))
@@ -117,7 +131,7 @@ def _atlas(alpha: list[Any], theta: list[Any], eta: list[Any], observation: Char
     # 1 − Σ exp η, as a weighted mean of forms that each keep its digits if their own η is tiny.
     means, plain = [exp(e) for e in eta], 1 - add(map(exp, eta))
     forms = [-expm1(e) - rest for e, rest in zip(eta, others(means), strict=True)]
-    margin = add(map(sympy.Mul, means, forms)) + plain * Ramp(plain)
+    margin = add(map(Mul, means, forms)) + plain * Ramp(plain)
     return Atlas(
         params=Chart(
             alpha, [a > 0 for a in alpha], theta=alpha, eta=mean_logs(alpha), entropy=entropy

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sympy import Rational, log, pi
 
 from dualflat.runtime.errors import whole_number
-from dualflat.spaces.chart import Chart, vector
 from dualflat.spaces.family import Family, squeezed
 from dualflat.spaces.numeric import stable
-from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 
@@ -35,6 +32,11 @@ class Euclidean(Family):
         whole_number(self.d, "d")
 
     def _state(self) -> Atlas:
+        from sympy import Rational, log, pi
+
+        from dualflat.spaces.chart import Chart, vector
+        from dualflat.spaces.numeric.functions import Total
+
         x, theta, eta, y = (vector(stem, self.d) for stem in ("x", "theta", "eta", "y"))
         constant = self.d * log(2 * pi) / 2
         return Atlas(

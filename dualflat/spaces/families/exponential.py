@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sympy import log
 
 from dualflat.runtime.errors import whole_number
-from dualflat.spaces.chart import Chart, vector
 from dualflat.spaces.family import Family, squeezed
 from dualflat.spaces.numeric import stable
-from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 
@@ -37,6 +34,11 @@ class Exponential(Family):
         whole_number(self.d, "d")
 
     def _state(self) -> Atlas:
+        from sympy import log
+
+        from dualflat.spaces.chart import Chart, vector
+        from dualflat.spaces.numeric.functions import Total
+
         mean, theta, eta, x = (vector(stem, self.d) for stem in ("mean", "theta", "eta", "x"))
         psi = Total(log(mean))
         return Atlas(

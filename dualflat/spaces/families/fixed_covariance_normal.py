@@ -9,15 +9,12 @@ from typing import Any
 
 import flint
 import numpy as np
-from sympy import Rational, log, pi
 
 from dualflat.runtime.errors import InputError, real_array
 from dualflat.runtime.rationals import rational
-from dualflat.spaces.chart import Chart, Variable, vector
 from dualflat.spaces.families.multivariate_normal import symmetric
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric import stable
-from dualflat.spaces.numeric.functions import Shared
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 
@@ -46,6 +43,11 @@ class FixedCovarianceNormal(Family):
         object.__setattr__(self, "cov", tuple(map(tuple, ((cov + cov.T) / 2).tolist())))
 
     def _state(self) -> Atlas:
+        from sympy import Rational, log, pi
+
+        from dualflat.spaces.chart import Chart, Variable, vector
+        from dualflat.spaces.numeric.functions import Shared
+
         d = len(self.cov)
         exact = flint.fmpq_mat([[rational(entry) for entry in row] for row in self.cov])
         cov, precision = (

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sympy import log, loggamma, polygamma
 
 from dualflat.spaces.bregman.lifts import vouched
-from dualflat.spaces.chart import Chart, scalars
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric.arithmetic import ROUNDING
 from dualflat.spaces.points import Array, Points
@@ -32,6 +30,10 @@ class Gamma(Family):
     _cancels = True
 
     def _state(self) -> Atlas:
+        from sympy import log, loggamma, polygamma
+
+        from dualflat.spaces.chart import Chart, scalars
+
         shape, rate, t1, t2, e1, e2, x = scalars("shape rate theta_1 theta_2 eta_1 eta_2 x")
         digamma = polygamma(0, shape)
         phi = shape * digamma - shape - loggamma(shape)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy
-from sympy import exp, log, pi, sqrt
 
-from dualflat.spaces.chart import Chart, scalars
 from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import Family, positive_number
 from dualflat.spaces.numeric import stable
@@ -39,7 +37,55 @@ class InverseGaussian(Family):
             positive_number(self.shape, "shape")
 
     def _state(self) -> Atlas:
-        return _free() if self.shape is None else _fixed(positive_number(self.shape, "shape"))
+        from sympy import Ei, Rational, exp, log, pi, sqrt
+
+        from dualflat.spaces.chart import Chart, scalars
+
+        mean, free, t1, t2, e1, e2, x = scalars("mean shape theta_1 theta_2 eta_1 eta_2 x")
+        shape = free if self.shape is None else Rational(positive_number(self.shape, "shape"))
+        ratio, log_height = 2 * shape / mean, log(shape / (2 * pi * x**3)) / 2
+        entropy = (log(2 * pi * mean**3 / shape) + 1) / 2 + 3 * exp(ratio) * Ei(-ratio) / 2
+        density = log_height - shape * (x - mean) ** 2 / (2 * mean**2 * x)
+        observation = functools.partial(Chart, [x], [x > 0], log_density=density)
+        if self.shape is None:
+            return Atlas(
+                params=Chart(
+                    [mean, shape],
+                    [mean > 0, shape > 0],
+                    theta=[-shape / (2 * mean**2), -shape / 2],
+                    eta=[mean, 1 / mean + 1 / shape],
+                    psi=-shape / mean - log(shape) / 2,
+                    phi=(log(shape) - 1) / 2,
+                    entropy=entropy,
+                ),
+                theta=Chart(
+                    [t1, t2],
+                    [t1 < 0, t2 < 0],
+                    params=[sqrt(t2 / t1), -2 * t2],
+                    psi=-2 * sqrt(t1 * t2) - log(-2 * t2) / 2,
+                ),
+                eta=Chart([e1, e2], [e1 > 0, e1 * e2 > 1], params=[e1, e1 / (e1 * e2 - 1)]),
+                x=observation(eta=[x, 1 / x], carrier=-log(2 * pi * x**3) / 2),
+            )
+        theta, eta = scalars("theta eta")
+        return Atlas(
+            params=Chart(
+                [mean],
+                [mean > 0],
+                theta=-shape / (2 * mean**2),
+                eta=mean,
+                psi=-shape / mean,
+                entropy=entropy,
+            ),
+            theta=Chart(
+                [theta],
+                [theta < 0],
+                params=sqrt(-shape / (2 * theta)),
+                psi=-sqrt(-2 * shape * theta),
+            ),
+            eta=Chart([eta], [eta > 0], params=eta, phi=shape / (2 * eta)),
+            x=observation(eta=x, carrier=log_height - shape / (2 * x)),
+        )
 
     @property
     def _anchor(self) -> Sequence[float]:
@@ -79,56 +125,3 @@ class InverseGaussian(Family):
             if self.shape is None
             else self(given["mu"] * given["scale"])
         )
-
-
-def _free() -> Atlas:
-    mean, shape, t1, t2, e1, e2, x = scalars("mean shape theta_1 theta_2 eta_1 eta_2 x")
-    return Atlas(
-        params=Chart(
-            [mean, shape],
-            [mean > 0, shape > 0],
-            theta=[-shape / (2 * mean**2), -shape / 2],
-            eta=[mean, 1 / mean + 1 / shape],
-            psi=-shape / mean - log(shape) / 2,
-            phi=(log(shape) - 1) / 2,
-            entropy=_entropy(mean, shape),
-        ),
-        theta=Chart(
-            [t1, t2],
-            [t1 < 0, t2 < 0],
-            params=[sqrt(t2 / t1), -2 * t2],
-            psi=-2 * sqrt(t1 * t2) - log(-2 * t2) / 2,
-        ),
-        eta=Chart([e1, e2], [e1 > 0, e1 * e2 > 1], params=[e1, e1 / (e1 * e2 - 1)]),
-        x=_observation(x, mean, shape, eta=[x, 1 / x], carrier=-log(2 * pi * x**3) / 2),
-    )
-
-
-def _fixed(shape: Any) -> Atlas:
-    mean, theta, eta, x = scalars("mean theta eta x")
-    carrier = log(shape / (2 * pi * x**3)) / 2 - shape / (2 * x)
-    return Atlas(
-        params=Chart(
-            [mean],
-            [mean > 0],
-            theta=-shape / (2 * mean**2),
-            eta=mean,
-            psi=-shape / mean,
-            entropy=_entropy(mean, shape),
-        ),
-        theta=Chart(
-            [theta], [theta < 0], params=sqrt(-shape / (2 * theta)), psi=-sqrt(-2 * shape * theta)
-        ),
-        eta=Chart([eta], [eta > 0], params=eta, phi=shape / (2 * eta)),
-        x=_observation(x, mean, shape, eta=x, carrier=carrier),
-    )
-
-
-def _observation(x: Any, mean: Any, shape: Any, **formulas: Any) -> Chart:
-    density = log(shape / (2 * pi * x**3)) / 2 - shape * (x - mean) ** 2 / (2 * mean**2 * x)
-    return Chart([x], [x > 0], log_density=density, **formulas)
-
-
-def _entropy(mean: Any, shape: Any) -> Any:
-    ratio = 2 * shape / mean
-    return (log(2 * pi * mean**3 / shape) + 1) / 2 + 3 * exp(ratio) * sympy.Ei(-ratio) / 2

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sympy import log
 
-from dualflat.spaces.chart import Chart
 from dualflat.spaces.densities.groups import Groups
-from dualflat.spaces.families.normal import Normal, log_density
+from dualflat.spaces.families.normal import Normal
 from dualflat.spaces.points import Array, Points
 
 
@@ -26,9 +24,10 @@ class LogNormal(Normal):
 
     _scipy_name = "lognorm"
 
-    def _observation(self, x: Any, mu: Any, sigma: Any) -> Chart:
-        density = log_density(log(x), mu, sigma) - log(x)
-        return Chart([x], [x > 0], eta=[log(x), log(x) ** 2], carrier=-log(x), log_density=density)
+    def _variate(self, x: Any) -> tuple[Any, list[Any], Any]:
+        from sympy import log
+
+        return log(x), [x > 0], -log(x)
 
     def _log_jacobian(self, mu: Any) -> Any:
         return mu

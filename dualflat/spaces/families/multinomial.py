@@ -7,18 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sympy import exp, log, loggamma
-from sympy.codegen.cfunctions import log1p
 
 from dualflat.runtime.errors import InputError, first_row, whole_number
-from dualflat.spaces.chart import Chart, vector
 from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.densities.series import counting_law
 from dualflat.spaces.families.binomial import Binomial
 from dualflat.spaces.families.poisson import Poisson
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric import stable
-from dualflat.spaces.numeric.functions import Finite, Ramp, Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 
@@ -48,6 +44,12 @@ class Multinomial(Family):
         whole_number(self.m, "m", least=2)
 
     def _state(self) -> Atlas:
+        from sympy import exp, log, loggamma
+        from sympy.codegen.cfunctions import log1p
+
+        from dualflat.spaces.chart import Chart, vector
+        from dualflat.spaces.numeric.functions import Finite, Ramp, Total
+
         n, d = self.n, self.m - 1
         p, x = vector("p", d, 1), vector("x", d, 1)
         p_last, x_last = vector("p", 1, self.m), vector("x", 1, self.m)

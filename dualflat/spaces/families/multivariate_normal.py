@@ -7,16 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy
-from sympy import Rational, log, pi
 
 from dualflat.runtime.errors import InputError, first_row, real_array, whole_number
 from dualflat.spaces.bregman.lifts import vouched
-from dualflat.spaces.chart import Chart, Variable, pick, vector
 from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import Family, squeezed
 from dualflat.spaces.numeric import cholesky
-from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 from dualflat.spaces.sweep import positions, sweep
@@ -55,11 +51,16 @@ class MultivariateNormal(Family):
         return super().__call__(mean, upper)
 
     def _state(self) -> Atlas:
+        from sympy import Gt, Rational, log, pi, symbols
+
+        from dualflat.spaces.chart import Chart, Variable, pick, vector
+        from dualflat.spaces.numeric.functions import Total
+
         d, (i, j) = self.d, np.triu_indices(self.d)
         names = [f"cov_{a + 1}_{b + 1}" for a, b in zip(i, j, strict=True)]
         mean, x, t1, e1 = (vector(stem, d, 1) for stem in ("mean", "x", "theta", "eta"))
         t2, e2 = (vector(stem, len(names), d + 1) for stem in ("theta", "eta"))
-        cov = Variable(sympy.symbols(names, real=True))
+        cov = Variable(symbols(names, real=True))
         # θ pairs with each product xᵢxⱼ once, so an entry off the diagonal counts twice.
         weights = pick(i == j, -1, Rational(-1, 2))
         constant, half = d * log(2 * pi) / 2, Rational(d, 2)
@@ -72,7 +73,7 @@ class MultivariateNormal(Family):
             entropy = Total(log(pivots)) / 2 + constant + half
             return Chart(
                 variables,
-                [sympy.Gt(pivots, 0, evaluate=False)],
+                [Gt(pivots, 0, evaluate=False)],
                 theta=[swept.solution, weights * swept.inverse],
                 psi=swept.form / 2 + Total(log(swept.pivots)) / 2 + constant,
                 phi=-entropy,
@@ -87,7 +88,7 @@ class MultivariateNormal(Family):
             eta=by_moments([e1, e2], e1, e2 - outer(e1), params=[e1, e2 - outer(e1)]),
             theta=Chart(
                 [t1, t2],
-                [sympy.Gt(back.pivots, 0, evaluate=False)],
+                [Gt(back.pivots, 0, evaluate=False)],
                 params=[back.solution, back.inverse],
                 eta=[back.solution, back.inverse + outer(back.solution)],
                 psi=back.form / 2 + log_volume,
@@ -102,15 +103,17 @@ class MultivariateNormal(Family):
         )
 
     def _summary(self) -> dict[str, Any]:
+        from sympy import Determinant, MatrixSymbol, Rational, Trace, log, pi
+
         if self.d <= 2:
             return {}
-        mu, t1, e1 = (sympy.MatrixSymbol(name, self.d, 1) for name in ("mu", "theta", "eta"))
-        cov, t2, e2 = (sympy.MatrixSymbol(name, self.d, self.d) for name in ("Sigma", "Theta", "H"))
-        det, half = sympy.Determinant, Rational(self.d, 2)
+        mu, t1, e1 = (MatrixSymbol(name, self.d, 1) for name in ("mu", "theta", "eta"))
+        cov, t2, e2 = (MatrixSymbol(name, self.d, self.d) for name in ("Sigma", "Theta", "H"))
+        det, half = Determinant, Rational(self.d, 2)
         return {
             "θ": (cov.I * mu, -cov.I / 2),
             "η": (mu, cov + mu * mu.T),
-            "ψ(θ)": half * log(pi) - sympy.Trace(t1.T * t2.I * t1) / 4 - log(det(-t2)) / 2,
+            "ψ(θ)": half * log(pi) - Trace(t1.T * t2.I * t1) / 4 - log(det(-t2)) / 2,
             "φ(η)": -half * (log(2 * pi) + 1) - log(det(e2 - e1 * e1.T)) / 2,
             "η(θ)": (-t2.I * t1 / 2, t2.I * t1 * t1.T * t2.I / 4 - t2.I / 2),
             "θ(η)": ((e2 - e1 * e1.T).I * e1, -(e2 - e1 * e1.T).I / 2),
@@ -168,9 +171,11 @@ def symmetric(cov: Any, d: int) -> Array:
 
 def _tidied(formula: Any) -> Any:
     """Cancel the nested fractions that the sweeps leave, and join the pivots into a determinant."""
+    from sympy import factor, log, logcombine
+
     if formula.is_Relational:
-        return formula.func(sympy.factor(formula.lhs), 0, evaluate=False)
-    rational, logs = formula.as_independent(sympy.log, as_Add=True)
+        return formula.func(factor(formula.lhs), 0, evaluate=False)
+    rational, logs = formula.as_independent(log, as_Add=True)
     constant, rational = rational.as_coeff_Add()
-    joined = sympy.logcombine(2 * logs, force=True).replace(log, lambda x: log(sympy.factor(x)))
-    return constant + sympy.factor(rational) + joined / 2
+    joined = logcombine(2 * logs, force=True).replace(log, lambda x: log(factor(x)))
+    return constant + factor(rational) + joined / 2

@@ -6,10 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
-from sympy import log, loggamma
-from sympy.codegen.cfunctions import expm1, log1p
 
-from dualflat.spaces.chart import Chart, scalars
 from dualflat.spaces.densities.series import counting_entropy
 from dualflat.spaces.family import Family, positive_number
 from dualflat.spaces.numeric import stable
@@ -37,7 +34,12 @@ class NegativeBinomial(Family):
         positive_number(self.r, "r")
 
     def _state(self) -> Atlas:
-        r, (p, theta, eta, x) = positive_number(self.r, "r"), scalars("p theta eta x")
+        from sympy import Rational, log, loggamma
+        from sympy.codegen.cfunctions import expm1, log1p
+
+        from dualflat.spaces.chart import Chart, scalars
+
+        r, (p, theta, eta, x) = Rational(positive_number(self.r, "r")), scalars("p theta eta x")
         failures = x - self._first
         carrier = loggamma(failures + r) - loggamma(failures + 1)
         carrier -= 0 if r == 1 else loggamma(r, evaluate=False)

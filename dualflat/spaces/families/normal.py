@@ -7,15 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sympy import log, pi, sqrt
 
 from dualflat.runtime.errors import whole_number
-from dualflat.spaces.chart import Chart, vector
 from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import Family, squeezed
 from dualflat.spaces.numeric import stable
 from dualflat.spaces.numeric.arithmetic import ROUNDING
-from dualflat.spaces.numeric.functions import Ramp, Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 
@@ -37,12 +34,20 @@ class DiagonalNormal(Family):
         whole_number(self.d, "d")
 
     def _state(self) -> Atlas:
+        from sympy import log, pi, sqrt
+
+        from dualflat.spaces.chart import Chart, vector
+        from dualflat.spaces.numeric.functions import Ramp, Total
+
         d = self.d
         mu, sigma, x = (vector(stem, d) for stem in ("mu", "sigma", "x"))
         t1, t2, e1, e2 = (
             vector(stem, d, first) for stem in ("theta", "eta") for first in (1, d + 1)
         )
         entropy = Total(log(sigma)) + d * (log(2 * pi) + 1) / 2
+        y, support, log_slope = self._variate(x)
+        # This form of the log density keeps its digits far from the origin.
+        density = -Total((y - mu) ** 2 / sigma**2 / 2 + log(sigma) + log(2 * pi) / 2) + log_slope
         return Atlas(
             params=Chart(
                 [mu, sigma],
@@ -65,14 +70,15 @@ class DiagonalNormal(Family):
                 params=[e1, sqrt(Ramp(e2 - e1**2))],
                 phi=-Total(log(2 * pi * Ramp(e2 - e1**2)) + 1) / 2,
             ),
-            x=self._observation(x, mu, sigma),
+            x=Chart([x], support, eta=[y, y**2], carrier=log_slope, log_density=density),
         )
 
-    def _observation(self, x: Any, mu: Any, sigma: Any) -> Chart:
-        return Chart([x], eta=[x, x**2], carrier=0, log_density=log_density(x, mu, sigma))
+    def _variate(self, x: Any) -> tuple[Any, list[Any], Any]:
+        """The function of an observation that is normal, its domain, and its log slope."""
+        return x, [], 0
 
     def _log_jacobian(self, mu: Any) -> Any:
-        """What a change of variable adds to the entropy."""
+        """What that change of variable adds to the entropy."""
         return 0
 
     @property
@@ -134,8 +140,3 @@ class Normal(DiagonalNormal):
     """
 
     d: int = field(default=1, init=False, repr=False)
-
-
-def log_density(x: Any, mu: Any, sigma: Any) -> Any:
-    """The log density in a form that keeps its digits far from the origin."""
-    return -Total((x - mu) ** 2 / sigma**2 / 2 + log(sigma) + log(2 * pi) / 2)

@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sympy import exp, log, loggamma
 
 from dualflat.runtime.errors import whole_number
-from dualflat.spaces.chart import Chart, vector
 from dualflat.spaces.densities.series import counting_entropy
 from dualflat.spaces.family import Family, squeezed
 from dualflat.spaces.numeric import stable
-from dualflat.spaces.numeric.functions import Total
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
 
@@ -37,6 +34,11 @@ class Poisson(Family):
         whole_number(self.d, "d")
 
     def _state(self) -> Atlas:
+        from sympy import exp, log, loggamma
+
+        from dualflat.spaces.chart import Chart, vector
+        from dualflat.spaces.numeric.functions import Total
+
         rate, theta, eta, x = (vector(stem, self.d) for stem in ("rate", "theta", "eta", "x"))
         return Atlas(
             params=Chart([rate], [rate >= 0], theta=log(rate), eta=rate, psi=Total(rate)),

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy
-from sympy import log, sqrt
 
-from dualflat.spaces.chart import Chart, scalars
 from dualflat.spaces.family import Family
 from dualflat.spaces.numeric import stable
 from dualflat.spaces.points import Array, Points
@@ -30,6 +27,10 @@ class Rayleigh(Family):
     _anchor = (1,)
 
     def _state(self) -> Atlas:
+        from sympy import EulerGamma, log, sqrt
+
+        from dualflat.spaces.chart import Chart, scalars
+
         sigma, theta, eta, x = scalars("sigma theta eta x")
         return Atlas(
             params=Chart(
@@ -37,7 +38,7 @@ class Rayleigh(Family):
                 [sigma >= 0],
                 theta=-1 / (2 * sigma**2),
                 eta=2 * sigma**2,
-                entropy=1 + log(sigma / sqrt(2)) + sympy.EulerGamma / 2,
+                entropy=1 + log(sigma / sqrt(2)) + EulerGamma / 2,
             ),
             theta=Chart([theta], [theta < 0], params=1 / sqrt(-2 * theta), psi=-log(-2 * theta)),
             eta=Chart([eta], [eta >= 0], params=sqrt(eta / 2), phi=-log(eta / 2) - 1),

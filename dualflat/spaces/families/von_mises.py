@@ -6,13 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy
-from sympy import log, pi, sqrt
 
-from dualflat.spaces.chart import Chart, scalars
 from dualflat.spaces.densities.groups import Groups
 from dualflat.spaces.family import Family
-from dualflat.spaces.numeric.functions import BesselRatio, LogBessel
 from dualflat.spaces.numeric.special import horner
 from dualflat.spaces.points import Array, Points
 from dualflat.spaces.stated import Atlas
@@ -38,8 +34,13 @@ class VonMises(Family):
     _cancels = True
 
     def _state(self) -> Atlas:
+        from sympy import atan2, cos, log, pi, sin, sqrt
+
+        from dualflat.spaces.chart import Chart, scalars
+        from dualflat.spaces.numeric.functions import BesselRatio, LogBessel
+
         mu, kappa, t1, t2, e1, e2, x = scalars("mu kappa theta_1 theta_2 eta_1 eta_2 x")
-        direction, square = [sympy.cos(mu), sympy.sin(mu)], t1**2 + t2**2
+        direction, square = [cos(mu), sin(mu)], t1**2 + t2**2
         length, psi = kappa * BesselRatio(kappa**2), log(2 * pi) + LogBessel(kappa**2)
         return Atlas(
             params=Chart(
@@ -53,13 +54,13 @@ class VonMises(Family):
             ),
             theta=Chart(
                 [t1, t2],
-                params=[sympy.atan2(t2, t1), sqrt(square)],
+                params=[atan2(t2, t1), sqrt(square)],
                 eta=[t * BesselRatio(square) for t in (t1, t2)],
                 psi=log(2 * pi) + LogBessel(square),
                 phi=square * BesselRatio(square) - log(2 * pi) - LogBessel(square),
             ),
             eta=Chart([e1, e2], [e1**2 + e2**2 < 1]),
-            x=Chart([x], eta=[sympy.cos(x), sympy.sin(x)], carrier=0),
+            x=Chart([x], eta=[cos(x), sin(x)], carrier=0),
         )
 
     def _guess(self, coords: str, target: Array) -> Array:

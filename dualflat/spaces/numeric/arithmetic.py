@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import decimal
 import functools
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, fmpq
 
+from dualflat.runtime.rationals import rational
 from dualflat.spaces.numeric import special
 from dualflat.spaces.numeric.special import scipy_special
 
 ROUNDING = 2.0**-53
+_NAMED = {
+    "pi": ("3.141592653589793238462643383", arb.pi),
+    "E": ("2.718281828459045235360287471", arb.const_e),
+    "EulerGamma": ("0.5772156649015328606065120901", arb.const_euler),
+}
 
 
 class Function(NamedTuple):
@@ -99,9 +107,12 @@ STEEPNESS: dict[tuple[Any, ...], list[Callable[..., Any]]] = {
 
 
 class Arithmetic(NamedTuple):
-    """How to make a constant and call a function. Sums and products are the arrays' own."""
+    """How to make a constant, given as a fraction or by name, and how to call a function.
 
-    constant: Callable[[Any], Any]
+    Sums and products are the arrays' own.
+    """
+
+    constant: Callable[[Fraction | str], Any]
     function: Callable[[str, int], Callable[..., Any]]
 
 
@@ -113,10 +124,19 @@ def _cell(number: Any) -> Any:
     return np.full((1, 1), number, dtype=object)
 
 
-def _ball_constant(number: Any) -> Any:
-    if number.is_Rational:
-        return _cell(arb(fmpq(number.p, number.q)))
-    return _cell({"pi": arb.pi, "E": arb.const_e, "EulerGamma": arb.const_euler}[str(number)]())
+def floats(kind: type) -> Arithmetic:
+    """The arithmetic of ``np.float64``, or of longer floats."""
+
+    def constant(number: Fraction | str) -> Any:
+        if isinstance(number, str):
+            return np.full((1, 1), kind(_NAMED[number][0]))
+        return np.full((1, 1), kind(str(decimal.Context(40).divide(*number.as_integer_ratio()))))
+
+    return Arithmetic(constant, lambda name, _: FUNCTIONS[name].floats)
+
+
+def _ball_constant(number: Fraction | str) -> Any:
+    return _cell(_NAMED[number][1]() if isinstance(number, str) else arb(rational(number)))
 
 
 @functools.cache
@@ -124,10 +144,10 @@ def _ball_function(name: str, arity: int) -> Callable[..., Any]:
     return np.frompyfunc(FUNCTIONS[name].ball, arity, 1)
 
 
-def _rational_constant(number: Any) -> Any:
-    if not number.is_Rational:
+def _rational_constant(number: Fraction | str) -> Any:
+    if isinstance(number, str):
         raise Irrational(number)
-    return _cell(fmpq(number.p, number.q))
+    return _cell(rational(number))
 
 
 _RATIONAL: dict[str, Callable[..., Any]] = {
@@ -144,7 +164,7 @@ def _rational_function(name: str, arity: int) -> Callable[..., Any]:
     return np.frompyfunc(_RATIONAL[name], arity, 1)
 
 
-FLOATS = Arithmetic(lambda x: np.full((1, 1), float(x)), lambda name, _: FUNCTIONS[name].floats)
+FLOATS = floats(np.float64)
 BALLS = Arithmetic(_ball_constant, _ball_function)
 RATIONALS = Arithmetic(_rational_constant, _rational_function)
 

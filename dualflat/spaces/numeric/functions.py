@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 
 
 class Total(sympy.Function):
@@ -38,17 +37,14 @@ class Shared(sympy.Symbol):
 class Picked(Shared):
     """Chosen rows of some vector expressions, which are stacked first."""
 
-    __slots__ = ("index", "rows", "widths")
-    index: Any  # The rows as a slice if they are a run, which saves a copy.
-    rows: NDArray[np.intp]
+    __slots__ = ("rows", "widths")
+    rows: list[int]
     widths: tuple[int, ...]
 
     def __new__(cls, rows: Any, parts: Any, widths: Any) -> Picked:
         """Stand for the `rows` of the `parts`, which have these `widths`."""
         self: Any = super().__new__(cls, tuple(map(sympy.S, parts)))
-        self.rows, self.widths = np.array(rows, dtype=np.intp), tuple(widths)
-        run = (np.diff(self.rows) == 1).all()
-        self.index = slice(self.rows[0], self.rows[-1] + 1) if run else self.rows
+        self.rows, self.widths = np.array(rows, dtype=int).tolist(), tuple(widths)
         return self
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat, ctx
 
+from dualflat.runtime.rationals import midpoints
 from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, Arithmetic, to_balls
 from dualflat.spaces.numeric.line_search import Convex
 from dualflat.spaces.numeric.newton import inverse, minimise
@@ -46,7 +47,7 @@ def _enclose(convex: Convex, target: Any, rough: Any) -> Any:
     centre = to_balls(rough)
     for _ in range(ctx.prec.bit_length() + 4):
         previous, root = centre, newton(centre, centre)
-        centre = np.frompyfunc(arb.mid, 1, 1)(root)
+        centre = midpoints(root)
         if all(ball.overlaps(old) for ball, old in zip(root.flat, previous.flat, strict=True)):
             break
     # A function's radius can jump between nearby arguments, so the tightest box may not do.

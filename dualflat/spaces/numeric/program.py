@@ -1,4 +1,4 @@
-"""Run SymPy expressions on any arithmetic.
+"""Run the steps of a formula on any arithmetic.
 
 ``lambdify`` would serve plain floats. One list of steps also yields error bounds, derivatives,
 balls and exact rationals. Each such use is recorded on a tape once, and replayed from then on.
@@ -7,10 +7,10 @@ balls and exact rationals. Each such use is recorded on a tape once, and replaye
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import sympy
 
 from dualflat.spaces.numeric.arithmetic import FLOATS, Arithmetic
 from dualflat.spaces.numeric.rules import Rules, Term
@@ -20,10 +20,10 @@ from dualflat.spaces.numeric.traced import Traced
 
 
 class Program:
-    """The expressions `outputs` as functions of the symbols `inputs`."""
+    """Some steps as a function of arrays."""
 
-    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        self._steps = Steps(inputs, outputs)
+    def __init__(self, steps: Steps) -> None:
+        self._steps = steps
         self._replays: dict[Any, Replay] = {}
 
     def __call__(self, inputs: Sequence[Traced], arithmetic: Arithmetic = FLOATS) -> list[Traced]:
@@ -37,7 +37,7 @@ class Program:
 
     def _record(self, inputs: Sequence[Traced], arithmetic: Arithmetic) -> Replay:
         # The constants of ball arithmetic depend on the precision of the moment.
-        tape = Tape(3 * len(inputs), folds=arithmetic.constant(sympy.S.One).dtype != object)
+        tape = Tape(3 * len(inputs), folds=arithmetic.constant(Fraction(1)).dtype != object)
         arrays = (part for x in inputs for part in x)
         slots: list[Any] = [
             slot if isinstance(array, np.ndarray) else None

@@ -5,16 +5,17 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy
 
-from dualflat.spaces.numeric import functions, special
+from dualflat.runtime.memory import remembered
+from dualflat.spaces.numeric import special
 from dualflat.spaces.numeric.arithmetic import FUNCTIONS, ROUNDING, STEEPNESS, Arithmetic
-from dualflat.spaces.numeric.steps import Step, Steps
+from dualflat.spaces.numeric.steps import Picker, Step, Steps
 from dualflat.spaces.numeric.tape import Slot, Tape
-from dualflat.spaces.numeric.traced import joined, summed, summing_error
+from dualflat.spaces.numeric.traced import summed, summing_error
 
 
 class Term(NamedTuple):
@@ -54,10 +55,11 @@ class Rules:
                 terms.append(getattr(self, "_" + step.name)(*step.detail, *operands))
         return [terms[index] for index in steps.outputs]
 
-    def _constant(self, number: Any) -> Term:
+    def _constant(self, number: Fraction | str) -> Term:
         value = self._call(self._arithmetic.constant, number)
-        exact = number.is_Rational and number.q.bit_count() == 1 and abs(number) < 2**20
-        if exact and number.p.bit_count() == 1:
+        top, bottom = (0, 0) if isinstance(number, str) else number.as_integer_ratio()
+        exact = bottom.bit_count() == 1 and abs(top) < 2**20 * bottom
+        if exact and top.bit_count() == 1:
             self._powers_of_two.add(value)
         return Term(value, relative=0.0 if exact else self._rounding)
 
@@ -71,7 +73,7 @@ class Rules:
 
     def _negate(self, a: Term) -> Term:
         # Unlike −x, 0 − x is never −0, whose reciprocal has the wrong sign.
-        zero = self._constant(sympy.S.Zero).value
+        zero = self._constant(Fraction(0)).value
         return a._replace(value=zero - a.value, tangent=a.tangent and -a.tangent)
 
     def _multiply(self, a: Term, b: Term) -> Term:
@@ -110,9 +112,9 @@ class Rules:
             self._call(_others, a.value), error, a.tangent and self._call(_others, a.tangent)
         )
 
-    def _pick(self, node: functions.Picked, *parts: Term) -> Term:
+    def _pick(self, picker: Picker, *parts: Term) -> Term:
         def picked(slots: list[Any]) -> Any:
-            return self._call(_picked, node, *slots) if any(slots) else None
+            return self._call(picker, *slots) if any(slots) else None
 
         return Term(*(picked([getattr(x, field) for x in parts]) for field in _TRACKED))
 
@@ -169,10 +171,6 @@ def _spared(error: Any, product: Any) -> Any:
     return error if product.all() else np.where((product == 0) & ~np.isfinite(error), 0.0, error)
 
 
-def _picked(node: functions.Picked, *parts: Any) -> Any:
-    return (parts[0] if len(parts) == 1 else joined(parts, node.widths))[..., node.index, :]
-
-
 def _others(x: Any) -> Any:
     result = np.zeros_like(x)
     result[..., 1:, :] = x[..., :-1, :].cumsum(axis=-2)
@@ -186,12 +184,8 @@ def _others_error(value: Any, error: Any) -> Any:
 
 
 @functools.cache
+@remembered
 def _derivatives(name: str, order: tuple[int, ...], arity: int) -> Steps:
-    """A function's partial derivatives, in terms of its arguments and its value."""
-    from sympy.codegen import cfunctions
+    from dualflat.spaces.numeric.translation import derivatives
 
-    *arguments, result = sympy.symbols(f"x:{arity + 1}", real=True)
-    home = next(module for module in (functions, sympy, cfunctions) if hasattr(module, name))
-    call = getattr(home, name)(*order, *arguments)
-    slopes = [call.diff(x).replace(sympy.DiracDelta, lambda _: 0) for x in arguments]
-    return Steps([*arguments, result], [slope.xreplace({call: result}) for slope in slopes])
+    return derivatives(name, order, arity)

@@ -11,8 +11,8 @@ import numpy as np
 import sympy
 
 from dualflat.runtime.errors import InputError
-from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
-from dualflat.spaces.numeric.steps import Unsupported
+from dualflat.spaces.coordinates import POTENTIAL_OF, SWAPPED
+from dualflat.spaces.numeric.translation import Unsupported
 from dualflat.spaces.potential import convexity
 from dualflat.spaces.potential.legendre import closed_form
 from dualflat.spaces.potential.space import Potential, is_positive, natural_conditions

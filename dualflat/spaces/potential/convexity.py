@@ -10,10 +10,11 @@ from flint import arb, arb_mat
 
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.rationals import precision
-from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
+from dualflat.spaces.coordinates import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS, to_balls
 from dualflat.spaces.numeric.program import Program
 from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
+from dualflat.spaces.numeric.translation import translate
 from dualflat.spaces.potential.space import Potential
 
 _SAMPLES = 2000
@@ -95,7 +96,7 @@ def check(space: Potential, samples: Any) -> None:
         if fault:
             _refuse(space, f"its Hessian {fault} at {_named(space, samples[row])}")
     for seam in _seams(space.expression):
-        _check_across(space, *_straddling(Program(space.variables, [seam]), samples))
+        _check_across(space, *_straddling(Program(translate(space.variables, [seam])), samples))
 
 
 def _seams(expression: Any) -> list[Any]:

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import sympy
 
-from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED
-from dualflat.spaces.numeric.steps import Unsupported
+from dualflat.spaces.coordinates import POTENTIAL_OF, SWAPPED
+from dualflat.spaces.numeric.translation import Unsupported
 from dualflat.spaces.potential.convexity import scattered
 from dualflat.spaces.potential.signs import Signs
 from dualflat.spaces.potential.space import Conjugate, Potential, is_positive, natural_conditions

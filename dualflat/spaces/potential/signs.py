@@ -12,6 +12,7 @@ import sympy
 
 from dualflat.spaces.numeric.program import Program
 from dualflat.spaces.numeric.traced import Traced
+from dualflat.spaces.numeric.translation import translate
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Signs:
     def of(self, expression: Any) -> int:
         """+1 or −1 if the expression never takes the other sign, else 0."""
         columns = [Traced(column[None]) for column in self.points.T]
-        value = Program(self.symbols, [expression])(columns)[0].value
+        value = Program(translate(self.symbols, [expression]))(columns)[0].value
         return int((value > 0).any()) - int((value < 0).any())
 
     def factors(self, expression: Any) -> list[tuple[Any, Any]]:

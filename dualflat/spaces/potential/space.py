@@ -8,9 +8,11 @@ from typing import Any
 
 import sympy
 
-from dualflat.spaces.chart import POTENTIAL_OF, SWAPPED, Chart, Variable, vector
+from dualflat.spaces.chart import Chart, Variable, vector
+from dualflat.spaces.coordinates import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.traced import Traced, total
+from dualflat.spaces.programs import Programs
 from dualflat.spaces.stated import Atlas, Stated
 
 
@@ -51,6 +53,10 @@ class Potential(Stated):
     def _atlas(self) -> Atlas:
         return self._state()  # Not shared: equal spaces can differ in their closed forms.
 
+    @functools.cached_property
+    def _programs(self) -> Programs:
+        return Programs(self)
+
     def _state(self) -> Atlas:
         side, other = self.side, SWAPPED[self.side]
         taken = {symbol.name for symbol in self.variables}
@@ -85,17 +91,17 @@ class Potential(Stated):
     # Without a closed form, the dual domain is where Newton's iteration finds a root.
 
     def _closed(self, coords: str) -> tuple[bool, ...]:
-        return (False,) if self._atlas.is_implicit(coords) else super()._closed(coords)
+        return (False,) if self._iterates(coords) else super()._closed(coords)
 
     def _condition(self, coords: str, row: int) -> Any:
-        if self._atlas.is_implicit(coords):
+        if self._iterates(coords):
             return "a value that the potential's gradient takes"
         return super()._condition(coords, row)
 
     def _evaluate(
         self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
     ) -> list[Traced]:
-        if not self._atlas.is_implicit(coords):
+        if not self._iterates(coords):
             return super()._evaluate(quantities, coords, x, arithmetic)
         asked = tuple("params" if quantity == "domain" else quantity for quantity in quantities)
         parts = super()._evaluate(asked, coords, x, arithmetic)

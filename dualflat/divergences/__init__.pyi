@@ -1,0 +1,15 @@
+from .dispatch import f_divergence as f_divergence
+from .dispatch import pairwise as pairwise
+from .dispatch import resolve as resolve
+from .invariance import Counterexample as Counterexample
+from .invariance import Invariance as Invariance
+from .invariance import check_invariance as check_invariance
+from .kinds import NAMES as NAMES
+from .measures import entropy_difference as entropy_difference
+from .measures import integral_measure as integral_measure
+from .measures import l2_distance as l2_distance
+from .pushing import Pushforward as Pushforward
+from .pushing import pushforward as pushforward
+from .reading import Mixture as Mixture
+from .result import AccuracyError as AccuracyError
+from .result import Result as Result
