@@ -17,6 +17,7 @@ from dualflat.divergences.kinds import Power
 from dualflat.runtime.memory import remembered
 from dualflat.spaces import Points, Space, accuracy
 from dualflat.spaces.bregman import TOLERANCE
+from dualflat.spaces.bregman.pairs import in_turn
 from dualflat.spaces.numeric import refine
 from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, Arithmetic, floats
 from dualflat.spaces.numeric.traced import Traced
@@ -145,13 +146,8 @@ def _mixed(parts: Sequence[Traced], weights: Sequence[Any]) -> Traced:
 
 def log_affinity(p: Points, q: Points, kind: Power) -> Array:
     """The log affinity of n pairs."""
-    result = np.full(len(p), np.nan)
-    if p.coords == q.coords:
-        result[(p.values == q.values).all(axis=1)] = 0
-    for way in (_by_floats, _by_two_kls, _by_balls):
-        if (todo := np.flatnonzero(np.isnan(result))).size:
-            result[todo] = way(p[todo], q[todo], kind)
-    return np.copysign(result, kind.alpha * (kind.alpha - 1))
+    ways = (functools.partial(way, kind=kind) for way in (_by_floats, _by_two_kls, _by_balls))
+    return np.copysign(in_turn(ways, p, q), kind.alpha * (kind.alpha - 1))
 
 
 def vouched(value: Array, error: Array, kind: Power) -> Array:

@@ -9,12 +9,12 @@ import numpy as np
 
 from dualflat.divergences import reading
 from dualflat.divergences.generator import Generator, is_formula
-from dualflat.divergences.job import Job, broadcast_shape
+from dualflat.divergences.job import Job
 from dualflat.divergences.kinds import NAMES, WITH_ORDER, FDivergence, named
 from dualflat.divergences.laws.law import Law
 from dualflat.divergences.mixtures import APPROXIMATIONS
 from dualflat.divergences.result import Result
-from dualflat.runtime.errors import InputError, one_of, real_array
+from dualflat.runtime.errors import InputError, common_shape, one_of, real_array
 from dualflat.spaces import Points, common_space
 
 METHODS = (None, "quadrature", "qmc", *APPROXIMATIONS)
@@ -171,7 +171,7 @@ def _list_with_list(job: Job, p: Any, q: Any) -> Result:
     """Broadcast, where at least one side is a list."""
     sides = _batches(p, "p"), _batches(q, "q")
     sizes = [sum(len(index) for index, _ in side) for side in sides]
-    count = broadcast_shape((sizes[0],), (sizes[1],))[0]
+    count = common_shape((sizes[0],), (sizes[1],))[0]
     value, error, methods = np.zeros(count), np.zeros(count), set()
     for (i, first), (j, second) in product(*sides):
         shared = j if sizes[0] == 1 else i if sizes[1] == 1 else np.intersect1d(i, j)

@@ -16,7 +16,7 @@ from dualflat.divergences.mixtures import APPROXIMATIONS, approximate
 from dualflat.divergences.numerical import numerical
 from dualflat.divergences.reading import as_law
 from dualflat.divergences.result import Result
-from dualflat.runtime.errors import InputError
+from dualflat.runtime.errors import InputError, common_shape
 from dualflat.spaces import Categorical, DiagonalNormal, Points
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.points import Array
@@ -52,7 +52,7 @@ class Job(NamedTuple):
 
     def run(self, p: Batch, q: Batch, rows: tuple[Rows, Rows] | None = None) -> Result:
         """Broadcast p against q, or else the distributions at their flat indices `rows`."""
-        shape = broadcast_shape(*(x.shape for x in rows or (p, q)))
+        shape = common_shape(*(x.shape for x in rows or (p, q)))
         if 0 in shape:
             return self._exact(np.zeros(shape), "sum")
         points = (
@@ -95,14 +95,6 @@ class Job(NamedTuple):
     def _exact(self, value: Array, method: str) -> Result:
         error = TOLERANCE * np.nan_to_num(np.abs(value), posinf=0) if self.full_output else 0.0
         return Result(value, error, method)
-
-
-def broadcast_shape(p: tuple[int, ...], q: tuple[int, ...]) -> tuple[int, ...]:
-    """The common shape of p and q."""
-    try:
-        return np.broadcast_shapes(p, q)
-    except ValueError:
-        raise InputError("p, q", f"the shapes {p} and {q} do not broadcast") from None
 
 
 def _as_atoms(batch: Batch) -> Atoms | None:

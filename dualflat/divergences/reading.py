@@ -15,9 +15,10 @@ from dualflat.divergences.laws.blend import Blend
 from dualflat.divergences.laws.families import law_of_points
 from dualflat.divergences.laws.gaussians import Gaussians, Student
 from dualflat.divergences.laws.law import Law
-from dualflat.divergences.laws.univariate import Atoms, Frozen, Variable, Vectors, frozen_law
+from dualflat.divergences.laws.univariate import Atoms, Variable, Vectors, frozen_law
 from dualflat.runtime.errors import InputError, first_row, real_array
 from dualflat.spaces import Points
+from dualflat.spaces.densities.stated import frozen_arguments
 from dualflat.spaces.points import Array
 
 # Above this width a covariance is factored numerically, which is quicker than writing out ψ.
@@ -120,7 +121,7 @@ def read_list(items: Sequence[Any], argument: str) -> list[tuple[Any, Points | L
             elif isinstance(members[0], Points):
                 batch = Points.concatenate(members)
             else:
-                columns = zip(*(Frozen.arguments(x).values() for x in members), strict=True)
+                columns = zip(*(frozen_arguments(x).values() for x in members), strict=True)
                 batch = _from_frozen(members[0].dist, list(columns), argument)
         except InputError as error:
             row = rows[0 if isinstance(key, int) else error.row]  # type: ignore[index]
@@ -135,7 +136,7 @@ def _batch_key(item: Any) -> Any:
     if isinstance(item, Points):
         return (item.space, item.coords) if item.size == 1 else None
     if hasattr(item, "dist") and _is_builtin(item.dist):
-        return None if any(map(np.ndim, Frozen.arguments(item).values())) else (item.dist.name,)
+        return None if any(map(np.ndim, frozen_arguments(item).values())) else (item.dist.name,)
     return None
 
 
@@ -149,14 +150,15 @@ def probabilities(values: Any, argument: str) -> Array:
     if not array.ndim or not array.shape[-1]:
         cause = "must be Points, a scipy.stats distribution, a mixture, rows of probabilities"
         raise InputError(argument, f"{cause} or a list of those, not {type(values).__name__}")
-    if not 0 <= array.min(initial=0) <= array.max(initial=0) < np.inf:
-        good = (array >= 0) & (array < np.inf)
-        cause = f"probabilities must be finite and not negative, but one is {array[~good][0]}"
-        raise InputError(argument, cause, first_row(~good.all(axis=-1)))
     try:
-        return Points(spaces.Categorical(max(array.shape[-1], 2)), array).params
+        if array.min(initial=0) >= 0:
+            return Points(spaces.Categorical(max(array.shape[-1], 2)), array).params
     except InputError as error:
-        raise InputError(argument, error.cause, error.row) from None
+        if np.isfinite(array).all():
+            raise InputError(argument, error.cause, error.row) from None
+    good = (array >= 0) & (array < np.inf)
+    cause = f"probabilities must be finite and not negative, but one is {array[~good][0]}"
+    raise InputError(argument, cause, first_row(~good.all(axis=-1)))
 
 
 def _is_scipy(value: Any) -> bool:
@@ -177,7 +179,7 @@ def _from_scipy(value: Any, argument: str) -> Points | Law:
             raise InputError(argument, f"needs its parameters, as in {value.name}({value.shapes})")
         value = value()
     if hasattr(value, "dist"):
-        return _from_frozen(value.dist, list(Frozen.arguments(value).values()), argument)
+        return _from_frozen(value.dist, list(frozen_arguments(value).values()), argument)
     if not hasattr(value, "icdf"):
         return _from_multivariate(value, argument)
     if isinstance(value, stats.Normal):

@@ -17,7 +17,7 @@ from dualflat.spaces.family import Family
 from dualflat.spaces.numeric.arithmetic import FLOATS, ROUNDING, Arithmetic
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
-from dualflat.spaces.tracing import BLOCK
+from dualflat.spaces.tracing import BLOCK, keep_temporaries
 
 # The pairs from which a matrix is worth a compiled loop.
 _LARGE = 4_000_000
@@ -48,9 +48,7 @@ def screened(p: Points, q: Points, kind: Power) -> tuple[Array, Any]:
     large = result.size >= _LARGE and is_outer(p.shape, q.shape)
     loop = fused(p.space) if large and p.space._stable_kl and p.space.dim <= 2 else None
     screen = _Fused(p, q, kind, loop) if loop else _Screen(p, q, kind)
-    # Once a block this large has been freed, glibc keeps the tiles' temporaries in its heap.
-    # Otherwise it hands them back after every tile, and page faults triple the time.
-    np.empty(30 * 2**20, dtype=np.uint8)
+    keep_temporaries(60 * BLOCK)
     width = result[0].size
     tile = max(1, 8 * BLOCK // (width * max(2, p.space.dim)))
     # Special functions are slow enough for far shorter tasks to be worth a thread.

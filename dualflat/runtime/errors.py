@@ -74,6 +74,14 @@ def one_per_row(
     return array
 
 
+def common_shape(p: tuple[int, ...], q: tuple[int, ...]) -> tuple[int, ...]:
+    """Check that the shapes of the arguments p and q broadcast, and give the result."""
+    try:
+        return p if p == q else np.broadcast_shapes(p, q)
+    except ValueError:
+        raise InputError("p, q", f"the shapes {p} and {q} do not broadcast") from None
+
+
 def whole_number(value: Any, argument: str, least: int = 1) -> int:
     """Check that `value` is an integer of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:

@@ -183,7 +183,8 @@ class Points:
         """
         sizes = () if size is None else np.atleast_1d(size).tolist()
         shape = (*(whole_number(length, "size", least=0) for length in sizes), *self.shape)
-        return self.space.density.sample(self.broadcast_to(shape), np.random.default_rng(seed))
+        params = np.broadcast_to(self.params, (*shape, self.params.shape[-1]))
+        return self.space.density.sample(params, np.random.default_rng(seed))
 
     def entropy(self) -> Array:
         """The Shannon entropy of each distribution, in nats.

@@ -34,7 +34,7 @@ def in_blocks(work: Callable[[slice], T], length: int, width: float) -> list[T]:
 
     if length * width <= BLOCK:
         return [quiet(slice(0, length))]
-    _keep_temporaries()
+    keep_temporaries(16 * BLOCK)
     first, *rest = blocks(length, int(BLOCK / width))
     start = time.perf_counter()
     result = quiet(first)
@@ -43,12 +43,12 @@ def in_blocks(work: Callable[[slice], T], length: int, width: float) -> list[T]:
 
 
 @functools.cache
-def _keep_temporaries() -> None:
-    """Free one large array, after which glibc keeps smaller ones in its heap.
+def keep_temporaries(size: int) -> None:
+    """Free an array of `size` floats, after which glibc keeps smaller ones in its heap.
 
     Otherwise it hands the temporaries back after every block, and page faults triple the time.
     """
-    np.empty(16 * BLOCK)
+    np.empty(size)
 
 
 def trace(

@@ -116,6 +116,17 @@ def test_edges_and_impossible_observations_give_limits():
     assert dualflat.Normal().fit([0.1] * 3).params.tolist() == [0.1, 0]
 
 
+def test_outcomes_are_tallied_by_group_however_many_kinds_there_are():
+    random = np.random.default_rng(0)
+    outcomes, weights = random.integers(50_000, size=400_000), random.random(400_000)
+    groups = random.choice(["a", "b"], 400_000)
+    fits = dualflat.Categorical(50_000).fit(outcomes, weights=weights, groups=groups)
+    for fit, name in zip(fits, "ab", strict=True):
+        expected = np.zeros(50_000)
+        np.add.at(expected, outcomes[groups == name], weights[groups == name])
+        np.testing.assert_allclose(fit.params, expected / expected.sum(), rtol=1e-12)
+
+
 def test_categorical_fits_outcomes_and_counts():
     die = dualflat.Categorical(3)
     assert die.fit([0, 0, 1, 0]).params.tolist() == [0.75, 0.25, 0]

@@ -1,11 +1,13 @@
 """Programs against SymPy, on random expressions."""
 
+import mpmath
 import numpy as np
 import pytest
 import sympy
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from dualflat.spaces.numeric.arithmetic import STEEPNESS
 from dualflat.spaces.numeric.program import Program
 from dualflat.spaces.numeric.traced import Traced, with_unit_tangent
 from dualflat.spaces.numeric.translation import translate
@@ -58,3 +60,15 @@ def test_writing_into_a_result_does_not_change_the_next():
     program, inputs = Program(translate([x], [sympy.pi / 2])), [Traced(np.ones((1, 1)))]
     program(inputs)[0].value[...] = 0
     assert program(inputs)[0].value == np.pi / 2
+
+
+@pytest.mark.parametrize("s", [1e-9, 0.3, 2.4, 2.6, 4, 30, 1e4, 1e9])
+def test_the_bounds_on_the_slopes_of_bessel_functions_hold(s):
+    def ratio(s):
+        root = mpmath.sqrt(s)
+        return mpmath.besseli(1, root) / (root * mpmath.besseli(0, root))
+
+    with mpmath.workdps(60):
+        value, slope = ratio(s), mpmath.diff(ratio, s)
+    assert abs(slope) <= STEEPNESS["BesselRatio",][0](s, float(value))
+    assert value / 2 <= STEEPNESS["LogBessel",][0](s, None)

@@ -16,8 +16,9 @@ from dualflat.divergences.laws.law import (
     drawn,
     mark_lost,
 )
-from dualflat.divergences.laws.univariate import Frozen, frozen_law
+from dualflat.divergences.laws.univariate import frozen_law
 from dualflat.spaces import Beta, Dirichlet, Multinomial, Points, Product
+from dualflat.spaces.densities.stated import frozen_arguments
 from dualflat.spaces.points import Array
 
 
@@ -51,7 +52,7 @@ class Columns(_OfPoints):
         frozen, shape = self.points.to_scipy(), (self.size, self.width)
         table = [
             np.broadcast_to(np.reshape(x, (self.size, -1)) if np.ndim(x) else x, shape)
-            for x in Frozen.arguments(frozen).values()
+            for x in frozen_arguments(frozen).values()
         ]
         self._columns = [frozen_law(frozen.dist, [x[:, i] for x in table]) for i in range(shape[1])]
         self._guide = Independent(self._columns)

@@ -81,13 +81,6 @@ class Frozen(Univariate):
         if getattr(type(family), method) is not getattr(parent, method):
             self.depth = OVERFLOWED
 
-    @staticmethod
-    def arguments(frozen: Any) -> dict[str, Any]:
-        """The shapes, loc and scale of a frozen distribution, in order."""
-        names = [*(frozen.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
-        given = {"loc": 0, "scale": 1} | dict(zip(names, frozen.args, strict=False)) | frozen.kwds
-        return {name: given[name] for name in names}
-
     def _log_density(self, rows: Rows, z: Array) -> Array:
         if self.family.name == "laplace":  # SciPy takes the logarithm of the density.
             return -np.abs(z) - np.log(2)

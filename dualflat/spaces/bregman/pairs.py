@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from dualflat.runtime.errors import InputError
+from dualflat.runtime.errors import common_shape
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import accuracy
 from dualflat.spaces.bregman.lifts import plain_divergence
@@ -72,10 +72,7 @@ def kl(p: Points, q: Points) -> Array:
 def broadcast_shape(p: Points, q: Points) -> tuple[int, ...]:
     """Check that p and q are points of one space, and give the shape that they broadcast to."""
     common_space(p=p, q=q)
-    try:
-        return p.shape if p.shape == q.shape else np.broadcast_shapes(p.shape, q.shape)
-    except ValueError:
-        raise InputError("p, q", f"the shapes {p.shape} and {q.shape} do not broadcast") from None
+    return common_shape(p.shape, q.shape)
 
 
 def by_blocks(form: Callable[[Any, Any], Any], a: Array, b: Array, shape: Any) -> Array:
@@ -94,16 +91,21 @@ def by_blocks(form: Callable[[Any, Any], Any], a: Array, b: Array, shape: Any) -
     return result.reshape(shape)
 
 
-def _recomputed(p: Points, q: Points) -> Array:
-    """D for n pairs at which the first formula has failed. Each way leaves NaN for the next."""
+def in_turn(ways: Iterable[Callable[[Points, Points], Array]], p: Points, q: Points) -> Array:
+    """A measure of n pairs that is 0 for equal points. Each way leaves NaN for the next."""
     result = np.full(len(p), np.nan)
     if p.coords == q.coords:
         result[(p.values == q.values).all(axis=1)] = 0
-    again = [plain_divergence] if p.space._closed_kl else []
-    for way in (_on_edges, *again, integrated_divergence, _in_balls):
+    for way in ways:
         if (todo := np.flatnonzero(np.isnan(result))).size:
             result[todo] = way(p[todo], q[todo])
     return result
+
+
+def _recomputed(p: Points, q: Points) -> Array:
+    """D for n pairs at which the first formula has failed."""
+    again = [plain_divergence] if p.space._closed_kl else []
+    return in_turn([_on_edges, *again, integrated_divergence, _in_balls], p, q)
 
 
 def _on_edges(p: Points, q: Points) -> Array:

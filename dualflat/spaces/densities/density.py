@@ -79,8 +79,8 @@ class Density(ABC):
         """The log density of n points at n rows that are in the support."""
 
     @abstractmethod
-    def sample(self, points: Points, random: np.random.Generator) -> NDArray[Any]:
-        """One draw for each point."""
+    def sample(self, params: Array, random: np.random.Generator) -> NDArray[Any]:
+        """One draw for each row of parameters."""
 
     @abstractmethod
     def entropy(self, points: Points) -> Array:
@@ -136,9 +136,11 @@ class Density(ABC):
         except ValueError:
             cause = f"need {self.width} numbers each, and a shape that broadcasts to {points.shape}"
             raise InputError("observations", f"{cause}, not {np.shape(observations)}") from None
-        if (missing := np.isnan(x)).any():
-            raise InputError("observations", "is NaN", first_row(missing.any(axis=-1)))
-        inside = self._supported(x) & np.isfinite(x).all(axis=-1)
+        inside = self._supported(x)
+        if not (finite := np.isfinite(x)).all():
+            if (missing := np.isnan(x)).any():
+                raise InputError("observations", "is NaN", first_row(missing.any(axis=-1)))
+            inside = inside & finite.all(axis=-1)
         points, x = (
             points.to("params").broadcast_to(shape),
             np.broadcast_to(x, (*shape, self.width)),

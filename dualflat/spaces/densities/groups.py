@@ -56,6 +56,12 @@ class Groups:
         parts = in_blocks(sums, len(values), min(values.shape[1], BLOCK / (4 * count)))
         return np.transpose(sum(parts) / self.totals).copy()
 
+    def tally(self, outcomes: NDArray[np.intp], m: int) -> Array:
+        """The weight that each group gives to each of m outcomes, shape (groups, m)."""
+        count = len(self.names)
+        cells = outcomes if count == 1 else self.index * m + outcomes
+        return np.bincount(cells, self.weights, count * m).reshape(count, m).astype(float)
+
     def centred(self, values: Array) -> tuple[Array, Array]:
         """The groups' means, and each row's difference from its own. Equal rows give exactly 0."""
         rough = self.mean(values)

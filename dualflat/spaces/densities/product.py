@@ -61,11 +61,12 @@ class ProductDensity(Density):
         pairs = zip(self._each(x), self.space.split(points), strict=True)
         return np.sum([factor._log_density(own, part) for (factor, part), own in pairs], axis=0)
 
-    def sample(self, points: Points, random: np.random.Generator) -> NDArray[Any]:
-        """One draw for each point."""
+    def sample(self, params: Array, random: np.random.Generator) -> NDArray[Any]:
+        """One draw for each row of parameters."""
+        shape, parts = params.shape[:-1], self.space._parts("params")
         draws = [
-            np.reshape(factor.sample(own, random), (*points.shape, factor.width))
-            for factor, own in zip(self._factors, self.space.split(points), strict=True)
+            np.reshape(factor.sample(params[..., rows], random), (*shape, factor.width))
+            for factor, (_, rows) in zip(self._factors, parts, strict=True)
         ]
         return squeezed(np.concatenate(draws, axis=-1))
 

@@ -46,8 +46,9 @@ class FamilyDensity(Density):
         good: Any = np.ones(x.size // self.width, dtype=bool)
         for margin, closed in zip(self._columns(x, "domain"), self._outline.closed, strict=True):
             good &= margin >= 0 if closed else margin > 0
-        good = good.reshape(x.shape[:-1])
-        return good & (x == np.floor(x)).all(axis=-1) if self.space._discrete else good
+        if self.space._discrete and not (whole := x == np.floor(x)).all():
+            good &= whole.all(axis=-1).ravel()
+        return good.reshape(x.shape[:-1])
 
     def _statistics(self, x: Array) -> Array:
         return self._columns(x, "eta").T
@@ -91,10 +92,10 @@ class FamilyDensity(Density):
     def _program(self) -> Program:
         return Program(_log_density_steps(self.space))
 
-    def sample(self, points: Points, random: np.random.Generator) -> NDArray[Any]:
-        """One draw for each point."""
-        draws = np.asarray(self.space._sample(random, points.params))
-        return draws.reshape(points.shape + (self.width,) * (self.width > 1))[()]
+    def sample(self, params: Array, random: np.random.Generator) -> NDArray[Any]:
+        """One draw for each row of parameters."""
+        draws = np.asarray(self.space._sample(random, params))
+        return draws.reshape(params.shape[:-1] + (self.width,) * (self.width > 1))[()]
 
     def entropy(self, points: Points) -> Array:
         """See `Points.entropy`."""
@@ -116,10 +117,7 @@ class FamilyDensity(Density):
         family, name = self.space, self.space._scipy_name
         wrong = f"is not a frozen scipy.stats.{name} that lies in {family!r}"
         if getattr(getattr(distribution, "dist", None), "name", None) == name:
-            order = [*(distribution.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
-            given = (
-                _DEFAULTS | dict(zip(order, distribution.args, strict=False)) | distribution.kwds
-            )
+            given = frozen_arguments(distribution)
         elif type(distribution).__name__ == f"{name}_frozen":
             keys = family._to_scipy(family.anchor.params)
             given = _DEFAULTS | {key: getattr(distribution, key) for key in keys}
@@ -133,6 +131,13 @@ class FamilyDensity(Density):
 
 
 _DEFAULTS = {"loc": 0, "scale": 1}
+
+
+def frozen_arguments(frozen: Any) -> dict[str, Any]:
+    """The shapes, loc and scale of a frozen ``scipy.stats`` distribution, in order."""
+    names = [*(frozen.dist.shapes or "").replace(",", " ").split(), *_DEFAULTS]
+    given = _DEFAULTS | dict(zip(names, frozen.args, strict=False)) | frozen.kwds
+    return {name: given[name] for name in names}
 
 
 @remembered

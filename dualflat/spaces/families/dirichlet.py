@@ -60,11 +60,11 @@ class Dirichlet(Family):
         return np.where(digamma > -2.22, np.exp(digamma) + 0.5, excess)
 
     def _sample(self, random: np.random.Generator, params: Array) -> Any:
-        from scipy.special import softmax
-
         # Gamma draws in logarithms, since those of a small shape underflow.
         logs = np.log(random.gamma(params + 1)) - random.standard_exponential(params.shape) / params
-        return softmax(logs, axis=-1)
+        columns = np.moveaxis(logs, -1, 0).copy()  # Sums along short rows are slow.
+        columns = np.exp(columns - columns.max(axis=0))
+        return np.moveaxis(columns / columns.sum(axis=0), 0, -1).copy()
 
     def _to_scipy(self, params: Array) -> dict[str, Any]:
         return {"alpha": params}

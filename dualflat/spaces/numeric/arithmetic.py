@@ -96,6 +96,8 @@ for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
 
 # Bounds on the partial derivatives, from the arguments and the value, where those are slow.
 STEEPNESS: dict[tuple[Any, ...], list[Callable[..., Any]]] = {
+    ("BesselRatio",): [lambda s, value: value / np.maximum(2 * s, 5)],
+    ("LogBessel",): [lambda s, _: 0.5 / np.sqrt(np.maximum(s, 4))],
     ("loggamma",): [lambda x, _: np.abs(np.log(x)) + 1 / x],
     ("polygamma", 0): [lambda x, _: (1 + 1 / x) / x],
     ("Rise", 0): [
