@@ -1,11 +1,13 @@
 """Run the benchmarks and print a Markdown table: ``python -m benchmarks [WORD...]``."""
 
+import compileall
 import importlib
 import json
 import multiprocessing
 import os
 import pkgutil
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import click
 
@@ -50,6 +52,8 @@ def line(row):
 @click.option("--json", "log", type=click.File("a"), help="Also append the rows to this file.")
 def main(words, areas, targets, data, log):
     """Time every job whose name holds one of WORDS, or all of them."""
+    # As pip does, so that first calls and commands are timed as users meet them.
+    compileall.compile_dir(Path(__file__).parents[1] / "dualflat", quiet=1)
     if data:
         os.environ["DUALFLAT_DATA"] = data
     for area in areas or [module.name for module in pkgutil.iter_modules(jobs.__path__)]:

@@ -92,6 +92,15 @@ def _(n):
     return {"dualflat": lambda: geometry.Ball(normal(0, 1), 0.5).boundary(n)}
 
 
+@job("Ball.contains", SIZES)
+def _(n):
+    points, centre = normal.points(rows := normals(n)), np.array([0.0, 2.0])
+    return {
+        "dualflat": lambda: geometry.Ball(normal(*centre), 0.5).contains(points),
+        "NumPy (cancels)": lambda: normal_kl(rows, centre) <= 0.5,
+    }
+
+
 @job("fisher_rao", SIZES)
 def _(n):
     a, b = normals(n), normals(n, 1)

@@ -129,6 +129,66 @@ def _(n):
     return {"dualflat": lambda: dualflat.kl(p, q), "NumPy (cancels)": lambda: gamma_kl(a, b)}
 
 
+@job("kl, beta", SIZES)
+def _(n):
+    a, b = positives(n, 2), positives(n, 2, 1)
+    p, q = dualflat.Beta().points(a), dualflat.Beta().points(b)
+
+    def plain():
+        logs = special.digamma(a) - special.digamma(a[:, :1] + a[:, 1:])
+        return special.betaln(*b.T) - special.betaln(*a.T) + np.vecdot(a - b, logs)
+
+    return {"dualflat": lambda: dualflat.kl(p, q), "SciPy (cancels)": plain}
+
+
+@job("metric, gamma", SIZES)
+def _(n):
+    points = dualflat.Gamma().points(rows := positives(n, 2))
+
+    def plain():
+        shape, rate = rows.T
+        entries = [special.polygamma(1, shape), 1 / rate, 1 / rate, shape / rate**2]
+        return np.stack(entries, axis=-1).reshape(n, 2, 2)
+
+    return {"dualflat": lambda: points.metric, "SciPy": plain}
+
+
+@job("concatenate and contains, normals", SIZES)
+def _(n):
+    space, rows = dualflat.Normal(), normals(n)
+    points = space.points(rows)
+
+    def plain():
+        both = np.concatenate([rows, rows])
+        return np.isfinite(both).all(axis=1) & (both[:, 1] > 0)
+
+    return {
+        "dualflat": lambda: space.contains(dualflat.Points.concatenate([points, points]).values),
+        "NumPy": plain,
+    }
+
+
+@job("rationals and balls of η, normals", (20, 1000, 10_000))
+def _(n):
+    points = dualflat.Normal().points(normals(n))
+    return {"dualflat": lambda: (points.rationals("eta"), points.balls("eta", 256))}
+
+
+@job("to_scipy and from_scipy, gamma", SIZES)
+def _(n):
+    points = dualflat.Gamma().points(positives(n, 2))
+    return {"dualflat": lambda: points.space.from_scipy(points.to_scipy())}
+
+
+@job("every formula of Poisson(d)", (1, 8, 80))
+def _(d):
+    def run():
+        space = dualflat.Poisson(d)
+        return space.phi, space.metric, space.domain("eta"), space.statistics, space.carrier
+
+    return {"dualflat": run}
+
+
 @job("points and θ, normals", SIZES)
 def _(n):
     a = normals(n)
@@ -188,6 +248,15 @@ def _(n):
     return {
         "dualflat": lambda: dualflat.Gamma().fit(x),
         "SciPy": lambda: stats.gamma.fit(x, floc=0),
+    }
+
+
+@job("fit, 1,000 outcomes", SIZES)
+def _(n):
+    x = np.random.default_rng(0).integers(1000, size=n)
+    return {
+        "dualflat": lambda: dualflat.Categorical(1000).fit(x),
+        "NumPy": lambda: np.bincount(x, minlength=1000) / n,
     }
 
 
