@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from dualflat.cli.files.formula import parse_formula, parse_inequalities
 from dualflat.cli.files.table import key
 from dualflat.spaces import Product, Space, families
 from dualflat.spaces.family import Family
@@ -82,6 +81,8 @@ def choose(space: str | None, potential: str | None, of: str, domain: str | None
     if (space is None) == (potential is None):
         raise ValueError("give either --space or --potential. `dualflat spaces` lists the families")
     if potential is not None:
+        from dualflat.cli.files.formula import parse_formula, parse_inequalities
+
         conditions = None if domain is None else parse_inequalities(domain)
         formula = {"psi" if of == "theta" else "phi": parse_formula(potential)}
         return Choice(Space.from_potential(**formula, domain=conditions))

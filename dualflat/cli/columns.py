@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dualflat.cli.catalogue import Choice
-from dualflat.cli.files.table import LOOKAHEAD, Table, key
+from dualflat.cli.files.table import Table, key
 from dualflat.spaces import Space
 
 _SYNONYMS = {
@@ -87,4 +87,4 @@ def _headed(table: Table, columns: Sequence[int], stems: Sequence[str]) -> list[
 def _is_index(table: Table) -> bool:
     """Whether the first column only numbers the rows."""
     named = table.header is not None and key(table.header[0]) in _INDICES
-    return named and all(map(str.isdecimal, table.cells[:LOOKAHEAD].column(0)))
+    return named and all(map(str.isdecimal, table.first_cells(0)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -64,12 +65,12 @@ class Dataset:
                 label.set_text(label.get_text() and f"{label.get_text()} of {subject}")
         return drawing
 
-    def as_table(self) -> tuple[list[str], list[list[Any]]]:
-        """A header and one row a point: the rows as they were read, or the fitted parameters."""
-        if self.columns is not None:
-            return list(map(self.table.name, range(self.table.width))), self.table.rows()
-        rows = zip(self.names(), self.points.params.tolist(), strict=True)
-        return ["label", *self.points.space.names()], [[name, *params] for name, params in rows]
+    def as_table(self) -> tuple[list[str], list[Any]]:
+        """A header and its columns: the table as it was read, or the fitted parameters."""
+        if self.columns is None:
+            return ["label", *self.points.space.names()], [self.names(), self.points.params]
+        every = range(self.table.width)
+        return list(map(self.table.name, every)), list(map(self.table.cells.column, every))
 
     def weights(self, role: str, chosen: str | None) -> Any:
         """The values of the column that an option names, or that is named after its role."""
@@ -114,7 +115,8 @@ def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] =
         label = next((column for column in others if _is_label(table, column)), None)
     with _located(table, columns, space.names(options.given)):
         points = space.points(table.numbers(columns), options.given)
-    return Dataset(points, None if label is None else table.cells.column(label), table, columns)
+    labels = [] if label is None else table.cells.column(label)
+    return Dataset(points, labels if any(labels) else None, table, columns)
 
 
 def _fitted(table: Table, options: TableOptions, choice: Choice) -> Dataset:
@@ -158,12 +160,23 @@ def _groups(table: Table, by: list[int]) -> list[str] | None:
     for column, cells in zip(by, parts, strict=True):
         if "" in cells:
             raise table.fault("the cell is empty, so the row has no group", cells.index(""), column)
+        _point_out_twins(set(cells))
     if len(by) < 2:
         return parts[0] if by else None
     keys = list(zip(*parts, strict=True))
     labels = list(map(" ".join, keys))
     # Joining with spaces can merge two groups.
     return labels if len(set(labels)) == len(set(keys)) else list(map(repr, keys))
+
+
+def _point_out_twins(names: set[str]) -> None:
+    """Names such as "IY" and "iy." may be slips, or may mean different things."""
+    seen: dict[str, str] = {}
+    for name in sorted(names):
+        twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if twin != name:
+            click.echo(f"{twin!r} and {name!r} count as different groups.", err=True)
+            break
 
 
 def _is_label(table: Table, column: int) -> bool:

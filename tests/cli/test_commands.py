@@ -15,6 +15,7 @@ from distributed import LocalCluster
 
 from dualflat.cli import main
 from dualflat.cli.catalogue import catalogue
+from dualflat.cli.files.output import to_json
 
 GRID = "x,y\n" + "".join(f"{i},{j}\n" for i in range(3) for j in range(3))
 NORMALS = 'label,mu,sigma\n=1+1,0,1\n"$a$ <b>",1,2\nc,9,1\nd,10,1\n'
@@ -129,6 +130,19 @@ def test_divergence_writes_the_matrix(terminal):
     assert terminal.run("divergence in.csv -s poisson -m hellinger").stdout.startswith(
         "hellinger,0,1,2\n"
     )
+
+
+def test_a_written_matrix_reads_back_as_it_was(terminal):
+    table = 'name,rate\n"a,""b""",1e-7\né,0\n-x,3\n'
+    found = terminal.json("divergence in.csv -s poisson -o m.csv", table)
+    header, *body = rows("m.csv")
+    assert header[1:] == [row[0] for row in body] == ['a,"b"', "é", "'-x"]
+    assert np.array_equal(np.float64([row[1:] for row in body]), np.float64(found["matrix"]))
+
+
+def test_json_is_ascii_and_keeps_long_counts():
+    text = to_json({"é": [10**30, np.float64("inf"), np.int8(3), np.array([0.1, -np.inf])]})
+    assert text.isascii() and json.loads(text) == {"é": [10**30, "inf", 3, [0.1, "-inf"]]}
 
 
 def test_structure_reads_a_recording(terminal):

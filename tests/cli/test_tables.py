@@ -2,12 +2,13 @@
 
 import io
 
+import numpy as np
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualflat.cli.files import cells
+from dualflat.cli.files import sheets
 from dualflat.cli.files.layout import read_table
 
 CLEAN = "label,mu,sigma\nété,-0.5,1\nb c,1200.25,2.5\nd,3,0.125\n"
@@ -126,6 +127,31 @@ def test_skipped_observations_are_counted(terminal):
     assert "Skipped 2 of 4" in result.stderr and result.stdout == "label,rate\nall,2.0\n"
 
 
+def test_groups_that_look_alike_are_pointed_out(terminal):
+    result = terminal.run("fit in.csv -s poisson --observations n --by g", "g,n\nIY,1\niy.,3\n")
+    assert "'IY' and 'iy.'" in result.stderr and result.stdout.endswith("IY,1.0\niy.,3.0\n")
+
+
+@pytest.mark.parametrize("form", ["{},{}", '"{}",{} ,,', "{};{}", "{}  {}"])
+def test_a_long_table_is_read_to_the_last_digit(tmp_path, form):
+    values = np.random.default_rng(0).normal(size=(9000, 2)) * [1, 1e-9]
+    text = "\n".join(form.format(*row) for row in [["a", "b"], *values.tolist()])
+    (path := tmp_path / "in.csv").write_text(text.replace(".", "," if ";" in form else "."))
+    assert np.array_equal(read_table(str(path)).numbers([1, 0]), values[:, ::-1])
+    path.write_text(text + "\n" + form.format(1, "x"))
+    with pytest.raises(ValueError, match=r"line 9002 .*, column 'b': 'x'"):
+        read_table(str(path)).numbers([0, 1])
+
+
+def test_a_workbook_keeps_whole_labels_and_its_errors(terminal):
+    book = openpyxl.Workbook()
+    for row in [["id", "x", "y"], [7, 1, 1], ["two\nlines", 2, "#DIV/0!"]]:
+        book.active.append(row)
+    book.save("in.csv")
+    assert terminal.json("voronoi in.csv -s poisson --columns x")["labels"] == ["7", "two\nlines"]
+    assert "line 3 (data row 2), column 'y': '#DIV/0!'" in terminal.error(READ + " --columns x,y")
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -144,6 +170,7 @@ def test_skipped_observations_are_counted(terminal):
         ("mu,sigma\n0,1\n1,0\n", "line 3"),
         ("mu,sigma\n", "no rows"),
         ('mu,sigma,label\n0,1,"a\n1,2,b\n', "line 2 opens a quotation"),
+        ('mu,sigma,label\n0,1,"a\nb"\n1,2,"\n', "line 4 opens a quotation"),
         ("mu,sigma\n0,1\n#N/A,#N/A\n2,1\n", "line 3"),
         pytest.param("1," * 250_000 + "1", "line 1 is past the limit", id="wide"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
@@ -185,7 +212,7 @@ def test_columns_cannot_make_a_family_past_the_limit(terminal, monkeypatch):
 
 
 def test_a_file_past_the_limit_is_refused(terminal, monkeypatch):
-    monkeypatch.setattr(cells, "MOST_BYTES", 20)
+    monkeypatch.setattr(sheets, "MOST_BYTES", 20)
     assert "limit" in terminal.error(READ, CLEAN)
 
 

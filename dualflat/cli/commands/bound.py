@@ -76,7 +76,7 @@ def bound(
     records = table.records()
     output.write_outputs(
         outputs,
-        csv=output.Rows(list(records[0]), lambda: (list(record.values()) for record in records)),
+        csv=output.records(list(records[0]), [list(record.values()) for record in records]),
         figure=output.figure(
             lambda: dualflat.plot.bound(table, "offscreen", title=look.title), look
         ),

@@ -60,10 +60,7 @@ def cluster(
         return data.named(drawing)
 
     header, given = data.as_table()
-    rows = output.Rows(
-        [*header, "cluster"],
-        lambda: ([*row, label] for row, label in zip(given, found.labels.tolist(), strict=True)),
-    )
+    rows = output.table([*header, "cluster"], *given, found.labels)
     output.write_outputs(outputs, csv=rows, figure=output.figure(draw, look))
     text = f"{data.heading()}\n{found}"
     if not (outputs or as_json):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
@@ -57,9 +57,15 @@ def count(
             low, high = (total := found.count()).low, total.high
             fields |= {"low": low, "high": high}
             text = f"Exactly {low}" if low == high else f"At least {low} and at most {high}"
+
+        def listing(stream: IO[bytes], kind: str) -> None:
+            output.table(data.names())(stream, kind)
+            for block in found.blocks():
+                output.write_rows(stream, block)
+
         output.write_outputs(
             outputs,
-            csv=output.Rows(data.names(), lambda: (r for b in found.blocks() for r in b.tolist())),
+            csv=listing,
             figure=output.figure(lambda: dualflat.plot.partitions(found, "offscreen")),
         )
     text += f" partitions into {k} class{'es' * (k > 1)}, with {_GENERATORS[fields['weights']]}"

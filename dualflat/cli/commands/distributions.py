@@ -55,7 +55,7 @@ def fit(data: Dataset, outputs: tuple[str, ...], as_json: bool) -> None:
     if data.columns is not None:
         raise click.UsageError("Name the raw data's columns with --observations.")
     header, fits = data.as_table()
-    rows = output.Rows(header, lambda: fits)
+    rows = output.table(header, *fits)
     output.write_outputs(outputs, csv=rows)
     fields = data.describe() | {"labels": data.labels, "params": data.points.params}
     output.report(as_json, data.heading(), None if outputs else rows, **fields)
@@ -86,10 +86,7 @@ def divergence(
             f"a matrix of {len(data.points)} rows is past the limit of {_MOST_ROWS}"
         )
     matrix, names = dualflat.pairwise(data.points, data.points, measure, alpha=alpha), data.names()
-    rows = output.Rows(
-        [measure, *names],
-        lambda: ([name, *row.tolist()] for name, row in zip(names, matrix, strict=True)),
-    )
+    rows = output.table([measure, *names], names, matrix)
 
     def draw() -> Any:
         quantity = f"{'KL' if measure == 'kl' else measure.replace('_', ' ')} (row ‖ column)"

@@ -29,23 +29,21 @@ def structure(
 
     Its edges go to a CSV file, or without -o to standard output. This needs the audio extra.
     """
+    import numpy as np
+
     from dualflat.structures import FEATURES, read_cepstra, sequence_structure
 
     frames = read_cepstra(file)
     found = sequence_structure(frames, measure, states=states, alpha=alpha)
-    pairs = list(zip(*(side.tolist() for side in found.pairs), strict=True))
-    edges = [
-        [name, i, j, matrix[i][j]]
-        for name, matrix in zip(FEATURES, found.matrix.tolist(), strict=True)
-        for i, j in pairs
-    ]
-    rows = output.Rows(["stream", "from", "to", measure], lambda: edges)
+    names = [name for name in FEATURES for _ in found.pairs[0]]
+    ends = np.tile(np.transpose(found.pairs), (len(FEATURES), 1))
+    rows = output.table(["stream", "from", "to", measure], names, ends, found.edges)
     output.write_outputs(
         outputs,
         csv=rows,
         figure=output.figure(lambda: dualflat.plot.matrix(found, "offscreen", quantity=measure)),
     )
-    text = f"{len(frames)} frames, {states} states, {len(FEATURES)} streams, {len(edges)} edges"
+    text = f"{len(frames)} frames, {states} states, {len(FEATURES)} streams, {len(names)} edges"
     fields = {"frames": len(frames), "states": states, "measure": measure, "edges": found.edges}
     output.report(as_json, text, None if outputs else rows, **fields)
 
@@ -75,13 +73,10 @@ def experiment(
     takes minutes, and needs the audio and sklearn extras.
     """
     found = dualflat.structures.run_experiment(folder, pattern=pattern, **settings)
-    rows = [
-        [found.corpus, name, *row]
-        for name, row in zip(found.features, found.accuracy.tolist(), strict=True)
-    ]
+    names = [found.corpus] * len(found.features), list(found.features)
     output.write_outputs(
         outputs,
-        csv=output.Rows(["corpus", "features", *found.classifiers], lambda: rows),
+        csv=output.table(["corpus", "features", *found.classifiers], *names, found.accuracy),
         figure=output.figure(lambda: dualflat.plot.accuracy(found, "offscreen")),
     )
     output.report(as_json, str(found), **found.to_dict())

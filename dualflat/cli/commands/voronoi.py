@@ -72,10 +72,12 @@ def voronoi(
         stream.write(output.to_json({"type": "FeatureCollection", "features": features}).encode())
 
     pairs, hidden, vertices = diagram.neighbors, diagram.hidden, diagram.vertices
-    neighbors = output.Rows(
-        ["site", "neighbor", "site_label", "neighbor_label"],
-        lambda: ([i, j, names[i], names[j]] for i, j in pairs.tolist()),
-    )
+
+    def neighbors(stream: IO[bytes], kind: str) -> None:
+        labels = ([names[site] for site in side] for side in pairs.T.tolist())
+        header = ["site", "neighbor", "site_label", "neighbor_label"]
+        output.table(header, pairs, *labels)(stream, kind)
+
     output.write_outputs(outputs, figure=output.figure(draw, look), geojson=cells, csv=neighbors)
     cell_count = len(names) - len(hidden)
     text = f"{data.heading()}\n{cell_count} cells, {len(pairs)} pairs of neighbours"

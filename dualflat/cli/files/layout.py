@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 
 import click
 import numpy as np
 
 from dualflat.cli.files import numbers
-from dualflat.cli.files.cells import Cells, read_sheets
+from dualflat.cli.files.cells import Cells
+from dualflat.cli.files.sheets import read_sheets
 from dualflat.cli.files.table import LABELS, LOOKAHEAD, Table, key
 
 # Neither a label such as #1 nor a spreadsheet's error such as #DIV/0! starts a comment.
@@ -58,13 +58,14 @@ def _table(source: str, cells: Cells, expected: set[str], decimal: str | None) -
     """The table on one sheet, if it has any rows."""
     header, start = _layout(cells, expected)
     body = cells[start:]
-    marked = [i for i, cell in enumerate(body.column(0)) if cell.startswith(("#", "`"))]
-    body = body[np.delete(np.arange(len(body)), [i for i in marked if _is_comment(body.row(i))])]
+    doubtful = np.flatnonzero(np.isin(body.initials(), list(b"#` \t")))
+    marked = compress(doubtful, map(_COMMENT.match, body[doubtful].column(0)))
+    body = body.without([i for i in marked if not any(map(numbers.is_number, body.row(i)[1:]))])
     if not len(body):
         return None
     if header and cells.delimiter in (" ", "\t") and (body.sizes == len(header) + 1).all():
         header = ["", *header]  # R gives its row names no heading.
-    width = len(header) if header else Counter(body.sizes.tolist()).most_common(1)[0][0]
+    width = len(header) if header else _commonest(body.sizes[:LOOKAHEAD].tolist())
     source += "" if cells.sheet is None else f", sheet {cells.sheet!r}"
     return Table(source, header, body, width, decimal)
 
@@ -79,13 +80,13 @@ def _without_total(table: Table) -> Table:
         with suppress(ValueError):
             total = rest.complete_rows([column]).numbers([column]).sum()
             if any(math.isclose(value, total, rel_tol=1e-3) for value in numbers.readings(cell)):
-                click.echo(f"Skipped the totals on line {table.cells.lines[-1]}.", err=True)
+                click.echo(f"Skipped the totals on line {table.cells.line(-1)}.", err=True)
                 return rest
     return table
 
 
-def _is_comment(row: list[str]) -> bool:
-    return bool(_COMMENT.match(row[0])) and not any(map(numbers.is_number, row[1:]))
+def _commonest(counts: list[int]) -> int:
+    return max(counts, key=counts.count)
 
 
 def _layout(cells: Cells, expected: set[str]) -> tuple[list[str] | None, int]:
@@ -94,7 +95,7 @@ def _layout(cells: Cells, expected: set[str]) -> tuple[list[str] | None, int]:
     counts = [sum(map(numbers.is_number, row)) for row in rows]
     if not any(counts):
         return (rows[0], 1) if rows else (None, 0)
-    usual = Counter(count for count in reversed(counts) if count).most_common(1)[0][0]
+    usual = _commonest([count for count in reversed(counts) if count])
     first = next(index for index, count in enumerate(counts) if count >= usual)
     if counts[first] == len(rows[first]) - 1 and key(rows[first][0]) in LABELS and not first:
         return rows[0], 1  # Such as "name, 2019, 2020".

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from decimal import Decimal
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."})
 
@@ -15,9 +14,10 @@ _DRESSED = re.compile(r"\W{0,2}\d[\d., ]*(?:\W| \D{1,4})?")
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+(?!.*[eE]))"
+    """The sign, the whole part, the fraction, the exponent and the percent sign."""
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+(?!.*[eE])"
     return re.compile(
-        rf"([+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d{{1,4}})?) ?(%?)"
+        rf"([+-]?)(?=[{decimal}]?\d)({whole})(?:[{decimal}](\d*))?(?:[eE]([+-]?\d{{1,4}}))? ?(%?)"
     )
 
 
@@ -26,17 +26,18 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def parse(cell: str, decimal: str) -> float | None:
     """The value of a cell with this decimal mark, or None. It may group thousands, or end in %."""
-    if negative := _ACCOUNTING.fullmatch(cell := cell.translate(_TYPOGRAPHY)):
-        cell = "-" + (negative[1] or negative[2])
+    cell = cell if cell.isascii() else cell.translate(_TYPOGRAPHY)
     if not (match := _PATTERNS[decimal].fullmatch(cell)):
-        return None
-    digits = re.sub(rf"[^\deE+\-{decimal}]", "", match[1]).replace(decimal, ".")
-    return float(Decimal(digits).scaleb(-2)) if match[2] else float(digits)
+        negative = _ACCOUNTING.fullmatch(cell)
+        return parse("-" + (negative[1] or negative[2]), decimal) if negative else None
+    sign, whole, fraction, exponent, percent = match.groups("")
+    digits = whole if whole.isdecimal() else "".join(filter(str.isdecimal, whole))
+    return float(f"{sign}{digits}.{fraction}e{int(exponent or 0) - 2 * len(percent)}")
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    return bool(_PATTERNS["."].fullmatch(cell) or readings(cell))
+    return any(parse(cell, decimal) is not None for decimal in _PATTERNS)
 
 
 def resembles_number(cell: str) -> bool:

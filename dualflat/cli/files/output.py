@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
-import csv
 import functools
-import itertools
-import json
 import math
 import os
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +19,10 @@ from dualflat.cli.files.numbers import is_number
 FIGURES = ("png", "svg", "pdf")
 
 Writer = Callable[[IO[bytes], str], None]
+
+_BLOCK = 2**16  # Cells that are written at a time.
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_SEPARATOR = re.compile('[,"\r\n]')
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ def _identity(source: str) -> os.stat_result:
 
 def write_outputs(paths: Sequence[str], **writers: Writer) -> None:
     """Write each path with the writer for its extension, or for "figure". All land, or none."""
+    import tempfile
+
     with ExitStack() as cleanup:
         drafts = {}
         for path in paths:
@@ -91,56 +93,82 @@ def figure(draw: Callable[[], Any], look: Look | None = None) -> Writer:
     return lambda stream, kind: drawing().save(stream, kind, **cropping)
 
 
-@dataclass(frozen=True)
-class Rows:
-    """A table of results, and a writer for it. Each call of `make` gives the rows anew."""
+def table(header: Sequence[str], *columns: Any) -> Writer:
+    """A writer of CSV in UTF-8. A file with more than ASCII gets the mark that Excel needs."""
 
-    header: Sequence[str]
-    make: Callable[[], Iterable[Sequence[Any]]]
-
-    def __call__(self, stream: IO[bytes], kind: str) -> None:
-        """Write CSV in UTF-8. Beyond ASCII it gets the mark that Excel needs."""
-        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
-            self.write(text)
-            text.seek(0)
-            plain = all(map(str.isascii, text))
-            text.seek(0)
-            stream.writelines(codecs.iterencode(text, "utf-8" if plain else "utf-8-sig"))
-
-    def write(self, stream: IO[str]) -> None:
-        """Write rows in which no cell can be taken for a spreadsheet formula."""
-        csv.writer(stream, lineterminator="\n").writerows(
-            [_inert(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in itertools.chain([self.header], self.make())
+    def write(stream: IO[bytes], kind: str) -> None:
+        texts = [header, *(column for column in columns if isinstance(column, list))]
+        plain = kind != "csv" or all("".join(text).isascii() for text in texts)
+        stream.write(
+            f"{','.join(_cells(list(header)))}\n".encode("utf-8" if plain else "utf-8-sig")
         )
+        write_rows(stream, *columns)
+
+    return write
+
+
+def records(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Writer:
+    """The same, from a few rows of any values. None is an empty cell."""
+    texts = (["" if value is None else str(value) for value in row] for row in rows)
+    return table(header, *map(list, zip(*texts, strict=True)))
+
+
+def write_rows(stream: IO[bytes], *columns: Any) -> None:
+    """Write lists of texts and arrays of numbers side by side. An array may be several columns."""
+    width = sum(1 if isinstance(column, list) else column[:1].size for column in columns)
+    step = _BLOCK // (width + 1) + 1
+    for start in range(0, max(map(len, columns), default=0), step):
+        rows = zip(*(_cells(column[start : start + step]) for column in columns), strict=True)
+        stream.write(("\n".join(map(",".join, rows)) + "\n").encode())
+
+
+def _cells(column: Any) -> list[str]:
+    if isinstance(column, list):
+        return list(map(_inert, column))
+    return _listed(column.reshape(len(column), -1), "%s")[2:-2].split("],[")
 
 
 def _inert(cell: str) -> str:
-    active = cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return "'" + cell if active and not is_number(cell) else cell
+    """A cell that no spreadsheet takes for a formula, or for several cells."""
+    cell = "'" + cell if cell.startswith(_FORMULA) and not is_number(cell) else cell
+    return '"' + cell.replace('"', '""') + '"' if _SEPARATOR.search(cell) else cell
+
+
+def _listed(array: Any, form: str) -> str:
+    """An array as nested JSON lists, but with each infinity or NaN written in a `form`."""
+    import numpy as np
+    import orjson
+
+    text = orjson.dumps(np.ascontiguousarray(array), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    odd = tuple(array[~np.isfinite(array)].tolist())
+    return text.replace("null", form) % odd if odd else text
 
 
 def to_json(value: Any) -> str:
-    """Strict JSON. NumPy values become plain ones, and infinity the string "inf"."""
-    return json.dumps(_plain(value), allow_nan=False)
+    """Strict JSON in ASCII. NumPy values become plain ones, and infinity the string "inf"."""
+    import json
+
+    import orjson
+
+    def strict(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {str(name): strict(entry) for name, entry in part.items()}
+        if isinstance(part, list | tuple):
+            return list(map(strict, part))
+        if getattr(part, "ndim", 0):
+            return orjson.Fragment(_listed(part, '"%s"'))
+        if isinstance(part, int) and part.bit_length() > 63:  # A count can have any length.
+            return orjson.Fragment(str(part))
+        return str(part) if isinstance(part, float) and not math.isfinite(part) else part
+
+    text = orjson.dumps(strict(value), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return text if text.isascii() else re.sub(r"[^\0-~]+", lambda x: json.dumps(x[0])[1:-1], text)
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        if value.dtype.kind in "iub":
-            return value.tolist()
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {name: _plain(entry) for name, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def report(as_json: bool, text: str, rows: Rows | None = None, /, **fields: Any) -> None:
+def report(as_json: bool, text: str, rows: Writer | None = None, /, **fields: Any) -> None:
     """Print a command's result on standard output: its fields, or else its rows, or its text."""
     if as_json or rows is None:
         click.echo(to_json(fields) if as_json else text)
     else:
-        with click.open_file("-", "w", encoding="utf-8") as stream:
-            rows.write(stream)
+        with click.open_file("-", "wb") as stream:
+            rows(stream, "text")

@@ -8,13 +8,12 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from dualflat.cli.files import numbers
-from dualflat.cli.files.cells import Cells
+from dualflat.cli.files.cells import CELL, Cells, split
 
 # How many rows settle where the header is and which columns hold numbers.
 LOOKAHEAD = 200
@@ -45,7 +44,7 @@ class Table:
         """An error that names the file, the line and the column."""
         place = [self.source]
         if row is not None:
-            place.append(f"line {self.cells.lines[row]} (data row {row + 1})")
+            place.append(f"line {self.cells.line(row)} (data row {row + 1})")
         if column is not None:
             place.append(f"column {self.name(column)!r}")
         return ValueError(f"{', '.join(place)}: {cause}")
@@ -95,60 +94,72 @@ class Table:
             return f"It has {self.width} column{'s' * (self.width > 1)} and no header"
         return f"The columns are {', '.join(map(self.name, range(min(self.width, 30))))}"
 
-    def rows(self) -> list[list[str]]:
-        """The rows, filled up to the width."""
-        return [row + [""] * (self.width - len(row)) for row in self.cells]
+    def first_cells(self, column: int) -> list[str]:
+        """The top of a column."""
+        return [row[column] if column < len(row) else "" for row in self._top]
+
+    @functools.cached_property
+    def _top(self) -> list[list[str]]:
+        return list(self.cells[:LOOKAHEAD])
 
     def is_numeric(self, column: int) -> bool:
         """Whether a column starts with at least as many numbers as words."""
-        cells = self.cells[:LOOKAHEAD].column(column)
-        cells = [cell for cell in cells if cell.lower() not in numbers.MISSING]
+        cells = [cell for cell in self.first_cells(column) if cell.lower() not in numbers.MISSING]
         return 2 * sum(map(numbers.resembles_number, cells)) >= max(len(cells), 1)
 
     def complete_rows(self, columns: Sequence[int]) -> Table:
         """The table without the rows that lack a value in one of these columns."""
-        kept = np.ones(len(self.cells), dtype=bool)
+        kept = self.cells
         for column in columns:
-            kept &= [cell.lower() not in numbers.MISSING for cell in self.cells.column(column)]
-        if not kept.any():
+            finals = kept.finals(column)
+            doubtful = np.flatnonzero((finals < ord("0")) | (finals > ord("9")))
+            missing = [cell.lower() in numbers.MISSING for cell in kept[doubtful].column(column)]
+            kept = kept.without(doubtful[missing])
+        if not len(kept):
             raise self.fault("every row has an empty cell in the chosen columns")
-        return replace(self, cells=self.cells[kept])
+        return replace(self, cells=kept)
 
     def numbers(self, columns: Sequence[int]) -> Any:
         """The values of some columns, shape (rows, columns)."""
-        return np.column_stack([self._column(column) for column in columns])
+        blocks = list(self.cells.blocks(columns))
+        marks = "".join(mark for mark in ".," if any(mark in block for block in blocks))
+        # Where commas separate cells, or a workbook holds them, points alone are decimal.
+        usual = not marks or (marks == "." and self.cells.delimiter in (",", None))
+        mark = self.decimal or ("." if usual else self._mark)
+        values, done = np.empty(len(self.cells) * len(columns)), 0
+        for block in blocks:
+            if (found := _plain_numbers(block, mark)) is None:
+                found = [self._value(x, mark, columns, i) for i, x in enumerate(split(block), done)]
+            values[done : (done := done + len(found))] = found
+        return values.reshape(-1, len(columns))
 
     @functools.cached_property
     def _mark(self) -> str | None:
-        return self.decimal or numbers.decimal_mark(chain.from_iterable(self.cells))
+        marked = (x for x in self.cells.blocks(range(self.width)) if "." in x or "," in x)
+        return numbers.decimal_mark(cell for block in marked for cell in split(block))
 
-    def _column(self, column: int) -> Any:
-        cells = self.cells.column(column)
-        joined = "\n".join(cells)
-        # The usual case, at the speed of NumPy. Either mark could also group thousands.
-        marks = "".join(mark for mark in ".,_" if mark in joined)
-        usual = marks == "." and self.decimal != "," and self.cells.delimiter in (",", None)
-        if usual or not marks or marks == self._mark:
-            with suppress(ValueError):
-                plain = cells if marks != "," else [cell.replace(",", ".") for cell in cells]
-                if np.isfinite(values := np.array(plain, dtype=float)).all():
-                    return values
-        return np.array([self._value(cell, row, column) for row, cell in enumerate(cells)])
-
-    def _value(self, cell: str, row: int, column: int) -> float:
-        possible = numbers.readings(cell)
-        if len(possible) == 1:
+    def _value(self, cell: str, mark: str | None, columns: Sequence[int], index: int) -> float:
+        """A number however it is written. Its `index` runs through the columns, row after row."""
+        mark = "." if self.cells.delimiter is None and "." in cell else mark
+        if mark and (value := numbers.parse(cell, mark)) is not None:
+            return value
+        if len(possible := numbers.readings(cell)) == 1:
             return possible.pop()
-        if not possible:
-            raise self.fault(
-                f"{cell[:40]!r} is not a finite number" if cell else "the cell is empty",
-                row,
-                column,
-            )
         # Semicolons go with decimal commas, and all other separators with decimal points.
-        usual = "," if self.cells.delimiter == ";" else "."
-        mark = "." if self.cells.delimiter is None and "." in cell else self._mark
-        if mark is None and usual not in cell:
+        if possible and ("," if self.cells.delimiter == ";" else ".") in cell:
+            return min(possible, key=abs)
+        cause = f"{cell[:40]!r} is not a finite number" if cell else "the cell is empty"
+        if possible:
             cause = f"{cell!r} could be {min(possible):g} or {max(possible):g}"
-            raise self.fault(f"{cause}. Say which mark is decimal with --decimal", row, column)
-        return numbers.parse(cell, mark or usual) or 0.0
+            cause += ". Say which mark is decimal with --decimal"
+        raise self.fault(cause, index // len(columns), columns[index % len(columns)])
+
+
+def _plain_numbers(block: str, mark: str | None) -> Any:
+    """Cells that NumPy can read with this decimal mark, or else None."""
+    if block.strip() and (mark == "." or "." not in block):
+        with suppress(ValueError):
+            line = block.replace(",", ".") if mark == "," else block
+            values = np.loadtxt([line], delimiter=CELL, comments=None, ndmin=1)
+            return values if np.isfinite(values).all() and "\n" not in block else None
+    return None

@@ -1,0 +1,105 @@
+"""From a text file or a workbook to its cells."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from dualflat.cli.files.cells import CELL, ROW, Cells, check_count
+
+MOST_BYTES = 256 * 2**20
+_SAMPLE = 8192
+# With all encodings allowed, a short Western table can pass for Korean.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+def read_sheets(path: str, sheet: str | None, decimal: str | None) -> Iterator[Cells]:
+    """The cells of a text file, of standard input if `path` is "-", or of each sheet in turn."""
+    with click.open_file(path, "rb") as stream:
+        data = stream.read(MOST_BYTES + 1)
+    _check_size(len(data))
+    if path.lower().endswith((".xlsx", ".xlsm")) or data.startswith(b"PK\x03\x04"):
+        yield from _from_workbook(data, sheet)
+    else:
+        yield _from_text(_decoded(data), decimal)
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise ValueError(f"it holds more than the limit of {MOST_BYTES >> 20} MB")
+
+
+def _decoded(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(data, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    text = io.TextIOWrapper(io.BytesIO(data), found).read() if found else CELL
+    if CELL in text or ROW in text:
+        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252, nor an xlsx workbook")
+    return text
+
+
+def _from_text(text: str, decimal: str | None) -> Cells:
+    import clevercsv
+
+    delimiters = [mark for mark in (",", ";", "\t", "|", " ", "") if mark != decimal]
+    sample = text.lstrip("\n")[: 8 * _SAMPLE]
+    if len(sample) > _SAMPLE:
+        sample = sample[: sample.find("\n", _SAMPLE)]
+    dialect = clevercsv.Detector().detect(sample, delimiters=delimiters) if sample else None
+    delimiter = (dialect.delimiter or CELL) if dialect else delimiters[0]
+    if '"' in text or delimiter == " ":  # Only then can a delimiter fail to end a cell.
+        return Cells.of(ROW.join(_unquoted(text, delimiter)).encode(), delimiter)
+    marks = bytes.maketrans(f"{delimiter}\n".encode(), (CELL + ROW).encode())
+    return Cells.of(text.encode().translate(marks), delimiter)
+
+
+def _unquoted(text: str, delimiter: str) -> list[str]:
+    # The added empty line is the last row, unless an open quotation swallows it.
+    lines = itertools.chain(io.StringIO(text), "\n")
+    rows: list[str] = []
+    try:
+        rows += map(CELL.join, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        cause = f"cannot be read: {error}"
+    else:
+        if not rows.pop():
+            return rows
+        cause = "opens a quotation that is never closed"
+    line = 1 + sum(1 + row.count("\n") for row in rows)
+    raise ValueError(f"line {line} {cause}")
+
+
+def _from_workbook(data: bytes, sheet: str | None) -> Iterator[Cells]:
+    import zipfile
+
+    import python_calamine as calamine
+
+    try:
+        _check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
+        book = calamine.load_workbook(io.BytesIO(data))
+        names = [x.name for x in book.sheets_metadata if x.typ == calamine.SheetTypeEnum.WorkSheet]
+        if sheet is not None and sheet not in names:
+            raise ValueError(f"it has no sheet {sheet!r}, only {', '.join(names)}")
+        for name in names if sheet is None else [sheet]:
+            page = book.get_sheet_by_name(name, load_merged_cells=False)
+            check_count((page.total_height + 1) * (page.total_width + 1))
+            rows = page.to_python(skip_empty_area=False, preserve_errors=True)
+            text = ROW.join(CELL.join(map(_as_typed, row)) for row in rows)
+            yield Cells.of(text.encode(), None, name if len(names) > 1 else None)
+    except (ValueError, MemoryError):
+        raise
+    except Exception as error:  # A damaged archive fails in whichever parser meets the damage.
+        raise ValueError(f"it is not a readable xlsx workbook ({error})") from None
+
+
+def _as_typed(value: Any) -> str:
+    """A workbook's cell as text. All its numbers are floats, and an error has a `value`."""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return str(getattr(value, "value", value)).replace(CELL, " ").replace(ROW, " ")
