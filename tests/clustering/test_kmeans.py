@@ -17,7 +17,7 @@ PLANE, NORMAL = dualflat.Euclidean(2), dualflat.Normal()
 def use_step(name, monkeypatch):
     monkeypatch.setattr(lloyd, "_FEWEST_POINTS", 0)
     monkeypatch.setattr(lloyd, "_TILED", 0 if name == "tiles" else np.inf)
-    monkeypatch.setattr(lloyd, "_SCREENED", 0 if name == "screening" else np.inf)
+    monkeypatch.setattr(lloyd, "_SCREENED", np.inf if name == "products" else 0)
 
 
 @pytest.fixture(params=["products", "screening", "tiles"])
@@ -146,7 +146,10 @@ def test_restarts_keep_the_best():
     assert dualflat.kmeans(points, 9, restarts=40).cost < np.median(singles)
 
 
-def test_memory_does_not_grow_with_n_times_k(any_step, monkeypatch):
+@pytest.mark.parametrize("step", [None, "screening", "tiles"])
+def test_memory_does_not_grow_with_n_times_k(step, monkeypatch):
+    if step:
+        use_step(step, monkeypatch)
     monkeypatch.setenv("DUALFLAT_THREADS", "1")  # Each thread has a block of its own.
     points = PLANE(np.random.default_rng(0).random((20_000, 2)))
     dualflat.kmeans(points, 2, restarts=1, steps=1)

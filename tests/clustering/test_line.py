@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import xlogy
 
 import dualflat
-from dualflat.clustering.exact import line
+from dualflat.clustering.exact import line, segments
 from tests.clustering.oracle import awkward, total, true_cost
 
 
@@ -39,11 +39,22 @@ def test_coarse_to_fine_finds_the_textbook_optimum(seed, family, k, spread):
     w = np.exp(spread * random.normal(size=300))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(line, "_BUCKETS", 2)
-        patch.setattr(line, "_DENSE", 16)
-        patch.setattr(line, "_TABLE", 400)
+        patch.setattr(line, "_FEW", 2)
+        patch.setattr(segments.FloatLine, "dense", 50)
         result = dualflat.optimal_clustering(space(x), k, weights=w)
     assert result.optimal
     assert result.cost == pytest.approx(textbook_optimum(x, w, k, phi), rel=1e-9)
+
+
+@given(st.integers(0, 2**32), st.sampled_from(FAMILIES), st.integers(2, 39), st.booleans())
+def test_any_number_of_clusters_is_reached_although_prices_tie(seed, family, k, repeats):
+    random, (space, phi) = np.random.default_rng(seed), family
+    steps = np.resize(random.integers(1, 4, 4), 40) if repeats else random.pareto(1, 40) + 0.1
+    x = np.cumsum(steps)
+    result = dualflat.optimal_clustering(space(x), k)
+    assert result.optimal
+    assert result.sizes.all()
+    assert result.cost == pytest.approx(textbook_optimum(x, np.ones(40), k, phi), rel=1e-7)
 
 
 def test_equal_steps_give_equal_intervals():

@@ -19,7 +19,7 @@ import numpy as np
 from dualflat.clustering.exact.frontier import Frontier
 from dualflat.clustering.exact.search import Search
 from dualflat.clustering.rule import PairLift
-from dualflat.clustering.sample import HUGE, Labels
+from dualflat.clustering.sample import HUGE, Labels, lowest
 from dualflat.spaces.points import Array
 from dualflat.spaces.tracing import BLOCK
 
@@ -111,10 +111,7 @@ class BoxSearch:
     def _choose(self, slopes: Array) -> tuple[Labels, Array]:
         """The best labels (boxes, n), and what each label adds to the bound (k, boxes, n)."""
         values = np.tensordot(self.contrasts, 2 * self.signs * slopes, (0, 1)) @ self.axes
-        least, labels = values[0].copy(), np.zeros(values.shape[1:], np.int8)
-        for label, row in enumerate(values[1:], 1):
-            np.maximum(labels, (row < least) * np.int8(label), out=labels)
-            np.minimum(least, row, out=least)
+        labels, least = lowest(values)
         values -= least
         return labels, values
 

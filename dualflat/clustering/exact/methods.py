@@ -10,7 +10,7 @@ from dualflat.clustering.exact.boxes import BoxSearch
 from dualflat.clustering.exact.branching import CentroidSearch
 from dualflat.clustering.exact.dolls import MOST_POINTS, DollSearch
 from dualflat.clustering.exact.line import LineSearch
-from dualflat.clustering.exact.search import LimitError, Search
+from dualflat.clustering.exact.search import Search
 from dualflat.clustering.local.kmeans import LOCAL_SEARCHES, STEPS, default_restarts
 from dualflat.clustering.rule import PairLift
 from dualflat.clustering.sample import HARMLESS
@@ -35,14 +35,11 @@ def choose_method(search: Search) -> Method:
     points = search.sample.points
     edge = points[~points.interior]
     is_finite = bool(np.isfinite(edge.eta).all() and np.isfinite(edge.phi).all())
-    on_a_line = search.objective == "sum" and is_finite and points.space.dim == 1
-    if on_a_line and LineSearch.fits(len(points), search.k):
+    if search.objective == "sum" and is_finite and points.space.dim == 1:
         return LineSearch(search)
 
     guess(search)
     search.tick()
-    if on_a_line:
-        raise LimitError("size limit")
     if search.objective == "pairs":
         axes = (_dimension(search) + 1) * (search.k - 1)
         suits = axes <= _MOST_AXES and len(points) > _POINTS_AN_AXIS * axes

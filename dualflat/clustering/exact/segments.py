@@ -20,6 +20,8 @@ _BITS = 320
 class FloatLine:
     """Sorted points as `terms` w, wη and wφ. `noise` bounds the rounding in a clustering's cost."""
 
+    dense = 10_000  # See `Stops`.
+
     def __init__(self, points: Points, weights: Array) -> None:
         self.space = points.space
         eta, self._phi = (
@@ -51,7 +53,7 @@ class FloatLine:
 class BallLine:
     """The same in ball arithmetic, for data whose costs cancel in floats."""
 
-    noise = 0.0
+    noise, dense = 0.0, 100
 
     def __init__(self, points: Points, weights: Array) -> None:
         self.space = points.space
@@ -76,37 +78,34 @@ def _phi(space: Space, eta: Any, arithmetic: Arithmetic) -> Any:
 
 
 class Segments:
-    """A line cut into buckets at `edges`, with each bucket's weight pushed out to its two ends.
+    """A line cut into buckets at `edges`, of which some have their weight `pushed` to their ends.
 
-    That keeps the bucket's mean and can only lower the optimum, because φ is convex. Segments run
-    between *stops*: stop 2b is edge b, and stop 2b + 1 lies between the two ends of bucket b.
-    `slacks` tells how much of a cost each bucket can hide.
+    That keeps a bucket's mean, and as φ is convex, it raises the optimum by no more than `slack`.
+    Segments run between places: 2b is edge b, and 2b + 1 lies between the two ends of bucket b.
     """
 
-    def __init__(self, line: FloatLine | BallLine, edges: Labels) -> None:
+    def __init__(self, line: FloatLine | BallLine, edges: Labels, pushed: Labels) -> None:
         self._line = line
+        first, last = edges[pushed], edges[pushed + 1] - 1
         with line.working(), np.errstate(all="ignore"):
-            whole = np.array([np.add.reduceat(column, edges[:-1]) for column in line.terms])
-            wide = np.flatnonzero(np.diff(edges) > 1)
-            first, low, high = edges[wide], line.eta[edges[wide]], line.eta[edges[wide + 1] - 1]
-            mass = (high * whole[0, wide] - whole[1, wide]) / (high - low)
-            mass = np.where(mass > 0, np.where(mass < whole[0, wide], mass, whole[0, wide]), 0)
-            left = 0 * whole
-            left[:, wide] = [mass * column[first] / line.terms[0][first] for column in line.terms]
-            self._sums = _running_sums(np.stack([left, whole - left], axis=2).reshape(3, -1))
-        start, middle, end = 2 * wide + np.arange(3)[:, None]
-        self.slacks = np.zeros(len(edges) - 1)
-        self.slacks[wide] = np.maximum(self.costs(start, end) - self.costs(middle, end), line.noise)
+            right = np.array([np.add.reduceat(column, edges[:-1]) for column in line.terms])
+            left, (weight, moment, potential) = 0 * right, right[:, pushed]
+            mass = (line.eta[last] * weight - moment) / (line.eta[last] - line.eta[first])
+            mass = np.where(mass > 0, np.where(mass < weight, mass, weight), 0)
+            left[:, pushed] = [mass * column[first] / line.terms[0][first] for column in line.terms]
+            right -= left
+            right[2, pushed] = (weight - mass) * line.terms[2][last] / line.terms[0][last]
+            self.slack = float((left[2, pushed] + right[2, pushed] - potential).sum())
+            self._sums = _running_sums(np.stack([left, right], axis=2).reshape(3, -1))
 
     def costs(self, starts: Labels, ends: Labels) -> Array:
-        """The cost of each segment: 0 if it is empty, and infinite if it runs backwards."""
+        """The cost of each segment."""
         with self._line.working(), np.errstate(all="ignore"):
             parts = self._sums.take(ends, axis=1) - self._sums.take(starts, axis=1)
             mass, moment, potential = parts[:3] + parts[3:]
             costs = (potential - mass * self._line.phi(moment / mass)).astype(float, copy=False)
         # What has no value is empty, or is one point on the edge of the domain.
         costs[~np.isfinite(costs)] = 0
-        costs[starts > ends] = np.inf
         return costs
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +25,19 @@ from dualflat.spaces.tracing import BLOCK
 _HOPELESS = 1e-3
 # The operations in one step from which screening pays, and from which the compiled tiles do, given
 # enough points in few dimensions. Whether they are cached has no say: each way rounds differently.
-_SCREENED, _TILED = 10_000_000, 20_000_000
+_SCREENED, _TILED = 2_000_000, 20_000_000
 _FEWEST_POINTS, _MOST_DIMENSIONS = 30_000, 6
+
+
+class _End(NamedTuple):
+    """Where one start ended on the lift. `noise` bounds the rounding in its cost."""
+
+    cost: float
+    noise: float
+    labels: Labels
+    means: Array
+    converged: bool
+    steps: int
 
 
 class Lloyd:
@@ -40,14 +53,16 @@ class Lloyd:
         self.sample, self.k, self.steps, self.space = sample, k, steps, sample.points.space
         eta, phi = self.space.trace(sample.centred.values, "params", ("eta", "phi"))
         self.eta, self.phi = eta.value, phi.value
+        self._work = len(sample) * k * (self.space.dim + 8)
         with np.errstate(all="ignore"):
             self._total = (sample.weights * self.phi).sum()
             self._finite = bool(np.isfinite(self._total + self.eta.sum()))
 
     def best_of(self, random: np.random.Generator) -> Run:
         """The best run from seeded starts. Small ones go side by side."""
-        best = None
-        for batch in blocks(self.restarts, 4 * BLOCK // (len(self.sample) * self.k)):
+        n, best = len(self.sample), None
+        together = 4 * BLOCK // (n * self.k) if self._work < _SCREENED else 1
+        for batch in blocks(self.restarts, together):
             run = self._seeded(batch.stop - batch.start, random)
             best = run if best is None or run.cost < best.cost else best
             if time.monotonic() > self.deadline:
@@ -62,20 +77,14 @@ class Lloyd:
         return run or self._accurately(centroids, self.steps)
 
     def _seeded(self, count: int, random: np.random.Generator) -> Run:
-        points, weights = self.sample.points, self.sample.weights
-        if self._finite:
-            rows = seeds(self._divergences, weights, self.k, count, random, self.deadline)
-            if run := self._on_lift(self.eta[rows]):
-                return run
-        rows = seeds(
-            lambda r: divergence_matrix(points[r], points),
-            weights,
-            self.k,
-            count,
-            random,
-            self.deadline,
-        )
-        runs = (self._accurately(points[start], self.steps) for start in rows)
+        def rows(divergences: Callable[[Labels], Array]) -> Labels:
+            return seeds(divergences, self.sample.weights, self.k, count, random, self.deadline)
+
+        if self._finite and (run := self._on_lift(self.eta[rows(self._divergences)])):
+            return run
+        points = self.sample.points
+        starts = rows(lambda some: divergence_matrix(points[some], points))
+        runs = (self._accurately(points[start], self.steps) for start in starts)
         return min(runs, key=lambda run: run.cost)
 
     @np.errstate(all="ignore")
@@ -89,47 +98,56 @@ class Lloyd:
     @cached_property
     def _lifted(self) -> Products | Screening | Tiles:
         (n, d), weights = self.eta.shape, self.sample.weights
-        work = n * self.k * (d + 8)
+        if self._work < _SCREENED:
+            return Products(self.eta, weights)
         suits_tiles = n >= _FEWEST_POINTS and d <= _MOST_DIMENSIONS and self.deadline == np.inf
-        if suits_tiles and work * self.restarts >= _TILED:
+        if suits_tiles and self._work * self.restarts >= _TILED:
             return Tiles(self.eta, weights, self.sample.points.values)
-        if work >= _SCREENED:
-            return Screening(self.eta, weights, self.k)
-        return Products(self.eta, weights)
+        return Screening(self.eta, weights, self.k)
 
     @np.errstate(all="ignore")
     def _on_lift(self, means: Array) -> Run | None:
         """The best run from starts (count, k, d) in η, or None if rounding swamps the cost."""
-        functions, means = tangents(self.space, means), np.full_like(means, np.nan)
         with progress("k-means", unit=" steps") as bar:
-            for taken in range(1, self.steps + 1):  # noqa: B007
-                sums, refilled = self._step(functions)
-                before, means = means, sums[..., :-1] / sums[..., -1:]
-                if (converged := (means == before).all(axis=(1, 2))).all():
-                    break
-                functions = tangents(self.space, means)
-                terms = functions * sums
-                costs = self._total - terms.sum(axis=(1, 2))
-                noise = 4 * ROUNDING * np.abs(terms).sum(axis=(1, 2))
-                if not (noise < _HOPELESS * costs).all():
-                    return None
-                if time.monotonic() > self.deadline:
-                    break
-                bar.update()
-        best = int(costs.argmin())
-        labels = refilled[best] if best in refilled else self._lifted.labels(best)
-        if noise[best] <= HARMLESS * costs[best]:
-            centroids = self.sample.at_means(means[best], noise[best] / costs[best])
-            return Run(costs[best], labels, bool(converged[best]), centroids)
-        centroids, spreads = self.sample.summarise(labels, self.k)
-        if taken == self.steps:
-            return Run(spreads.sum(), labels, False, centroids)
-        return self._accurately(centroids, self.steps - taken, labels)
+            ends = list(self._ends(means, bar))
+        if not all(end.noise < _HOPELESS * end.cost for end in ends):
+            return None
+        end = min(ends, key=lambda end: end.cost)
+        if end.noise <= HARMLESS * end.cost:
+            centroids = self.sample.at_means(end.means, end.noise / end.cost)
+            return Run(end.cost, end.labels, end.converged, centroids)
+        centroids, spreads = self.sample.summarise(end.labels, self.k)
+        if end.steps == self.steps:
+            return Run(spreads.sum(), end.labels, False, centroids)
+        return self._accurately(centroids, self.steps - end.steps, end.labels)
+
+    def _ends(self, means: Array, bar: Any) -> Iterator[_End]:
+        """Iterate from all the starts, and let each go as it converges or drowns in rounding."""
+        functions, means = tangents(self.space, means), np.full_like(means, np.nan)
+        for taken in range(1, self.steps + 1):
+            sums, refilled = self._step(functions)
+            before, means = means, sums[..., :-1] / sums[..., -1:]
+            converged = (means == before).all(axis=(1, 2))
+            functions = tangents(self.space, means)
+            ended = converged | (taken == self.steps or time.monotonic() > self.deadline)
+            bar.update()
+            if taken % 8 and not ended.any():  # Rounding needs only a look now and then.
+                continue
+            terms = functions * sums
+            costs = self._total - terms.sum(axis=(1, 2))
+            noise = 4 * ROUNDING * np.abs(terms).sum(axis=(1, 2))
+            ended |= ~(noise < _HOPELESS * costs)
+            for i in ended.nonzero()[0].tolist():
+                labels = refilled[i] if i in refilled else self._lifted.labels(i)
+                yield _End(costs[i], noise[i], labels, means[i], converged.item(i), taken)
+            if ended.all():
+                return
+            functions, means = functions[~ended], means[~ended]
 
     def _step(self, functions: Array) -> tuple[Array, dict[int, Labels]]:
         """Each cluster's sums, and the new labels of the starts that had an empty cluster."""
         sums, refilled = self._lifted.sums(functions), {}
-        for start in np.flatnonzero(~sums[..., -1].all(axis=1)).tolist():
+        for start in (~sums[..., -1].all(axis=1)).nonzero()[0].tolist():
             labels = refilled[start] = self._lifted.labels(start)
             own = functions[start, labels]
             refill(labels, self.k, self.phi - np.vecdot(own[:, :-1], self.eta) - own[:, -1])

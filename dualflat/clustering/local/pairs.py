@@ -10,7 +10,7 @@ import numpy as np
 
 from dualflat.clustering.local.seeding import refill, seeds
 from dualflat.clustering.rule import PairLift, Rule, jeffreys
-from dualflat.clustering.sample import HARMLESS, Labels, Run, Sample, least
+from dualflat.clustering.sample import HARMLESS, Labels, Run, Sample, least, lowest
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
@@ -94,7 +94,7 @@ class PairSearch:
         targets, own, best = np.empty_like(labels), np.empty(len(labels)), np.empty(len(labels))
         for block in blocks(len(labels), 4 * BLOCK // self.k):
             sums = table(block)
-            targets[block], best[block] = sums.argmin(axis=0), sums.min(axis=0)
+            targets[block], best[block] = lowest(sums)
             own[block] = sums[labels[block], np.arange(sums.shape[1])]
         weights = self.sample.weights
         return Moves(float((weights * own).sum()) / 2, targets, weights * (own - best))

@@ -33,42 +33,31 @@ class Tiles:
         self.summaries = np.zeros((count, 3, even + 1))
         fill, self._step = compiled(fill_tiles), compiled(label_tiles)
         eta, weights = np.require(eta, float, ["C", "W"]), np.require(weights, float, ["C", "W"])
-        parallel_for(
-            lambda part: fill(
-                eta,
-                weights,
-                self.order[part.start * TILE :],
-                self.tiles[part],
-                self.summaries[part],
-            ),
-            _parts(self.tiles, 32),
-        )
-        self.d, self._labels = d, np.empty((0, count, TILE), np.int32)
+
+        def run(part: slice) -> None:
+            order = self.order[part.start * TILE :]
+            fill(eta, weights, order, self.tiles[part], self.summaries[part])
+
+        parallel_for(run, _parts(self.tiles, 32))
+        self.d, self._labels = d, np.empty((count, TILE), np.int32)
 
     def sums(self, functions: Array) -> Array:
-        """Each cluster's sums of (wη, w), for affine functions (starts, k, d + 1) of η."""
-        (starts, k, _), (count, width, _) = functions.shape, self.tiles.shape
-        columns = [*range(self.d), width - 1]
-        padded, sums = np.zeros((2, starts, k, width))
-        padded[..., columns] = functions
-        if len(self._labels) != starts:
-            self._labels = np.empty((starts, count, TILE), np.int32)
+        """Each cluster's sums of (wη, w), for affine functions (1, k, d + 1) of η."""
+        columns = [*range(self.d), -1]
+        padded = np.zeros((functions.shape[1], self.tiles.shape[1]))
+        padded[:, columns] = functions[0]
 
-        def run(task: tuple[int, slice]) -> Array:
-            (start, part), found = task, np.zeros((k, width))
-            labels = self._labels[start, part]
-            self._step(self.tiles[part], self.summaries[part], padded[start], labels, found)
-            return found
+        def run(part: slice) -> Array:
+            sums = np.zeros_like(padded)
+            self._step(self.tiles[part], self.summaries[part], padded, self._labels[part], sums)
+            return sums
 
-        tasks = [(start, part) for start in range(starts) for part in _parts(self.tiles, k)]
-        for (start, _), found in zip(tasks, parallel_map(run, tasks), strict=True):
-            sums[start] += found
-        return sums[..., columns]
+        return np.sum([*parallel_map(run, _parts(self.tiles, len(padded)))], 0)[None, :, columns]
 
     def labels(self, start: int) -> Labels:
-        """The labels that one start got in the last step."""
+        """The labels of the last step."""
         labels = np.empty(len(self.order), np.intp)
-        labels[self.order] = self._labels[start].ravel()[: len(labels)]
+        labels[self.order] = self._labels.ravel()[: len(labels)]
         return labels
 
 
