@@ -35,6 +35,20 @@ def _(n):
     }
 
 
+@job("centroid, geodesics and projection in 20 Euclidean dimensions", (20, 10_000, 100_000))
+def _(n):
+    space, (a, b) = dualflat.Euclidean(20), np.random.default_rng(0).normal(size=(2, n, 20))
+    p, q, flat = space.points(a), space.points(b), geometry.Flat(space, b[:1], [1])
+    return {
+        "dualflat": lambda: (geometry.centroid(p), geometry.geodesic(p, q, 0.3), flat.project(p)),
+        "NumPy": lambda: (
+            a.mean(axis=0),
+            0.7 * a + 0.3 * b,
+            a - np.outer((a @ b[0] - 1) / (b[0] @ b[0]), b[0]),
+        ),
+    }
+
+
 @job("decompose", SIZES)
 def _(n):
     points = normal.points(normals(n))

@@ -24,6 +24,9 @@ def closed_form(p: Points, q: Points, kind: FDivergence) -> Array:
     """The divergence of each pair, with a relative error below 1e-10."""
     if isinstance(kind, Power) and kind.alpha in (0, 1):
         return _bregman(p.dual, q.dual) if kind.alpha else _bregman(p, q)
+    # Beyond the two orders of KL, an exponential would magnify the divergence's error.
+    if isinstance(kind, Power) and p.space._quadratic and (kind.logarithmic or 0 < kind.alpha < 1):
+        return _from_distances(p, q, kind)
     if isinstance(kind, Power):
         return _from_affinities(p, q, kind)
     if (
@@ -39,6 +42,14 @@ def closed_form(p: Points, q: Points, kind: FDivergence) -> Array:
 
 def _bregman(p: Points, q: Points) -> Array:
     return divergence_matrix(p, q) if is_outer(p.shape, q.shape) else divergence(p, q)
+
+
+@np.errstate(over="ignore")
+def _from_distances(p: Points, q: Points, kind: Power) -> Array:
+    """Where ψ is quadratic, the log affinity is α(α − 1) times the divergence."""
+    value = np.asarray(_bregman(p, q))
+    value *= kind.alpha * (kind.alpha - 1)
+    return kind.from_affinity(value, value)
 
 
 def _from_affinities(p: Points, q: Points, kind: Power) -> Array:

@@ -101,6 +101,7 @@ def pairwise(
     Returns
     -------
     ndarray, shape (n, m)
+        If q is p and the divergence is symmetric, so is the matrix, to the last bit.
 
     Examples
     --------

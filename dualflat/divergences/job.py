@@ -17,11 +17,14 @@ from dualflat.divergences.numerical import numerical
 from dualflat.divergences.reading import as_law
 from dualflat.divergences.result import Result
 from dualflat.runtime.errors import InputError, common_shape
+from dualflat.runtime.threads import blocks
 from dualflat.spaces import Categorical, DiagonalNormal, Points
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.points import Array
 
 Batch = Points | Law
+
+_BELOW = np.tri(32, dtype=bool)
 
 
 class Job(NamedTuple):
@@ -41,14 +44,19 @@ class Job(NamedTuple):
     def matrix(self, p: Batch, q: Batch) -> Result:
         """Every pair. Where each costs an integral, a symmetric matrix needs only half."""
         closed = isinstance(p, Points) and self.method is None and has_closed_form(self.kind)
-        if p is not q or not self.kind.symmetric or closed or _as_atoms(p):
-            return self.run(p, q, (np.arange(p.size)[:, None], np.arange(q.size)))
-        i, j = np.triu_indices(p.size)
-        half = self.run(p, q, (i, j))
-        value, error = np.empty((2, p.size, p.size))
-        value[i, j] = value[j, i] = half.value
-        error[i, j] = error[j, i] = half.error
-        return Result(value, error, half.method)
+        symmetric = p is q and self.kind.symmetric
+        if not symmetric or closed or _as_atoms(p):
+            result = self.run(p, q, (np.arange(p.size)[:, None], np.arange(q.size)))
+        else:
+            upper = np.triu_indices(p.size)
+            half = self.run(p, q, upper)
+            result = Result(np.zeros((p.size, p.size)), np.zeros((p.size, p.size)), half.method)
+            result.value[upper], result.error[upper] = half.value, half.error
+        if symmetric:
+            _mirror(result.value)
+            if self.full_output:
+                _mirror(result.error)
+        return result
 
     def run(self, p: Batch, q: Batch, rows: tuple[Rows, Rows] | None = None) -> Result:
         """Broadcast p against q, or else the distributions at their flat indices `rows`."""
@@ -95,6 +103,14 @@ class Job(NamedTuple):
     def _exact(self, value: Array, method: str) -> Result:
         error = TOLERANCE * np.nan_to_num(np.abs(value), posinf=0) if self.full_output else 0.0
         return Result(value, error, method)
+
+
+def _mirror(matrix: Array) -> None:
+    """Copy the upper triangle to the lower, since `squareform` wants them equal to the bit."""
+    for rows in blocks(len(matrix), len(_BELOW)):
+        matrix[rows, : rows.start] = matrix[: rows.start, rows].T
+        corner = matrix[rows, rows]
+        np.copyto(corner, corner.T, where=_BELOW[: len(corner), : len(corner)])
 
 
 def _as_atoms(batch: Batch) -> Atoms | None:

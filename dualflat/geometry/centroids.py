@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dualflat.geometry.kinds import facing, paired, weighted
-from dualflat.geometry.means import combine, means
+from dualflat.geometry.means import combine, is_linear, means
 from dualflat.runtime.errors import InputError, first_row, real_array
 from dualflat.spaces import Points, common_space, divergence
 from dualflat.spaces.bregman import broadcast_shape
@@ -40,6 +40,8 @@ def geodesic(p: Points, q: Points, t: ArrayLike, *, kind: str = "dual") -> Point
     except ValueError:
         cause = f"the shape {t.shape} does not broadcast against {shape}. Try t[:, None]"
         raise InputError("t", cause) from None
+    if all(is_linear(facing(end, kind)) for end in (p, q)) and ((t >= 0) & (t <= 1)).all():
+        return Points(p.space, (1 - t)[..., None] * p.params + t[..., None] * q.params)
     shares = np.empty((2, *whole))
     np.subtract(1, t, out=shares[:1])
     shares[1] = t

@@ -98,6 +98,8 @@ class Flat:
         For every r on a dual flat, D(p‖r) = D(p‖q) + D(q‖r).
         """
         common_space(flat=self.space.anchor, points=points)
+        if self.space._quadratic:
+            return self._dropped(points.params)
         require_interior(points, "points", "no geodesic leaves for the flat")
         if not len(self._across) or not points.size:
             return points
@@ -116,6 +118,16 @@ class Flat:
             raise InputError("points", cause, first_row(lost))
         feet = Points(space, theta, "theta").to("params").reshape(points.shape)
         return facing(feet, self.kind).shifted(-self._shift)
+
+    def _dropped(self, params: Array) -> Points:
+        """The feet where ψ is quadratic, so that θ and η are linear in the parameters."""
+        units = facing(Points(self.space, np.eye(self.space.dim)), self.kind)
+        normals = np.linalg.qr(self._across.T).Q
+        across, along = units.eta @ normals, np.linalg.solve(units.theta.T, normals).T
+        heights = params @ across + (self._shift @ across - self._base @ normals)
+        feet = np.dot(heights, -np.linalg.solve(along @ across, along))
+        feet += params
+        return Points(self.space, feet)
 
 
 def bisector(p: Points, q: Points, *, kind: str = "dual") -> Flat:

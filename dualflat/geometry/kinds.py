@@ -38,12 +38,13 @@ def weighted(points: Points, weights: Any) -> tuple[Points, Array]:
     common_space(points=points)
     if points.ndim > 1 or not points.size:
         raise InputError("points", f"must be a list of points, but has the shape {points.shape}")
+    points = points if points.ndim else points.reshape(1)
     if weights is None:
-        return points.reshape(-1), np.broadcast_to(1.0, points.size)
+        return points, np.broadcast_to(1.0, points.size)
     checked = one_per_row(weights, points.size, "weights", sign="non-negative")
     if not checked.any():
         raise InputError("weights", "are all zero")
-    return points.reshape(-1), checked
+    return points, checked
 
 
 def require_interior(points: Points, argument: str, reason: str) -> None:

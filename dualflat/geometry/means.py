@@ -20,8 +20,17 @@ _MANY = 2048
 _STEPS = (-(2**80), -(2**81))
 
 
+def is_linear(points: Points) -> bool:
+    """Whether a mean in η is the same mean of the parameters, which these points are kept in."""
+    return points.coords == "params" and "eta" in points.space._affine
+
+
 def combine(points: Points, weights: Array) -> Points:
     """`means` over the last axis of points and weights that broadcast to (..., n)."""
+    if points.ndim == weights.ndim == 1 and is_linear(points) and weights.min() >= 0:
+        mean = _linear_mean(points, weights)
+        if points.space.contains(mean * (1 + _TOLERANCE)):  # Edges need more care.
+            return Points(points.space, mean)
     *shape, n = whole = np.broadcast_shapes(points.shape, weights.shape)
     rows = points.values if points.ndim == 1 else points.broadcast_to(whole).values
     columns = Points(
@@ -29,6 +38,18 @@ def combine(points: Points, weights: Array) -> Points:
     )
     weights = weights if weights.shape == whole else np.broadcast_to(weights, whole)
     return means(columns, weights.reshape(-1, n).T).reshape(shape)
+
+
+def _linear_mean(points: Points, weights: Array) -> Array:
+    """Summed about the heaviest point, where the rounding of a far origin would show."""
+    rows, location, total = points.params, list(points.space.location), weights.sum()
+    origin = np.zeros(rows.shape[1])
+    origin[location] = rows[weights.argmax(), location]
+
+    def part(block: slice) -> Array:
+        return weights[block] / total @ (rows[block] - origin if location else rows[block])
+
+    return origin + sum(in_blocks(part, *rows.shape))
 
 
 def means(points: Points, weights: Array) -> Points:
@@ -73,13 +94,14 @@ def _in_floats(points: Points, shares: Array, hasty: bool) -> tuple[Array, Any]:
 
     sums = in_blocks(partial_sums, len(shares), offset.size)
     eta = Traced(*(sums[0] if len(sums) == 1 else np.sum(sums, axis=0)))
-    ((params, error, _),) = space._evaluate(("params",), "eta", eta, FLOATS)
+    (params, error, _), margins = space._evaluate(("params", "domain"), "eta", eta, FLOATS)
     good = error <= _TOLERANCE / (20 if hasty else 2) * np.abs(params)
     if location:
         good[location], params = True, params + offset
     doubtful = ~(good & np.isfinite(params)).all(axis=0)
+    # On an edge, such as p = 1, the last digit decides whether a divergence is infinite.
+    doubtful |= (np.abs(margins.value) < 2 * margins.error).any(axis=0)
     if shares.min() < 0:
-        (margins,) = space._evaluate(("domain",), "eta", eta, FLOATS)
         outside = (margins.value < -2 * margins.error).any(axis=0) & (shares < 0).any(axis=0)
         return np.where(outside, np.nan, params), doubtful & ~outside
     return params, doubtful

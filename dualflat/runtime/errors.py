@@ -82,10 +82,12 @@ def common_shape(p: tuple[int, ...], q: tuple[int, ...]) -> tuple[int, ...]:
         raise InputError("p, q", f"the shapes {p} and {q} do not broadcast") from None
 
 
-def whole_number(value: Any, argument: str, least: int = 1) -> int:
-    """Check that `value` is an integer of at least `least`."""
+def whole_number(value: Any, argument: str, least: int = 1, *, most: float = np.inf) -> int:
+    """Check that `value` is an integer from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise InputError(argument, f"must be a whole number of at least {least}, but is {value!r}")
+    if value > most:
+        raise InputError(argument, f"must be at most {most:,}, but is {value:,}")
     return operator.index(value)
 
 

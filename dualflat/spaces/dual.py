@@ -85,6 +85,10 @@ class Dual(Space):
         return self.base._fisher_rao
 
     @property
+    def _affine(self) -> frozenset[str]:
+        return frozenset(map(_swap, self.base._affine))
+
+    @property
     def _cancels(self) -> bool:
         return self.base._cancels
 

@@ -26,8 +26,15 @@ class Primitives(ABC):
     _fisher_rao: Any = None
     # Whether the formulas can lose digits, so that their results need checking.
     _cancels: Any = False
+    # Those of "theta" and "eta" that are known to be affine in the parameters.
+    _affine: Any = frozenset()
     # The parameters of one ordinary point.
     _anchor: Any
+
+    @property
+    def _quadratic(self) -> bool:
+        """Whether ψ is known to be quadratic, so that the space is Euclidean in some frame."""
+        return len(self._affine) == 2
 
     @property
     def _closed_kl(self) -> Any:

@@ -133,6 +133,10 @@ class Product(Space):
         return all(factor.regular for factor in self.factors)
 
     @property
+    def _affine(self) -> frozenset[str]:
+        return frozenset.intersection(*(factor._affine for factor in self.factors))
+
+    @property
     def _cancels(self) -> bool:
         return any(factor._cancels for factor in self.factors)
 

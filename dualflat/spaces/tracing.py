@@ -96,8 +96,11 @@ def contains(space: Space, values: Any, coords: str) -> Any:
     def inside(block: slice) -> Any:
         part = rows[block]
         (margins,) = space._evaluate(("domain",), coords, Traced(part.T), FLOATS)
-        good = np.greater(margins.value, 0, order="C").all(axis=0)
-        return good if np.isfinite(part).all() else good & np.isfinite(part).all(axis=1)
+        positive, finite = margins.value > 0, np.isfinite(part)
+        if positive.all() and finite.all():
+            return np.ones(len(part), dtype=bool)
+        good = np.ascontiguousarray(positive).all(axis=0)
+        return good if finite.all() else good & finite.all(axis=1)
 
     found = np.concatenate(in_blocks(inside, *rows.shape)) if len(rows) else np.ones(0, bool)
     return found.reshape(values.shape[:-1])[()]

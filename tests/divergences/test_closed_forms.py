@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy.spatial.distance import squareform
 
 import dualflat
 from dualflat import f_divergence, pairwise
@@ -214,3 +215,13 @@ def test_the_classical_inequalities_hold(rows):
     assert (hellinger**2 <= variation * slack).all()
     assert (variation <= np.sqrt(kl / 2) * slack + 1e-14).all()
     assert (kl <= np.log1p(pearson) * slack).all()
+
+
+@pytest.mark.parametrize("name", ["hellinger", "bhattacharyya", "jeffreys", "jensen_shannon"])
+@pytest.mark.parametrize("space", [dualflat.Euclidean(2), dualflat.Normal(), dualflat.Gamma()])
+def test_a_symmetric_matrix_goes_straight_into_scipys_clustering(space, name):
+    count = 6 if name == "jensen_shannon" else 300
+    points = space.points(np.random.default_rng(0).uniform(0.5, 3, (count, 2)))
+    i, j = np.triu_indices(count, 1)
+    condensed = squareform(dualflat.pairwise(points, name=name))
+    assert np.allclose(condensed, dualflat.f_divergence(points[i], points[j], name), 1e-8, 0)

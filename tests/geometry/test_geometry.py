@@ -1,5 +1,6 @@
 """The geometry's defining identities on every space, and its values against plain optimisers."""
 
+import math
 from itertools import combinations
 
 import mpmath as mp
@@ -279,3 +280,29 @@ def test_a_geodesic_names_times_that_do_not_broadcast():
     normal = dualflat.Normal()
     with pytest.raises(ValueError, match="t: the shape"):
         geometry.geodesic(normal([0, 1], 1), normal(1, 2), [0, 0.5, 1])
+
+
+def test_the_centroid_of_many_timestamps_is_right_to_the_last_digit():
+    times = 1.7e9 + np.random.default_rng(0).normal(size=200_000)
+    exact = math.fsum(times - 1.7e9) / len(times) + 1.7e9
+    assert geometry.centroid(dualflat.Euclidean(1)(times)).params[0] == exact
+    assert geometry.centroid(dualflat.Euclidean(1)([-1.5e308, 1.5e308])).params[0] == 0
+
+
+@both_kinds
+def test_projection_with_a_fixed_covariance_is_generalised_least_squares(kind):
+    random = np.random.default_rng(0)
+    root, (spanning, outside) = random.normal(size=(4, 4)), random.normal(size=(2, 3, 4))
+    space = dualflat.FixedCovarianceNormal(root @ root.T)
+    flat = geometry.Flat.through(space.points(spanning), kind=kind)
+    sides = (spanning[1:] - spanning[0]).T
+    shares = np.linalg.pinv(np.linalg.solve(root, sides)) @ np.linalg.inv(root)
+    feet = spanning[0] + (outside - spanning[0]) @ (sides @ shares).T
+    assert_allclose(flat.project(space.points(outside)).params, feet)
+
+
+@pytest.mark.parametrize("n", [3, 7, 49, 1000])
+def test_the_mean_of_certain_coins_is_certain(n):
+    coins, weights = dualflat.Bernoulli()(np.ones(n)), np.random.default_rng(n).random(n)
+    assert geometry.centroid(coins, weights=weights).params == 1
+    assert (geometry.geodesic(coins, coins, weights).params == 1).all()

@@ -163,3 +163,11 @@ def test_two_implicit_potentials_are_not_confused():
     assert gamma.phi != beta.phi
     assert gamma.phi.subs(where).evalf() is sympy.nan
     assert float(beta.phi.subs(where)) == pytest.approx(beta.points([-3, -1], "eta").phi)
+
+
+@every_space
+def test_coordinates_that_are_said_to_be_affine_in_the_parameters_are_so(case):
+    ends = some(case, 2)
+    between = case.space.points([[0.3, 0.7]] @ ends.params)[0]
+    for coords in case.space._affine:
+        assert_allclose(between.get(coords), [0.3, 0.7] @ ends.get(coords), rtol=1e-12)

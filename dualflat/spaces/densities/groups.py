@@ -20,13 +20,10 @@ class Groups:
         self.names: Any = [None]
         self.index = np.broadcast_to(np.intp(0), count)
         if groups is not None:
-            labels = np.asarray(groups)
-            if labels.shape != (count,):
-                cause = f"needs {count} labels, one a row, but has shape {labels.shape}"
+            self.names, self.index = _numbered(groups)
+            if self.index.shape != (count,):
+                cause = f"needs {count} labels, one a row, but has shape {self.index.shape}"
                 raise InputError("groups", cause)
-            if labels.dtype.kind in "fO" and (missing := _missing(labels)).any():
-                raise InputError("groups", "the label is missing", first_row(missing))
-            self.names, self.index = _numbered(labels)
         self.weights = None
         if weights is not None:
             self.weights = one_per_row(weights, count, "weights", sign="non-negative")
@@ -79,8 +76,18 @@ class Groups:
         return rows if len(rows) == 1 else rows.take(self.index, axis=0)
 
 
-def _numbered(labels: NDArray[Any]) -> tuple[Any, Any]:
+def _numbered(groups: Any) -> tuple[Any, Any]:
     """The distinct labels in order, and each row's place among them."""
+    labels = groups if isinstance(groups, list) else np.asarray(groups)
+    if isinstance(labels, list) or (labels.dtype == object and labels.ndim == 1):
+        if set(map(type, labels)) == {str}:  # Hashing text is far quicker than sorting it.
+            places = {name: place for place, name in enumerate(sorted(set(labels)))}
+            return list(places), np.fromiter(map(places.get, labels), np.intp, len(labels))
+        labels = np.asarray(labels)
+    if labels.ndim != 1 or not labels.size:
+        return [], labels
+    if labels.dtype.kind in "fO" and (missing := _missing(labels)).any():
+        raise InputError("groups", "the label is missing", first_row(missing))
     if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < 4 * len(labels):
         used = np.bincount(labels) > 0  # Small integers need no sort.
         return np.flatnonzero(used), (np.cumsum(used) - 1).take(labels)

@@ -28,6 +28,7 @@ class Binomial(Family):
     n: int
     _discrete = True
     _scipy_name = "binom"
+    _affine = frozenset({"eta"})
     _anchor = (0.5,)
 
     def __post_init__(self) -> None:

@@ -29,6 +29,7 @@ class Dirichlet(Family):
 
     m: int
     _scipy_name = "dirichlet"
+    _affine = frozenset({"theta"})
     _cancels = True
 
     def __post_init__(self) -> None:

@@ -27,6 +27,7 @@ class Euclidean(Family):
 
     d: int = 2
     _scipy_name = "norm"
+    _affine = frozenset({"theta", "eta"})
 
     def __post_init__(self) -> None:
         whole_number(self.d, "d")

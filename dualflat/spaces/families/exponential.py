@@ -29,6 +29,7 @@ class Exponential(Family):
 
     d: int = 1
     _scipy_name = "expon"
+    _affine = frozenset({"eta"})
 
     def __post_init__(self) -> None:
         whole_number(self.d, "d")

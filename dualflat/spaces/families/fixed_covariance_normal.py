@@ -34,6 +34,7 @@ class FixedCovarianceNormal(Family):
 
     cov: Any
     _scipy_name = "multivariate_normal"
+    _affine = frozenset({"theta", "eta"})
 
     def __post_init__(self) -> None:
         cov = np.atleast_2d(real_array(self.cov, "cov"))

@@ -26,6 +26,7 @@ class Gamma(Family):
     """
 
     _scipy_name = "gamma"
+    _affine = frozenset({"theta"})
     _anchor = (1, 1)
     _cancels = True
 

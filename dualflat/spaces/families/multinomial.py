@@ -38,6 +38,7 @@ class Multinomial(Family):
     m: int
     _discrete = True
     _scipy_name = "multinomial"
+    _affine = frozenset({"eta"})
 
     def __post_init__(self) -> None:
         whole_number(self.n, "n")

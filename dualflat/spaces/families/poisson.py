@@ -29,6 +29,7 @@ class Poisson(Family):
     d: int = 1
     _discrete = True
     _scipy_name = "poisson"
+    _affine = frozenset({"eta"})
 
     def __post_init__(self) -> None:
         whole_number(self.d, "d")

@@ -25,10 +25,11 @@ class Traced(NamedTuple):
         """Some of the coordinates."""
         value, error, tangent = self
         error = error[rows] if isinstance(error, np.ndarray) else error
-        value = value[rows]
-        # Sums across the rows of a transposed array are slow. A single row can stay where it is.
-        value = np.ascontiguousarray(value) if len(value) > 1 else value
-        return Traced(value, error, None if tangent is None else tangent[:, rows])
+        part = value[rows]
+        # Sums across a few rows of a transposed array are slow.
+        if len(part) > 1 and not (len(part) >= 8 and part.flags.f_contiguous):
+            part = np.ascontiguousarray(part)
+        return Traced(part, error, None if tangent is None else tangent[:, rows])
 
 
 def with_unit_tangent(value: Any, error: Any = None) -> Traced:
