@@ -11,6 +11,7 @@ from flint import arb
 from dualflat.diagrams.approach import beyond_edge, tangents_toward
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import Floats, Mask
+from dualflat.runtime.memory import remembered
 from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces import Space
 from dualflat.spaces.numeric.arithmetic import to_balls
@@ -29,7 +30,7 @@ def inequalities(space: Space) -> int:
 
 def is_unstated(space: Space) -> bool:
     """Whether the domain has no stated inequalities, in all or in one factor of a product."""
-    return inequalities(space) > len(_margins(space))
+    return inequalities(space) > _stated(space)
 
 
 def is_curved(frame: Frame) -> bool:
@@ -38,17 +39,13 @@ def is_curved(frame: Frame) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
+@remembered
 def flat_sides(space: Space) -> Floats:
     """The linear inequalities of the domain of η, as rows that are positive at (η, 1)."""
-    polynomials = [margin.as_poly(*space.eta) for margin in _margins(space)]
+    polynomials = [(rule.gts - rule.lts).as_poly(*space.eta) for rule in space.domain("eta")]
     linear = [p for p in polynomials if p is not None and p.total_degree() == 1]
     rows = [[p.coeff_monomial(term) for term in (*space.eta, 1)] for p in linear]
     return np.array(rows, float).reshape(-1, space.dim + 1)
-
-
-def beyond(corners: Any, x: Floats, errors: Floats, cuts: Floats) -> Mask:
-    """Which faces, as sparse rows of homogeneous corners x, one of the cuts surely removes."""
-    return ~(corners @ ~removed(x, errors, cuts)).all(axis=1)
 
 
 @np.errstate(all="ignore")
@@ -111,8 +108,9 @@ def holds(frame: Frame, x: Any, bits: int) -> Mask:
 
 
 @functools.lru_cache(maxsize=64)
-def _margins(space: Space) -> list[Any]:
-    return [condition.gts - condition.lts for condition in space.domain("eta")]
+@remembered
+def _stated(space: Space) -> int:
+    return len(space.domain("eta"))
 
 
 @functools.lru_cache(maxsize=64)

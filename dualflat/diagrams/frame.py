@@ -234,7 +234,7 @@ def _far_centre(sites: Points) -> Floats | None:
     low, middle, high = sample[np.array([1, 2, 3]) * len(sample) // 4]
     if not (far := np.abs(middle) / 4 > high - low).any():
         return None
-    offset = np.zeros(len(sites.space.params))
+    offset = np.zeros(len(sites.space.names()))
     offset[location] = np.where(far, middle, 0.0)
     return offset
 

@@ -69,6 +69,21 @@ def test_the_cells_of_a_grid_are_unit_cubes(shape, offset):
     assert np.flatnonzero(diagram.volumes(np.r_[0, 0, 0, 1, 1, 1] + offset)).tolist() == [0]
 
 
+@pytest.mark.parametrize("reach", [1, 1e6, 1e15])
+def test_long_slanted_cells_keep_their_digits(reach):
+    # Strips of height 2.5, which cross the box from side to side.
+    sites = dualflat.Euclidean(2).points([[-k, 2 * k] for k in range(5)])
+    volumes = dualflat.voronoi(sites).volumes([-reach, -reach - 20, reach, reach + 20])
+    assert volumes[1:-1] == pytest.approx(5 * reach, rel=1e-12)
+
+
+def test_cells_whose_vertices_lie_very_far_out_fill_the_box():
+    counts = np.random.default_rng(226).integers(1, 4, (9, 4))
+    sites = positive_points(dualflat.Categorical(5), counts / 2)
+    volumes = dualflat.voronoi(sites, "primal").volumes([0.25, 0, 0.25, 0, 0.5, 1, 0.625, 0.75])
+    assert volumes.sum() == pytest.approx(0.25 * 0.375 * 0.75, rel=1e-12)
+
+
 def test_a_box_is_cut_by_flat_sides_of_the_domain_and_refused_at_curved_ones():
     diagram = dualflat.voronoi(
         positive_points(dualflat.Categorical(4), RANDOM.uniform(0.2, 3, (8, 3)))

@@ -3,8 +3,7 @@
 from dualflat.polyhedral.hull.envelope import Envelope
 from dualflat.polyhedral.hull.faces import Faces
 from dualflat.polyhedral.hull.lift import INFINITE, Lift
-from dualflat.polyhedral.hull.polytope import Polyhedron
-from dualflat.polyhedral.hull.qhull import hull_volume
+from dualflat.polyhedral.hull.polytope import Polytopes
 from dualflat.polyhedral.hull.size import OutOfReachError, upper_bound
 
 __all__ = [
@@ -13,7 +12,6 @@ __all__ = [
     "Faces",
     "Lift",
     "OutOfReachError",
-    "Polyhedron",
-    "hull_volume",
+    "Polytopes",
     "upper_bound",
 ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb
 
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices
@@ -17,11 +17,10 @@ from dualflat.runtime.threads import blocks
 
 _GOOD_ENOUGH = 2.0**-34
 _LARGEST = np.finfo(float).max
-_MOST_EXPANDED = 6  # With more columns, FLINT's determinants cost less than all the minors.
 
 _ball = np.frompyfunc(arb, 2, 1)
 # A coordinate that may be zero should round to zero.
-_centred = np.frompyfunc(lambda ball: ball if ball != 0 else arb(0, ball.abs_upper()), 1, 1)
+_centred = np.frompyfunc(lambda ball: arb(ball) if ball != 0 else arb(0, ball.abs_upper()), 1, 1)
 
 
 def rough_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
@@ -90,7 +89,7 @@ def corner_balls(exact: ExactRows, simplices: Indices) -> Any:
         places -= len(used) - len(rows)
         sides = rows[places[:, 1:]] - rows[places[:, :1]]
         sides[~finite, -1:] = [arb(0)] * (width - 1) + [arb(1)]
-        normals = _centred(_cofactors(sides))
+        normals = _centred(cofactors(sides.transpose(1, 2, 0)).T)
         scales = -normals[:, -1]
         longest = np.abs(midpoints(normals[~finite, :-1])).max(axis=1, initial=0)
         scales[~finite] = longest * -((-1) ** (width - 1 - order[~finite, -1]))
@@ -101,15 +100,3 @@ def corner_balls(exact: ExactRows, simplices: Indices) -> Any:
 
 def _infinite_last(simplices: Indices) -> Indices:
     return np.argsort(simplices == INFINITE, axis=1, kind="stable")
-
-
-def _cofactors(sides: Any) -> Any:
-    """Those of a last row under each of some (d, d + 1) matrices of balls."""
-    count, size, width = sides.shape
-    if not size or not count:
-        return np.full((count, width), arb(1))
-    if width <= _MOST_EXPANDED:
-        return cofactors(sides.transpose(1, 2, 0)).T
-    parts = (np.delete(sides, column, axis=2).tolist() for column in range(width))
-    minors = np.array([[arb_mat(matrix).det() for matrix in part] for part in parts])
-    return minors.T * (-1) ** (np.arange(width) + size)

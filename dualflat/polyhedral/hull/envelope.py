@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +14,6 @@ from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, Triangulation, bends
 from dualflat.polyhedral.hull.pairs import simplex_pairs, sorted_pairs
-from dualflat.polyhedral.hull.polytope import Polyhedron
 from dualflat.polyhedral.hull.size import check_rank
 from dualflat.polyhedral.hull.table import Table
 from dualflat.polyhedral.hull.triangulation import triangulate
@@ -123,33 +120,9 @@ class Envelope:
             return self.corner_of
         return np.unique(self.corner_of, return_index=True)[1]
 
-    def rows_at(self, chosen: Iterable[int]) -> dict[int, frozenset[int]]:
-        """The rows that tie at each of some corners, and INFINITE at a ray."""
-        tight: dict[int, set[int]] = {corner: set() for corner in chosen}
-        members = np.flatnonzero(np.isin(self.corner_of, [*tight]))
-        for simplex, corner in zip(members, self.corner_of[members].tolist(), strict=True):
-            tight[corner].update(self.simplices[simplex].tolist())
-        return {corner: frozenset(rows) for corner, rows in tight.items()}
-
-    def polyhedra(self, generated_by: Iterable[Indices]) -> list[Polyhedron]:
-        """Faces, each given by its corners, in the form that can be clipped."""
-        lists = [ids.tolist() for ids in generated_by]
-        tight = self.rows_at(itertools.chain(*lists))
-        balls = dict(zip(tight, self.corner_balls(np.array([*tight], int)).tolist(), strict=True))
-        lines = self.lineality.tolist()
-        return [
-            Polyhedron([balls[c] for c in ids], [tight[c] for c in ids], lines) for ids in lists
-        ]
-
     def faces(self, codimension: int) -> faces.Faces:
         """The faces on which ``codimension + 1`` independent functions tie; 0 gives the cells."""
         return faces.true_faces(self.simplices, self.corner_of, codimension + 1, len(self.lift))
-
-    @cached_property
-    def cells(self) -> tuple[Indices, Any]:
-        """The rows that have a cell, in order, and the cells' corners as in `Faces`."""
-        rows, generators = self.faces(0)
-        return rows.indices, generators
 
     def is_convex(self) -> bool:
         """Test again, exactly, that the hull is upright and convex at every ridge."""

@@ -7,11 +7,13 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb_mat
 
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, UNDERFLOW, Floats, Indices
 from dualflat.runtime.threads import blocks
 
 MOST_EXPANDED = 8  # With more columns, inverses cost less than all the minors.
+_MOST_EXPANDED_BALLS = 6  # The same for FLINT's determinants.
 
 
 class Planes(NamedTuple):
@@ -73,12 +75,21 @@ def differences(values: Floats, errors: Floats, rows: Indices) -> tuple[Floats, 
 
 
 def cofactors(sides: Any) -> Any:
-    """Those of a last row under each of m matrices (d, d + 1, m), of floats or of any numbers."""
-    minors = sides[0] if len(sides) > 1 else np.ones((1, sides.shape[2]), sides.dtype)
-    for size in range(min(2, len(sides)) or 1, len(sides) + 1):
-        row = sides[size - 1]
-        minors = _next_minors(np.concatenate([row, -row]), minors, len(row), size)
+    """Those of a last row under each of m matrices (d, d + 1, m), of floats or of balls."""
+    last, width, count = sides.shape
+    if sides.dtype == object and width > _MOST_EXPANDED_BALLS:
+        parts = (np.delete(sides, column, axis=1).T.tolist() for column in range(width))
+        minors = np.array([[arb_mat(matrix).det() for matrix in part] for part in parts])
+        return minors * (-1) ** (np.arange(width)[:, None] + last)
+    minors = sides[0] if last > 1 else np.ones((1, count), sides.dtype)
+    for size in range(min(2, last) or 1, last + 1):
+        minors = wedge(sides[size - 1], minors, size)
     return minors
+
+
+def wedge(row: Any, minors: Any, size: int) -> Any:
+    """The minors of `size` rows, from the last row and the minors of the others."""
+    return _next_minors(np.concatenate([row, -row]), minors, len(row), size)
 
 
 def normals_to(sides: Floats, doubts: Floats) -> tuple[Floats, Floats]:
@@ -91,7 +102,7 @@ def normals_to(sides: Floats, doubts: Floats) -> tuple[Floats, Floats]:
         row, doubt = sides[size - 1], doubts[size - 1]
         radii = _next_minors(np.abs(row) + doubt, radii, width, size) + UNDERFLOW
         radii += _next_minors(doubt, np.abs(minors), width, size)
-        minors = _next_minors(np.concatenate([row, -row]), minors, width, size)
+        minors = wedge(row, minors, size)
     return minors, radii
 
 

@@ -38,19 +38,6 @@ def qhull_mesh(values: Floats, *, merging: bool = False) -> Mesh | None:
     return Mesh((packed >> 32).T, (packed & 0xFFFFFFFF).T)
 
 
-def hull_volume(points: Floats) -> float:
-    """The volume of the convex hull of (n, d) points, which is 0 if they are flat."""
-    from scipy.spatial import ConvexHull, QhullError
-
-    if points.shape[1] == 1:
-        return float(np.ptp(points))
-    rounded, stretch = _orthonormal((points - points[0]).T)
-    try:
-        return float(ConvexHull(rounded.T).volume * stretch)
-    except QhullError:
-        return 0.0
-
-
 @np.errstate(all="raise", under="ignore")
 def _bounded(values: Floats, overshoot: float) -> Floats:
     """A well-conditioned projective image of the rows, after a first point for INFINITE.
@@ -61,7 +48,7 @@ def _bounded(values: Floats, overshoot: float) -> Floats:
     columns = values.T.copy()
     columns -= columns.sum(axis=1, keepdims=True) / len(values)
     columns /= np.abs(columns).max(axis=1, keepdims=True) + 1e-300
-    slopes = _orthonormal(columns[:-1])[0]
+    slopes = _orthonormal(columns[:-1])
     heights = columns[-1] - (slopes @ columns[-1]) @ slopes
     heights -= heights.min()
     weights = 1 / (1 + heights / max(heights.max(), ROUNDING))
@@ -77,9 +64,9 @@ def _fit_together(simplices: Indices, adjacent: Indices) -> bool:
     return bool((shared != np.eye(len(shared), dtype=bool)[..., None]).all())
 
 
-def _orthonormal(vectors: Floats) -> tuple[Floats, float]:
-    """An orthonormal basis for a few long vectors, and the volume that they span."""
+def _orthonormal(vectors: Floats) -> Floats:
+    """An orthonormal basis for a few long vectors."""
     from scipy.linalg import lapack  # NumPy's QR spends most of its time on checks.
 
     factors, scales = lapack.dgeqrf(vectors.T)[:2]
-    return lapack.dorgqr(factors, scales)[0].T, abs(factors.diagonal().prod())
+    return lapack.dorgqr(factors, scales)[0].T
