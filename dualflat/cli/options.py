@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from dualflat.cli.files.output import Look, check_outputs
+from dualflat.cli.files.output import FIGURES, Output
 
 Command = Callable[..., None]
 COORDS = click.Choice(["params", "theta", "eta"])
@@ -37,7 +37,6 @@ def _stacked(*decorators: Any) -> Callable[[Command], Command]:
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 classes = click.option("-k", type=click.IntRange(1), required=True, help="The number of classes.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Fixes every random choice.")
 kind = click.option(
@@ -64,23 +63,6 @@ def measure(default: str) -> Callable[[Command], Command]:
     )
 
 
-def look(command: Command) -> Command:
-    """Add the options that dress a figure, and pass the command a `look`."""
-    options = _stacked(
-        click.option("--title", help="The figure's title."),
-        click.option("--xlabel", metavar="TEXT", help="The name of its horizontal axis..."),
-        click.option("--ylabel", metavar="TEXT", help="...and of its vertical one."),
-        click.option("--size", metavar="W,H", callback=_size, help="Its size in inches."),
-    )
-
-    @functools.wraps(command)
-    def run(**rest: Any) -> None:
-        chosen = _gathered(Look, rest)
-        command(look=chosen, **rest)
-
-    return options(run)
-
-
 def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
     with suppress(ValueError):
         size = None if text is None else tuple(map(float, re.split("[,x]", text)))
@@ -93,30 +75,31 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
 
 def _gathered(kind: Any, arguments: dict[str, Any]) -> Any:
     """A dataclass, from the arguments that are named after its fields. They are taken out."""
-    return kind(*(arguments.pop(field.name) for field in dataclasses.fields(kind)))
+    names = {field.name for field in dataclasses.fields(kind)} & set(arguments)
+    return kind(**{name: arguments.pop(name) for name in names})
 
 
-def outputs(*formats: str) -> Callable[[Command], Command]:
-    """Add -o, and check its files before the command starts."""
-    endings = ", ".join("." + name for name in formats)
-    option = click.option(
-        "-o",
-        "--output",
-        "outputs",
-        multiple=True,
-        metavar="FILE",
-        help=f"Write {endings}. Repeatable.",
-    )
+def output(*formats: str, figure: bool = False) -> Callable[[Command], Command]:
+    """Add -o, --json and the options that dress a figure, and pass the command its `output`."""
+    formats += FIGURES * figure
+    about = f"Write .{', .'.join(formats)}. Repeatable."
+    paths = [click.option("-o", "--output", "paths", multiple=True, metavar="FILE", help=about)]
+    look = [
+        click.option("--title", help="The figure's title."),
+        click.option("--xlabel", metavar="TEXT", help="The name of its horizontal axis..."),
+        click.option("--ylabel", metavar="TEXT", help="...and of its vertical one."),
+        click.option("--size", metavar="W,H", callback=_size, help="Its size in inches."),
+    ]
+    as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
     def add(command: Command) -> Command:
         @functools.wraps(command)
-        def run(**arguments: Any) -> None:
-            check_outputs(
-                arguments["outputs"], formats, click.get_current_context().params.get("file")
-            )
-            command(**arguments)
+        def run(**rest: Any) -> None:
+            chosen = _gathered(Output, rest)
+            chosen.check(formats, rest.get("file"))
+            command(output=chosen, **rest)
 
-        return option(run)
+        return _stacked(*paths * bool(formats), *look * figure, as_json)(run)
 
     return add
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.collections import PolyCollection
@@ -12,10 +12,8 @@ from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import FILLS, INK
 from dualflat.plot.view import box_corners, corners, show_window
+from dualflat.polyhedral.arrangement import Arrangement
 from dualflat.spaces.points import Array
-
-if TYPE_CHECKING:
-    from dualflat.polyhedral.arrangement import Arrangement
 
 _MOST_LINES = 500
 _MOST_SIGNS = 5
@@ -56,8 +54,6 @@ def arrangement(
     >>> sorted(text.get_text() for text in dualflat.plot.arrangement(triangle, "offscreen").labels)
     ['+++', '++−', '+−+', '+−−', '−++', '−+−', '−−−']
     """
-    from dualflat.polyhedral.arrangement import Arrangement
-
     require(arrangement, Arrangement, "arrangement")
     if arrangement.dim != 2 or len(arrangement.normals) > _MOST_LINES:
         raise ValueError(f"only up to {_MOST_LINES} lines in the plane are drawn: {arrangement!r}")

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 
 from dualflat.plot import triangle
@@ -15,6 +14,7 @@ from dualflat.plot.drawing import Drawing
 from dualflat.plot.heights import Heights, extent
 from dualflat.plot.palette import INK
 from dualflat.plot.text import PLAIN, symbol_name
+from dualflat.plot.ticks import Ticks
 from dualflat.runtime.errors import InputError
 from dualflat.spaces.points import Array
 
@@ -108,12 +108,12 @@ def _dress_triangle(ax: Any, heights: Heights, floor: float) -> None:
     ax.set_box_aspect((1, 1, 0.85), zoom=1.25)
     ax.view_init(elev=30, azim=-80)
     outward = 1.13 * triangle.CORNERS - 0.13 * triangle.CORNERS.mean(axis=0)
-    for corner, symbol in zip(outward, heights.view.space.params, strict=True):
-        ax.text(*corner, floor, symbol_name(symbol), ha="center", va="center", zorder=2)
+    for corner, name in zip(outward, heights.view.space.names(), strict=True):
+        ax.text(*corner, floor, symbol_name(name), ha="center", va="center", zorder=2)
 
 
 def _dress(ax: Any, heights: Heights, low: float, high: float) -> None:
-    first, second = map(symbol_name, heights.view.space.symbols(heights.view.coords))
+    first, second = map(symbol_name, heights.view.space.names(heights.view.coords))
     ax.set(xlim=heights.box[:, 0], ylim=heights.box[:, 1], xlabel=first, ylabel=second)
     ax.set_zlabel(heights.name, labelpad=8)
     ax.set_box_aspect((1, 1, 1.1), zoom=0.97)
@@ -122,7 +122,6 @@ def _dress(ax: Any, heights: Heights, low: float, high: float) -> None:
     ranges = (*heights.box.T, (low, high))
     for axis, (start, end) in zip((ax.xaxis, ax.yaxis, ax.zaxis), ranges, strict=True):
         axis.pane.set_visible(False)
-        ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(start, end)
+        ticks = Ticks(nbins=4, steps=[1, 2, 5, 10]).tick_values(start, end)
         # The last tick in x would run into the first in y.
-        last = end - 0.05 * (end - start) if axis is ax.xaxis else end
-        axis.set_ticks([tick for tick in ticks if start <= tick <= last])
+        axis.set_ticks(ticks[ticks <= end - 0.05 * (end - start)] if axis is ax.xaxis else ticks)

@@ -18,7 +18,7 @@ from dualflat.spaces.points import Array
 # How far a drawn curve may stray, as a share of the window: half a dot on a 2,500-dot figure.
 TOLERANCE = 2e-4
 # More cells than this are a few dots wide, and go without outlines or close sampling.
-MANY_CELLS, _MANY_TOLERANCE = 2000, 5e-4
+MANY_CELLS = 2000
 
 _EMPTY = Path(np.empty((0, 2)))
 
@@ -49,9 +49,11 @@ def cell_paths(
     return ring_paths(view.page(xy), offsets, owners, count)
 
 
-def merged_paths(diagram: Diagram, view: View, window: Any, numbers: Any) -> list[Path]:
+def merged_paths(
+    diagram: Diagram, view: View, window: Any, numbers: Any, tolerance: float
+) -> list[Path]:
     """One path for all the planar cells of each colour number, which is much quicker to draw."""
-    xy, offsets, owners = planar.outlines(diagram, window, view.coords, _MANY_TOLERANCE)
+    xy, offsets, owners = planar.outlines(diagram, window, view.coords, tolerance)
     order = np.argsort(numbers[owners], kind="stable")
     sizes = np.diff(offsets)[order]
     starts = np.r_[0, sizes.cumsum()]

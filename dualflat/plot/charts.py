@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
+from dualflat.enumeration.bound import BoundTable
 from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.palette import INK, MARKERS, inks
 from dualflat.plot.text import PLAIN, plain
-
-if TYPE_CHECKING:
-    from dualflat.enumeration.bound import BoundTable
-    from dualflat.structures import Experiment
+from dualflat.structures import Experiment
 
 _BOUND_DASHES = ("-", "--", "-.", ":")
 _GRID: dict[str, Any] = {"color": "0.91", "linewidth": 0.6}
@@ -50,8 +47,6 @@ def bound(
     >>> dualflat.plot.bound(table, "offscreen").lines["labellings"].get_ydata()
     array([ 4.,  8., 16.])
     """
-    from dualflat.enumeration.bound import BoundTable
-
     require(table, BoundTable, "table")
     (axes,) = axes_for(ax, (7.6, 4.6))
     # The Voronoi count often equals the next, so its mark is small and the next one is hollow.
@@ -113,20 +108,14 @@ def accuracy(
     >>> dualflat.plot.accuracy(made_up, "offscreen").lines["kl"].get_ydata()
     array([50., 75.])
     """
+    require(experiment, Experiment, "experiment")
     if not len(experiment.speakers):
         raise ValueError("the experiment has no accuracy curves: run it with at least one repeat")
     (axes,) = axes_for(ax, (8.2, 4.4))
-    lines = {}
-    for index, (name, curve, marker) in enumerate(
-        zip(experiment.features, experiment.curves, itertools.cycle(MARKERS))
-    ):
-        look: dict[str, Any] = {
-            "color": inks(index),
-            "marker": marker,
-            "markersize": 5,
-            "clip_on": False,
-        }
-        look |= {"label": name.replace("_", " ")} | normalize_kwargs(style, Line2D)
+    lines, style = {}, {"markersize": 5, "clip_on": False} | normalize_kwargs(style, Line2D)
+    for index, (name, curve) in enumerate(zip(experiment.features, experiment.curves, strict=True)):
+        look = {"color": inks(index), "marker": MARKERS[index % len(MARKERS)]}
+        look |= {"label": name.replace("_", " ")} | style
         (lines[name],) = axes.plot(experiment.speakers, 100 * curve, **look)
     axes.set(xlabel="training speakers", ylabel="accuracy of the RDSA-style classifier, %")
     axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 100))

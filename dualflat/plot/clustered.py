@@ -3,31 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import PathCollection
 
+from dualflat.clustering import Clustering
 from dualflat.plot.cells import add_cells, cell_paths
+from dualflat.plot.dots import add_classes, add_dots
 from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.labels import add_labels
-from dualflat.plot.marks import add_dots
 from dualflat.plot.outside import add_outside
-from dualflat.plot.palette import INK, MARKERS, color_numbers, fills, inks, paler
+from dualflat.plot.palette import INK, color_numbers, fills, paler
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import axes_with_view
 from dualflat.runtime.errors import InputError
 from dualflat.spaces import Points
 from dualflat.spaces.points import Array
 
-if TYPE_CHECKING:
-    from dualflat.clustering import Clustering
-
 _MOST_NUMBERED = 40
 _MOST_IN_A_ROW = 30
-_MOST_AS_VECTORS = 20_000
 
 
 def clusters(
@@ -53,7 +49,7 @@ def clusters(
     labels : iterable or True, optional
         A text for each point.
     **style
-        For the points' ``scatter``.
+        For the points: ``scatter``'s `s` and `marker`, or any property of a ``PathCollection``.
 
     Returns
     -------
@@ -67,8 +63,6 @@ def clusters(
     >>> [len(part.get_offsets()) for part in dualflat.plot.clusters(result, "offscreen").points]
     [2, 2]
     """
-    from dualflat.clustering import Clustering
-
     require(clustering, Clustering, "clustering")
     points, centroids = clustering.points, clustering.centroids
     texts, numbers, cells = plain_labels(labels, len(points)), np.arange(len(centroids)), None
@@ -78,6 +72,8 @@ def clusters(
         marks, centres, names = _projected(points, centroids, coords)
         (axes,) = axes_for(ax, (6.0, 4.8))
         axes.set(xlabel=names[0], ylabel=names[1])
+        axes.update_datalim(marks)
+        axes.autoscale_view()
     else:
         axes, view = axes_with_view(ax, points.space, coords, window, len(texts or ()))
         window = view.window(Points.concatenate([points, centroids])) if window is None else window
@@ -98,23 +94,6 @@ def clusters(
         labels=add_labels(axes, marks, texts),
     )
     return titled(drawing, title)
-
-
-def add_classes(ax: Axes, marks: Array, numbers: Any, **style: Any) -> list[PathCollection]:
-    """Scatter the marks of each colour number, in a shape of its own."""
-    look: dict[str, Any] = {
-        "s": float(np.clip(400 / np.sqrt(len(marks)), 1, 26)),
-        "linewidth": 0,
-        "zorder": 3,
-    }
-    look |= {"rasterized": len(marks) > _MOST_AS_VECTORS}
-    style = normalize_kwargs(style, PathCollection)
-    parts = []
-    for number in np.unique(numbers):
-        marker = MARKERS[(number + number // len(MARKERS)) % len(MARKERS)]
-        own: dict[str, Any] = {"color": inks(number), "marker": marker}
-        parts.append(ax.scatter(*marks[numbers == number].T, **look | own | style))
-    return parts
 
 
 def _add_centroids(ax: Axes, centres: Array) -> PathCollection:

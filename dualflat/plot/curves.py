@@ -13,8 +13,9 @@ from dualflat import geometry
 from dualflat.diagrams import Diagram, voronoi
 from dualflat.geometry.kinds import single
 from dualflat.plot.cells import TOLERANCE, cell_paths, shared_sides
+from dualflat.plot.dots import add_dots
 from dualflat.plot.drawing import Drawing, Target, require, titled
-from dualflat.plot.marks import add_dots, set_scene
+from dualflat.plot.marks import set_scene
 from dualflat.plot.palette import KIND_INKS
 from dualflat.plot.view import View, axes_with_view
 from dualflat.spaces import Points, common_space

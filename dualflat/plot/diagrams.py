@@ -18,9 +18,9 @@ from dualflat.plot.cells import (
     cell_paths,
     merged_paths,
 )
+from dualflat.plot.dots import add_dots, dot_area
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require
 from dualflat.plot.labels import add_labels
-from dualflat.plot.marks import add_dots, dot_area
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, color_numbers, fills, given_colors
 from dualflat.plot.slices import draw_slice
@@ -31,6 +31,7 @@ from dualflat.spaces import Points
 from dualflat.spaces.points import Array
 
 _MOST_DISCS = 500
+_MANY_TOLERANCE = 5e-4
 
 
 def diagram(
@@ -120,7 +121,7 @@ def _draw(
     count, homes = cell_count(diagram), []
     if count > MANY_CELLS and view.space.dim == 2 and colors is None and not style:
         numbers = color_numbers(diagram.neighbors, count)
-        paths, rgba = merged_paths(diagram, view, window, numbers), fills(numbers)
+        paths, rgba = merged_paths(diagram, view, window, numbers, _MANY_TOLERANCE), fills(numbers)
         cells = add_cells(ax, paths, fills(np.arange(len(paths))), linewidth=0)
     else:
         paths, rgba = cell_paths(diagram, view, window), cell_colors(diagram, colors)

@@ -6,17 +6,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import sympy
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.ticker import MaxNLocator
 
 from dualflat.diagrams import Diagram
 from dualflat.plot.cells import add_cells, band_paths, cell_colors
+from dualflat.plot.dots import add_dots
 from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.labels import add_labels
-from dualflat.plot.marks import add_dots
 from dualflat.plot.palette import INK, darker
 from dualflat.plot.text import plain_labels, symbol_name
+from dualflat.plot.ticks import Ticks
 from dualflat.plot.view import corners
 from dualflat.spaces import Points
 from dualflat.spaces.points import Array
@@ -98,12 +97,12 @@ def densities(
         axes.add_collection(collection, autolim=False)
     middles = _observations(sites, sites.eta[:, 0], low, high)
     middles = middles[(middles > low) & (middles < high)]
-    marks = axes.scatter(middles, np.full(len(middles), np.mean(band)), s=14, color=INK, zorder=3)
+    marks = add_dots(axes, np.c_[middles, np.full(len(middles), np.mean(band))], s=22)
 
-    axes.set(xlim=(low, high), ylim=(band[0], 1.15 * top), xlabel=symbol_name(density.symbols[0]))
+    axes.set(xlim=(low, high), ylim=(band[0], 1.15 * top), xlabel=symbol_name(density.names[0]))
     axes.set_ylabel("probability" if discrete else "density")
-    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=discrete))
-    axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= 1.15 * top])
+    axes.xaxis.set_major_locator(Ticks(steps=[1, 2, 5, 10], integer=discrete))
+    axes.set_yticks(Ticks().tick_values(0, 1.15 * top))
     axes.spines[["top", "right"]].set_visible(False)
     peaks = graphs[np.arange(len(sites)), heights.argmax(axis=1)]
     parts = {"curves": curves, "areas": areas, "cells": cells, "borders": borders, "sites": marks}
@@ -131,10 +130,9 @@ def _graphs(sites: Points, low: float, high: float, discrete: bool) -> tuple[Arr
 
 def _observations(sites: Points, eta: Array, low: float, high: float) -> Array:
     """The x between `low` and `high` whose sufficient statistic is η."""
-    density = sites.space.density
-    x = np.linspace(low, high, 10_001)
-    if not density.discrete[0]:
-        x = x[np.isfinite(sites.space.anchor.log_density(x))]
-    statistic = sympy.lambdify(density.symbols, density.statistics[0])(x)
+    density, x = sites.space.density, np.linspace(low, high, 10_001)
+    x = np.union1d(np.floor(x), np.ceil(x)) if density.discrete[0] else x
+    x = x[np.isfinite(sites.space.anchor.log_density(x))]
+    statistic = density.sufficient(x)[:, 0]
     order = np.argsort(statistic)
-    return np.interp(eta, statistic[order], x[order])
+    return np.interp(eta, statistic[order], x[order]).clip(low, high)

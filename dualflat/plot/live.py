@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from dualflat.plot import triangle
-from dualflat.plot.cells import add_cells, cell_paths
+from dualflat.plot.cells import add_cells, merged_paths
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, fills
 from dualflat.plot.scene import Scene
@@ -59,9 +59,10 @@ class LiveView:
     def _show_cells(self) -> str:
         scene, view = self._scene, self._view
         window = triangle.WINDOW if view.on_triangle else tuple(self.ax.viewLim.extents)
-        self._cells.set(paths=[], facecolor=fills(scene.numbers))
+        self._cells.set(paths=[], facecolor=fills(np.arange(scene.numbers.max() + 1)))
         try:
-            self._cells.set_paths(cell_paths(scene.diagram, view, window, _TOLERANCE))
+            paths = merged_paths(scene.diagram, view, window, scene.numbers, _TOLERANCE)
+            self._cells.set_paths(paths)
         except InputError:
             return "floats cannot tell these cells apart here"
         return ""
@@ -74,7 +75,7 @@ class LiveView:
 
     def point_under(self, event: Any) -> Points | None:
         """The point that the pointer is on, or None outside the domain."""
-        return self._view.point_at(event.xdata, event.ydata)
+        return self._view.points_at(np.array([[event.xdata, event.ydata]]))
 
 
 class Screen:

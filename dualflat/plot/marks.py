@@ -13,6 +13,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
 from dualflat.geometry import Ball
+from dualflat.plot.dots import add_dots, dot_area
 from dualflat.plot.drawing import Drawing, Target, require, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import add_outside
@@ -20,7 +21,6 @@ from dualflat.plot.palette import INK, KIND_INKS
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import View, axes_with_view
 from dualflat.spaces import Points, common_space
-from dualflat.spaces.points import Array
 
 _DIRECTIONS = 720
 
@@ -62,7 +62,12 @@ def points(
     texts = plain_labels(labels, points.size)
     axes, view = axes_with_view(ax, space, coords, labels=len(texts or ()))
     marks = view.place(points)
-    drawn = add_dots(axes, marks, **style)
+    style = {"s": dot_area(len(marks)), "zorder": 3} | normalize_kwargs(style, PathCollection)
+    if not style.keys() & {"c", "color", "facecolor"}:
+        style["facecolor"] = INK
+    if not style.keys() & {"edgecolor", "marker"}:
+        style.setdefault("linewidth", 0)
+    drawn = axes.scatter(marks[:, 0], marks[:, 1], **style)
     set_scene(axes, view, points)
     return titled(Drawing(ax=axes, points=drawn, labels=add_labels(axes, marks, texts)), title)
 
@@ -111,23 +116,6 @@ def ball(
     centre = add_dots(axes, view.place(ball.centre), facecolor=color)
     set_scene(axes, view, ball.centre)
     return titled(Drawing(ax=axes, circle=circle, disc=disc, centre=centre), title)
-
-
-def add_dots(ax: Axes, marks: Array, **style: Any) -> PathCollection:
-    """Scatter marks (n, 2) over the rest, in ink unless `style` has a colour."""
-    style = normalize_kwargs(style, PathCollection)
-    if not style.keys() & {"c", "color", "facecolor"}:
-        style["facecolor"] = INK
-    if not style.keys() & {"edgecolor", "marker"}:
-        style.setdefault("linewidth", 0)
-    style.setdefault("s", dot_area(len(marks)))
-    style.setdefault("zorder", 3)
-    return ax.scatter(marks[:, 0], marks[:, 1], **style)
-
-
-def dot_area(count: int) -> float:
-    """The size of each of so many dots, in square points."""
-    return float(np.clip(900 / (count or 1), min(0.8, 4000 / (count or 1)), 18))
 
 
 def set_scene(ax: Axes, view: View, near: Points) -> None:

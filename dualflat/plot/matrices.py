@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import matplotlib
 import numpy as np
 from matplotlib.colors import Normalize
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined
 from dualflat.plot.text import PLAIN, plain, plain_labels
+from dualflat.plot.ticks import Ticks
 from dualflat.runtime.errors import InputError, real_array
 
 if TYPE_CHECKING:
@@ -76,13 +76,15 @@ def matrix(
     side = 1.9 if count > 1 else max(4.4, min(rows, _MOST_NAMED) * 0.14 + 1.5) if names else 4.4
     panels = axes_for(ax, (side + (count == 1), side), count, math.ceil(math.sqrt(count * 1.6)))
 
-    finite = np.isfinite(stack)
-    colors = matplotlib.colormaps.get_cmap(style.pop("cmap", "viridis"))
-    style["cmap"] = colors.with_extremes(bad=_INFINITE)
+    finite, ticks = np.isfinite(stack), None
+    style["cmap"] = matplotlib.colormaps.get_cmap(style.get("cmap", "viridis"))
+    style["cmap"] = style["cmap"].with_extremes(bad=_INFINITE)
     if "norm" not in style:
-        lowest = stack.min(where=finite, initial=0)
-        highest = stack.max(where=finite, initial=0) or 1
+        shown, ticks = stack if finite.all() else stack[finite], Ticks()
+        lowest, highest = shown.min(initial=0), shown.max(initial=0) or 1
         style["norm"] = Normalize(style.pop("vmin", lowest), style.pop("vmax", highest))
+        if finite.all():  # Where entries share a pixel, colour their mean and not each of them.
+            style.setdefault("interpolation_stage", "data")
     drawings = [_panel(*pair, names, style) for pair in zip(panels, stack, strict=True)]
     if count > 1:
         for panel, heading in zip(panels, headings, strict=True):
@@ -90,9 +92,10 @@ def matrix(
             panel.tick_params(labelsize="x-small")
 
     drawing = joined(drawings, title)
-    drawing.colorbar = panels[0].figure.colorbar(drawings[0].image, ax=panels, shrink=0.8, pad=0.03)
-    note = " (grey: infinite)" if np.isinf(stack).any() else ""
-    drawing.colorbar.set_label(plain(quantity) + note, **PLAIN)
+    note = "" if finite.all() or not np.isinf(stack).any() else " (grey: infinite)"
+    bar = panels[0].figure.colorbar(drawings[0].image, ax=panels, shrink=0.8, pad=0.03, ticks=ticks)
+    bar.set_label(plain(quantity) + note, **PLAIN)
+    drawing.colorbar = bar
     return drawing
 
 
@@ -110,9 +113,7 @@ def _panel(ax: Any, values: Any, names: list[str], style: dict[str, Any]) -> Dra
     rows, columns = values.shape
     image = ax.imshow(values, **{"aspect": "equal" if rows == columns else "auto"} | style)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(
-            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
-        )
+        axis.set_major_locator(Ticks(steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     if names:
         step = math.ceil(rows / _MOST_NAMED)
         look = {"fontsize": "medium" if rows <= 20 else "x-small"} | PLAIN

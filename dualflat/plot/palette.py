@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import hsv_to_rgb, rgb_to_hsv, to_rgba_array
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from dualflat.runtime.errors import InputError
 
@@ -68,17 +67,15 @@ def color_numbers(
     palette, so that a few cells all differ.
     """
     size = len(FILLS)
-    ends = np.concatenate([neighbors, neighbors[:, ::-1]]).T
-    graph = sparse.csr_array((np.ones(ends.shape[1], dtype=np.int32), ends), shape=(count, count))
+    cells, others = np.concatenate([neighbors, neighbors[:, ::-1]]).T
+    degrees = np.bincount(cells, minlength=count)
     if wanted is None:  # With too few colours for all, none is spent on an empty cell.
-        wanted = (
-            np.arange(count) if count <= size else np.cumsum(np.diff(graph.indptr) > 0) - 1
-        ) % size
+        wanted = (np.arange(count) if count <= size else np.cumsum(degrees > 0) - 1) % size
     wishes = np.asarray(wanted).tolist()
-    starts, others = graph.indptr.tolist(), graph.indices.tolist()
+    starts, lists = [0, *degrees.cumsum().tolist()], others[cells.argsort()].tolist()
     numbers = [-1] * count
-    for cell in _hardest_first(graph, size):
-        around = others[starts[cell] : starts[cell + 1]]
+    for cell in _hardest_first(cells, others, count):
+        around = lists[starts[cell] : starts[cell + 1]]
         taken = [numbers[other] for other in around]
         number = wishes[cell]
         if number in taken:
@@ -92,13 +89,13 @@ def color_numbers(
     return np.array(numbers, dtype=np.intp)
 
 
-def _hardest_first(graph: Any, size: int) -> list[int]:
-    """An order in which, if the graph is planar, under `size` neighbours precede each cell."""
-    left = np.ones(graph.shape[0], dtype=bool)
+def _hardest_first(cells: Any, others: Any, count: int) -> list[int]:
+    """An order in which, if the graph is planar, at most five neighbours precede each cell."""
+    left = np.ones(count, dtype=bool)
     order: list[int] = []
     while left.any():
-        degrees = graph @ left
-        easy = left & (degrees <= max(size - 1, degrees[left].min()))
+        degrees = np.bincount(cells, left[others], count)
+        easy = left & (degrees <= max(len(FILLS) - 1, degrees[left].min()))
         order = np.flatnonzero(easy).tolist() + order
         left &= ~easy
     return order

@@ -71,14 +71,9 @@ class Scene:
         self.choices = {name: choice.space for name, choice in CHOICES.items()}
         if self.space not in self.choices.values():
             self.choices = {"as given": self.space} | self.choices
-        count = len(first.sites)
-        self.params = first.sites.params.copy()
-        self.additive = np.zeros(count) if first.additive is None else first.additive.copy()
-        self.multiplicative = np.ones(count)
-        if first.multiplicative is not None:
-            self.multiplicative = first.multiplicative.copy()
-        self.numbers = np.arange(count) % len(FILLS)
-        self.selected = 0
+        self._restart()
+        self.additive[:] = 0 if first.additive is None else first.additive
+        self.multiplicative[:] = 1 if first.multiplicative is None else first.multiplicative
         self.rebuild()
 
     def rebuild(self) -> None:

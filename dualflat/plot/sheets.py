@@ -5,27 +5,24 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
+from dualflat.enumeration import Partitions
 from dualflat.plot import triangle
 from dualflat.plot.cells import add_cells, cell_paths
-from dualflat.plot.clustered import add_classes
+from dualflat.plot.dots import add_classes, add_dots
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require
 from dualflat.plot.labels import add_labels
-from dualflat.plot.marks import add_dots
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, fills, inks, paler
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import View
 from dualflat.runtime.errors import InputError, whole_number
-
-if TYPE_CHECKING:
-    from dualflat.enumeration import Partitions
 
 _MOST_PANELS = 400
 _STAR = {"marker": "*", "s": 90, "linewidth": 0.9, "facecolor": "white", "zorder": 2.9}
@@ -76,8 +73,6 @@ def partitions(
     >>> dualflat.plot.partitions(found, "offscreen").figure.get_suptitle()
     'All 3 Voronoi partitions of 4 points into 3 classes'
     """
-    from dualflat.enumeration import Partitions
-
     require(found, Partitions, "found")
     points = found.points
     view, texts = View.of(points.space, coords, None, window), plain_labels(labels, len(points))

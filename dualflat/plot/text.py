@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import sympy
 
 from dualflat.runtime.errors import InputError
+from dualflat.runtime.memory import remembered
 from dualflat.spaces import Space
 
 # With these a Text reads neither `$` nor TeX, whatever the user's settings.
@@ -40,21 +40,22 @@ def plain_labels(labels: Iterable[object] | bool | None, count: int) -> list[str
     return texts
 
 
-def symbol_name(symbol: Any) -> str:
+@remembered
+def symbol_name(name: str) -> str:
     """A symbol for an axis: Greek names as letters, words upright, numbers as subscripts."""
-    tex = _tex(symbol)
-    return plain(symbol.name).replace("$", r"\$") if tex is None else f"${tex}$"
+    tex = _tex(name)
+    return plain(name).replace("$", r"\$") if tex is None else f"${tex}$"
 
 
 @functools.lru_cache(maxsize=64)
+@remembered
 def axis_names(space: Space, coords: str) -> tuple[str, ...]:
     """The name of each coordinate, with its formula in the parameters where those are short."""
-    symbols = space.symbols(coords)
-    names = tuple(map(symbol_name, symbols))
+    symbols, names = space.symbols(coords), tuple(map(symbol_name, space.names(coords)))
     formulas = space.formula(coords, "params")
     if len(space.params) > space.dim and space.complete(np.full(space.dim, 0.5)).sum() == 1:
         formulas = [formula.subs(sum(space.params), 1) for formula in formulas]
-    spelled = {symbol: _tex(symbol) for symbol in (*space.params, *symbols)}
+    spelled = {symbol: _tex(symbol.name) for symbol in (*space.params, *symbols)}
     if symbols == space.params or None in spelled.values() or not all(map(_is_short, formulas)):
         return names
     return tuple(
@@ -63,8 +64,10 @@ def axis_names(space: Space, coords: str) -> tuple[str, ...]:
     )
 
 
-def _tex(symbol: Any) -> str | None:
-    if not (match := _NAME.fullmatch(symbol.name)):
+def _tex(name: str) -> str | None:
+    import sympy
+
+    if not (match := _NAME.fullmatch(name)):
         return None
     stem = sympy.latex(sympy.Symbol(match[1]))
     if not re.fullmatch(r"\\[A-Za-z]+|[A-Za-z]", stem):
@@ -75,6 +78,8 @@ def _tex(symbol: Any) -> str | None:
 
 def _inline(formula: Any, spelled: dict[Any, Any]) -> str:
     """TeX with a slash for a quotient, since stacked fractions come out too small."""
+    import sympy
+
     if isinstance(formula, sympy.log):
         inner = _inline(formula.args[0], spelled)
         return rf"\log\,{inner}" if formula.args[0].is_Atom else rf"\log({inner})"
@@ -87,8 +92,5 @@ def _inline(formula: Any, spelled: dict[Any, Any]) -> str:
 
 
 def _is_short(formula: Any) -> bool:
-    calls = formula.atoms(sympy.Function)
-    return (
-        all(isinstance(call, sympy.log | sympy.exp | sympy.sin | sympy.cos) for call in calls)
-        and sympy.count_ops(formula) <= _MOST_OPERATIONS
-    )
+    calls = {type(part).__name__ for part in formula.find(lambda part: part.is_Function)}
+    return calls <= {"log", "exp", "sin", "cos"} and formula.count_ops() <= _MOST_OPERATIONS

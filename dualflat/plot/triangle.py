@@ -11,7 +11,7 @@ from matplotlib.patches import Polygon
 from matplotlib.transforms import Affine2D
 
 from dualflat.plot.palette import INK
-from dualflat.plot.text import symbol_name
+from dualflat.plot.text import axis_names
 from dualflat.spaces import Space
 
 # Where each outcome is certain.
@@ -43,10 +43,10 @@ def dress(ax: Axes, space: Space) -> None:
     ax.add_patch(Polygon(CORNERS, fill=False, edgecolor=INK, linewidth=1.1, zorder=2.5))
     centred: dict[str, Any] = {"ha": "center", "va": "center", "textcoords": "offset points"}
     ticks = []
-    for index, symbol in enumerate(space.params):
+    for index, name in enumerate(axis_names(space, "params")):
         corner, start, opposite = CORNERS[index], CORNERS[index - 1], CORNERS[index - 2]
         outward = corner - CORNERS.mean(axis=0)
-        ax.annotate(symbol_name(symbol), corner, 22 * outward, fontsize="large", **centred)
+        ax.annotate(name, corner, 22 * outward, fontsize="large", **centred)
         level = start - opposite  # Along it this probability stays the same.
         for tick in _TICKS:
             foot = start + tick * (corner - start)

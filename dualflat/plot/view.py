@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import ScalarFormatter
 
 from dualflat.plot import triangle
 from dualflat.plot.drawing import Target, axes_for
 from dualflat.plot.text import axis_names
+from dualflat.plot.ticks import tidy_scale
 from dualflat.runtime.errors import InputError, one_of
+from dualflat.runtime.memory import remembered
 from dualflat.spaces import Points, Space
 from dualflat.spaces.points import Array
 
@@ -72,9 +74,9 @@ class View:
         """Where points go on the page."""
         return self.page(self.coordinates(points))
 
-    def point_at(self, x: float, y: float) -> Points | None:
-        """The point at a place on the page, in an array of one, or None outside the domain."""
-        values = np.array([[x, y]])
+    def points_at(self, places: Array) -> Points | None:
+        """The points at places (n, 2) on the page, or None if any is outside the domain."""
+        values = places[:, : self.space.dim]
         if self.on_triangle:
             values = triangle.TO_PAGE.inverted().transform(values)
         if self.coords == "params":
@@ -98,21 +100,11 @@ class View:
             unit = span.max() if self.isotropic and not flat.all() else self._unit(points[finite])
             span = np.where(flat, unit, span)
         margin = span * (0.03 + 0.35 / np.sqrt(finite.sum()) + 0.15 * flat)
-        floor, ceiling = self.limits()
+        floor, ceiling = _stated_limits(self.space, self.coords)[:, self.columns]
         reach, past = np.maximum(margin, _NEAR_EDGE * span), _PAST_EDGE * span
         low = np.where(low - floor < reach, floor - past, low - margin)
         high = np.where(ceiling - high < reach, ceiling + past, high + margin)
         return (*low.tolist(), *high.tolist())
-
-    def limits(self) -> Array:
-        """The least and the greatest value (2, d) that the domain states for each coordinate."""
-        limits = np.repeat([[-np.inf], [np.inf]], self.space.dim, axis=1)
-        symbols = [self.space.symbols(self.coords)[column] for column in self.columns]
-        for rule in self.space.domain(self.coords):
-            for side, (symbol, value) in enumerate([(rule.gts, rule.lts), (rule.lts, rule.gts)]):
-                if symbol in symbols and value.is_number:
-                    limits[side, symbols.index(symbol)] = float(value)
-        return limits
 
     @property
     def isotropic(self) -> bool:
@@ -136,7 +128,7 @@ class View:
         elif window is not None:
             show_window(ax, window, self.isotropic)
         for axis in (ax.xaxis, ax.yaxis)[: self.space.dim]:
-            _use_powers_of_ten(axis)
+            tidy_scale(axis)
 
     def _unit(self, points: Points) -> Array:
         """The step in each coordinate whose Fisher length is 1, at the first point."""
@@ -148,13 +140,17 @@ class View:
         return np.maximum(np.where(np.isfinite(unit) & (unit > 0), unit, 1), 1e-12 * size)
 
 
-def _use_powers_of_ten(axis: Any) -> None:
-    """Write long ticks with a factor. Only then are they typeset, which is slow."""
-    if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
-        formatter.set_powerlimits((-3, 5))
-        formatter.set_locs(axis.get_majorticklocs())
-        if formatter.get_offset():
-            formatter.set_useMathText(True)
+@functools.lru_cache(maxsize=64)
+@remembered
+def _stated_limits(space: Space, coords: str) -> Array:
+    """The least and the greatest value (2, coordinates) that the domain states for each."""
+    symbols = space.symbols(coords)
+    limits = np.repeat([[-np.inf], [np.inf]], len(symbols), axis=1)
+    for rule in space.domain(coords):
+        for side, (symbol, value) in enumerate([(rule.gts, rule.lts), (rule.lts, rule.gts)]):
+            if symbol in symbols and value.is_number:
+                limits[side, symbols.index(symbol)] = float(value)
+    return limits
 
 
 def axes_with_view(

@@ -15,7 +15,7 @@ from distributed import LocalCluster
 
 from dualflat.cli import main
 from dualflat.cli.catalogue import catalogue
-from dualflat.cli.files.output import to_json
+from dualflat.cli.files.formats import to_json
 
 GRID = "x,y\n" + "".join(f"{i},{j}\n" for i in range(3) for j in range(3))
 NORMALS = 'label,mu,sigma\n=1+1,0,1\n"$a$ <b>",1,2\nc,9,1\nd,10,1\n'

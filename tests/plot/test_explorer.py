@@ -65,7 +65,7 @@ def test_weighted_cells_follow_a_drag_before_it_ends(kind):
     send(ax, "motion_notify", (1e5 + 0.3, 1.5))
     assert explorer.diagram.sites.params[1] - [1e5, 0] == pytest.approx([0.3, 1.5], abs=0.02)
     places = inside(ax, 500)
-    paths = ax.collections[-1].get_paths()
+    paths = ax.collections[-1].get_paths()  # One for each colour, and three cells all differ.
     drawn = np.argmax([path.contains_points(places) for path in paths], axis=0)
     assert (drawn == explorer.diagram.locate(places)).mean() > 0.98
 

@@ -9,7 +9,8 @@ import click
 
 import dualflat
 from dualflat.cli import options
-from dualflat.cli.files import output
+from dualflat.cli.files import formats
+from dualflat.cli.files.output import Output
 
 if TYPE_CHECKING:
     from dualflat.cli.catalogue import Choice
@@ -34,7 +35,7 @@ def _sizes(context: click.Context, option: click.Parameter, text: str) -> list[i
 @click.command(
     epilog="Example: dualflat bound --space normal -k 3 -n 4..12 -o bound.pdf -o bound.csv"
 )
-@options.outputs("csv", *output.FIGURES)
+@options.output("csv", figure=True)
 @options.points(required=False)
 @options.classes
 @click.option("-n", "sizes", default="4..10", callback=_sizes, help="Sizes: 4..10 or 5,10,20.")
@@ -47,21 +48,17 @@ def _sizes(context: click.Context, option: click.Parameter, text: str) -> list[i
     help="How to place the points if there is no FILE.",
 )
 @click.option("--time-limit", type=float, default=5.0, help="Seconds for one count. Default: 5.")
-@options.look
 @options.seed
-@options.as_json
 def bound(
     data: Dataset | None,
     choice: Choice | None,
-    outputs: tuple[str, ...],
+    output: Output,
     k: int,
     sizes: list[int],
     weights: str | None,
     layout: str,
     time_limit: float,
-    look: output.Look,
     seed: int,
-    as_json: bool,
 ) -> None:
     """Check the O(n^((d+1)k)) bound against exact counts.
 
@@ -74,11 +71,9 @@ def bound(
         space, k, sizes, weights, points=points, seed=seed, time_limit=time_limit
     )
     records = table.records()
-    output.write_outputs(
-        outputs,
-        csv=output.records(list(records[0]), [list(record.values()) for record in records]),
-        figure=output.figure(
-            lambda: dualflat.plot.bound(table, "offscreen", title=look.title), look
-        ),
+    columns = [["" if row[key] is None else str(row[key]) for row in records] for key in records[0]]
+    output.write(
+        lambda **look: dualflat.plot.bound(table, **look),
+        csv=formats.table(list(records[0]), *columns),
     )
-    output.report(as_json, str(table), **table.to_dict())
+    output.report(str(table), **table.to_dict())

@@ -8,7 +8,8 @@ import click
 
 import dualflat
 from dualflat.cli import options
-from dualflat.cli.files import output
+from dualflat.cli.files import formats
+from dualflat.cli.files.output import Output
 
 if TYPE_CHECKING:
     from dualflat.cli.dataset import Dataset
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 @click.command(
     epilog="Example: dualflat cluster vowels.csv --space normal -k 3 -o out.csv -o out.png"
 )
-@options.outputs("csv", *output.FIGURES)
+@options.output("csv", figure=True)
 @options.points()
 @options.classes
 @click.option(
@@ -29,18 +30,14 @@ if TYPE_CHECKING:
 @options.kind
 @click.option("--time-limit", type=float, default=60.0, help="Seconds for the proof. Default: 60.")
 @click.option("--kmeans", is_flag=True, help="Only run k-means, which proves nothing.")
-@options.look
 @options.seed
-@options.as_json
 def cluster(
     data: Dataset,
-    outputs: tuple[str, ...],
+    output: Output,
     k: int,
     time_limit: float,
     kmeans: bool,
-    look: output.Look,
     seed: int,
-    as_json: bool,
     **settings: Any,
 ) -> None:
     """Cluster the rows of FILE, and prove the result optimal if time allows.
@@ -55,14 +52,13 @@ def cluster(
     else:
         found = dualflat.optimal_clustering(data.points, k, time_limit=time_limit, **settings)
 
-    def draw() -> Any:
-        drawing = dualflat.plot.clusters(found, "offscreen", labels=data.labels, title=look.title)
-        return data.named(drawing)
+    def draw(**look: Any) -> Any:
+        return data.named(dualflat.plot.clusters(found, labels=data.labels, **look))
 
     header, given = data.as_table()
-    rows = output.table([*header, "cluster"], *given, found.labels)
-    output.write_outputs(outputs, csv=rows, figure=output.figure(draw, look))
+    rows = formats.table([*header, "cluster"], *given, found.labels)
+    output.write(draw, csv=rows)
     text = f"{data.heading()}\n{found}"
-    if not (outputs or as_json):
+    if not (output.paths or output.as_json):
         click.echo(text, err=True)
-    output.report(as_json, text, None if outputs else rows, **data.describe() | found.to_dict())
+    output.report(text, rows, **data.describe() | found.to_dict())

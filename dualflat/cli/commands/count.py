@@ -10,7 +10,8 @@ import click
 
 import dualflat
 from dualflat.cli import options
-from dualflat.cli.files import output
+from dualflat.cli.files import formats
+from dualflat.cli.files.output import Output
 
 if TYPE_CHECKING:
     from dualflat.cli.dataset import Dataset
@@ -19,23 +20,21 @@ _GENERATORS = {None: "no weights", "additive": "additive weights", "both": "both
 
 
 @click.command(epilog="Example: dualflat count vowels.csv --space normal -k 3 --weights additive")
-@options.outputs("csv", *output.FIGURES)
+@options.output("csv", figure=True)
 @options.points()
 @options.classes
 @options.weights
 @click.option("--estimate", is_flag=True, help="Only estimate the count, quickly.")
 @click.option("--scheduler", metavar="ADDRESS", help="Count on the Dask cluster at this address.")
 @options.seed
-@options.as_json
 def count(
     data: Dataset,
-    outputs: tuple[str, ...],
+    output: Output,
     k: int,
     weights: str | None,
     estimate: bool,
     scheduler: str | None,
     seed: int,
-    as_json: bool,
 ) -> None:
     """Count the Voronoi partitions of the rows of FILE into k classes.
 
@@ -47,11 +46,8 @@ def count(
         found = dualflat.partitions(data.points, k, weights, executor=executor)
         if estimate:
             guess = found.estimate(seed=seed)
-            fields |= {
-                "estimate": guess.value,
-                "error": guess.error,
-                "weights": weights or "additive",
-            }
+            fields |= {"estimate": guess.value, "error": guess.error}
+            fields["weights"] = weights or "additive"
             text = f"An estimated {guess.value:.4g} ± {guess.error:.2g} (one standard error)"
         else:
             low, high = (total := found.count()).low, total.high
@@ -59,17 +55,13 @@ def count(
             text = f"Exactly {low}" if low == high else f"At least {low} and at most {high}"
 
         def listing(stream: IO[bytes], kind: str) -> None:
-            output.table(data.names())(stream, kind)
+            formats.table(data.names())(stream, kind)
             for block in found.blocks():
-                output.write_rows(stream, block)
+                formats.write_rows(stream, block)
 
-        output.write_outputs(
-            outputs,
-            csv=listing,
-            figure=output.figure(lambda: dualflat.plot.partitions(found, "offscreen")),
-        )
+        output.write(lambda **look: dualflat.plot.partitions(found, **look), csv=listing)
     text += f" partitions into {k} class{'es' * (k > 1)}, with {_GENERATORS[fields['weights']]}"
-    output.report(as_json, f"{data.heading()}\n{text}", **fields)
+    output.report(f"{data.heading()}\n{text}", **fields)
 
 
 @contextmanager

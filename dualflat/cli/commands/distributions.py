@@ -8,7 +8,8 @@ import click
 
 import dualflat
 from dualflat.cli import options
-from dualflat.cli.files import output
+from dualflat.cli.files import formats
+from dualflat.cli.files.output import Output
 
 if TYPE_CHECKING:
     from dualflat.cli.catalogue import Choice
@@ -20,9 +21,9 @@ _MOST_ROWS = 20_000
 
 @click.command(epilog="Example: dualflat spaces gamma")
 @click.argument("name", required=False)
+@options.output()
 @options.space(required=False)
-@options.as_json
-def spaces(name: str | None, choice: Choice | None, as_json: bool) -> None:
+def spaces(name: str | None, choice: Choice | None, output: Output) -> None:
     """List the families with their potentials, or print all the formulas of one space."""
     from dualflat.cli import catalogue
     from dualflat.spaces.display import formulas
@@ -32,7 +33,7 @@ def spaces(name: str | None, choice: Choice | None, as_json: bool) -> None:
     if choice is not None:
         rows = {title: str(formula) for title, formula in formulas(choice.space).items()}
         text = "\n".join([repr(choice.space), *(f"  {a:<12}{b}" for a, b in rows.items())])
-        return output.report(as_json, text, space=repr(choice.space), formulas=rows)
+        return output.report(text, space=repr(choice.space), formulas=rows)
 
     entries = [
         {"name": name, "usage": catalogue.usage(name), "example": repr(space)}
@@ -41,42 +42,30 @@ def spaces(name: str | None, choice: Choice | None, as_json: bool) -> None:
     ]
     line = "{usage}\n  {example}, with parameters {names}\n  ψ = {psi}\n  φ = {phi}\n"
     text = "\n".join(line.format(**entry, names=", ".join(entry["params"])) for entry in entries)
-    return output.report(
-        as_json, text + "\nJoin families with *, as in poisson*normal.", spaces=entries
-    )
+    return output.report(text + "\nJoin families with *, as in poisson*normal.", spaces=entries)
 
 
 @click.command(epilog="Example: dualflat fit tokens.csv -s normal --observations f2 --by vowel")
-@options.outputs("csv")
+@options.output("csv")
 @options.points()
-@options.as_json
-def fit(data: Dataset, outputs: tuple[str, ...], as_json: bool) -> None:
+def fit(data: Dataset, output: Output) -> None:
     """Fit a distribution to each group of raw observations in FILE."""
     if data.columns is not None:
         raise click.UsageError("Name the raw data's columns with --observations.")
     header, fits = data.as_table()
-    rows = output.table(header, *fits)
-    output.write_outputs(outputs, csv=rows)
+    rows = formats.table(header, *fits)
+    output.write(csv=rows)
     fields = data.describe() | {"labels": data.labels, "params": data.points.params}
-    output.report(as_json, data.heading(), None if outputs else rows, **fields)
+    output.report(data.heading(), rows, **fields)
 
 
 @click.command(
     epilog="Example: dualflat divergence vowels.csv -s normal -m hellinger -o matrix.png"
 )
-@options.outputs("csv", *output.FIGURES)
+@options.output("csv", figure=True)
 @options.points()
 @options.measure("kl")
-@options.look
-@options.as_json
-def divergence(
-    data: Dataset,
-    outputs: tuple[str, ...],
-    measure: str,
-    alpha: float | None,
-    look: output.Look,
-    as_json: bool,
-) -> None:
+def divergence(data: Dataset, output: Output, measure: str, alpha: float | None) -> None:
     """Write the matrix of divergences from each row of FILE to each other.
 
     Without -o it goes to standard output.
@@ -86,14 +75,12 @@ def divergence(
             f"a matrix of {len(data.points)} rows is past the limit of {_MOST_ROWS}"
         )
     matrix, names = dualflat.pairwise(data.points, data.points, measure, alpha=alpha), data.names()
-    rows = output.table([measure, *names], names, matrix)
+    rows = formats.table([measure, *names], names, matrix)
 
-    def draw() -> Any:
+    def draw(**look: Any) -> Any:
         quantity = f"{'KL' if measure == 'kl' else measure.replace('_', ' ')} (row ‖ column)"
-        return dualflat.plot.matrix(
-            matrix, "offscreen", labels=data.labels, quantity=quantity, title=look.title
-        )
+        return dualflat.plot.matrix(matrix, labels=data.labels, quantity=quantity, **look)
 
-    output.write_outputs(outputs, csv=rows, figure=output.figure(draw, look))
+    output.write(draw, csv=rows)
     fields = data.describe() | {"measure": measure, "labels": data.labels, "matrix": matrix}
-    output.report(as_json, data.heading(), None if outputs else rows, **fields)
+    output.report(data.heading(), rows, **fields)

@@ -8,7 +8,8 @@ import click
 
 import dualflat
 from dualflat.cli import options
-from dualflat.cli.files import output
+from dualflat.cli.files import formats
+from dualflat.cli.files.output import Output
 
 if TYPE_CHECKING:
     from dualflat.cli.catalogue import Choice
@@ -28,23 +29,15 @@ def _window(context: click.Context, option: click.Parameter, text: str | None) -
 
 
 @click.command(epilog="Example: dualflat voronoi vowels.csv --space normal -o diagram.png")
-@options.outputs(*output.FIGURES, "geojson", "csv")
+@options.output("geojson", "csv", figure=True)
 @options.points()
 @options.kind
 @additive
 @multiplicative
 @click.option("--coords", type=options.COORDS, multiple=True, help="Draw in these. Repeatable.")
 @click.option("--window", metavar="X0,Y0,X1,Y1", callback=_window, help="The part to draw.")
-@options.look
-@options.as_json
 def voronoi(
-    data: Dataset,
-    outputs: tuple[str, ...],
-    coords: tuple[str, ...],
-    window: Any,
-    look: output.Look,
-    as_json: bool,
-    **settings: Any,
+    data: Dataset, output: Output, coords: tuple[str, ...], window: Any, **settings: Any
 ) -> None:
     """Build the Voronoi diagram of the rows of FILE.
 
@@ -53,11 +46,8 @@ def voronoi(
     diagram = dualflat.voronoi(data.points, **_weights(data, **settings))
     coords, names = coords or ("params",), data.names()
 
-    def draw() -> Any:
-        views = coords if len(coords) > 1 else coords[0]
-        drawing = dualflat.plot.diagram(
-            diagram, "offscreen", views, window=window, labels=data.labels, title=look.title
-        )
+    def draw(**look: Any) -> Any:
+        drawing = diagram.plot(coords=coords, window=window, labels=data.labels, **look)
         return data.named(drawing, coords)
 
     def cells(stream: IO[bytes], _: str) -> None:
@@ -69,23 +59,22 @@ def voronoi(
             }
             for i, cell in enumerate(diagram.cells(window, coords[0]))
         ]
-        stream.write(output.to_json({"type": "FeatureCollection", "features": features}).encode())
+        stream.write(formats.to_json({"type": "FeatureCollection", "features": features}).encode())
 
     pairs, hidden, vertices = diagram.neighbors, diagram.hidden, diagram.vertices
 
     def neighbors(stream: IO[bytes], kind: str) -> None:
         labels = ([names[site] for site in side] for side in pairs.T.tolist())
         header = ["site", "neighbor", "site_label", "neighbor_label"]
-        output.table(header, pairs, *labels)(stream, kind)
+        formats.table(header, pairs, *labels)(stream, kind)
 
-    output.write_outputs(outputs, figure=output.figure(draw, look), geojson=cells, csv=neighbors)
+    output.write(draw, geojson=cells, csv=neighbors)
     cell_count = len(names) - len(hidden)
     text = f"{data.heading()}\n{cell_count} cells, {len(pairs)} pairs of neighbours"
     text += f", {len(vertices)} vertices"
     if len(hidden):
         text += f"\n{len(hidden)} without a cell: {', '.join(repr(names[i]) for i in hidden[:20])}"
     output.report(
-        as_json,
         text,
         **data.describe(),
         kind=diagram.kind,
@@ -99,12 +88,12 @@ def voronoi(
 
 
 @click.command(epilog="Example: dualflat explore --space categorical")
+@options.output()
 @options.points(required=False)
 @options.kind
 @additive
 @multiplicative
-@options.as_json
-def explore(data: Dataset | None, choice: Choice | None, as_json: bool, **settings: Any) -> None:
+def explore(data: Dataset | None, choice: Choice | None, output: Output, **settings: Any) -> None:
     """Open a window in which to add, drag and weight sites.
 
     It starts from the rows of FILE, if given, and prints the sites when it closes.
@@ -119,7 +108,7 @@ def explore(data: Dataset | None, choice: Choice | None, as_json: bool, **settin
     except RuntimeError as error:  # There is no screen.
         raise click.ClickException(str(error)) from None
     sites = explorer.diagram.sites
-    output.report(as_json, repr(sites), space=repr(sites.space), sites=sites.params)
+    output.report(repr(sites), space=repr(sites.space), sites=sites.params)
 
 
 def _weights(data: Dataset, kind: str, **chosen: str | None) -> dict[str, Any]:

@@ -1,0 +1,43 @@
+"""Scales with a few round numbers. Ticks take most of the time of a small figure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from matplotlib.ticker import Locator, MaxNLocator, ScalarFormatter
+
+_MOST_STEPS = 6
+
+
+class Ticks(Locator):
+    """The ticks of ``MaxNLocator(**params)`` that are in view: by default, at most seven."""
+
+    def __init__(self, **params: Any) -> None:
+        self._params = {"steps": [1, 2, 2.5, 5, 10]} | params
+
+    def set_params(self, **params: Any) -> None:
+        """Take what ``Axes.locator_params`` passes."""
+        self._params |= params
+
+    def __call__(self) -> Any:
+        """The ticks within the limits of the axis."""
+        axis: Any = self.axis
+        room = min(max(axis.get_tick_space(), 1), _MOST_STEPS)
+        return self.tick_values(*sorted(axis.get_view_interval()), room)
+
+    def tick_values(self, vmin: float, vmax: float, room: int = _MOST_STEPS) -> Any:
+        """The ticks from `vmin` to `vmax`."""
+        ticks: Any = MaxNLocator(**{"nbins": room} | self._params).tick_values(vmin, vmax)
+        slack = 1e-10 * (vmax - vmin)
+        return ticks[(ticks >= vmin - slack) & (ticks <= vmax + slack)]
+
+
+def tidy_scale(axis: Any) -> None:
+    """Give an axis `Ticks` unless it has chosen others, and write long ones with a factor."""
+    if axis.isDefault_majloc and getattr(axis.get_major_locator(), "_nbins", None) == "auto":
+        axis.set_major_locator(Ticks())
+    if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+        formatter.set_powerlimits((-3, 5))
+        formatter.set_locs(axis.get_majorticklocs())
+        if formatter.get_offset():  # Only then are they typeset, which is slow.
+            formatter.set_useMathText(True)
