@@ -18,7 +18,7 @@ from dualflat.polyhedral.hull.memory import scratch
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_for
-from dualflat.spaces import Points
+from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.arithmetic import to_balls
 from dualflat.spaces.points import SWAPPED
 from dualflat.spaces.tracing import BLOCK
@@ -155,14 +155,16 @@ class Frame:
                 values, error, _ = self.space.trace(values, coords, ("params",), error=0)[0]
             values, coords = values - self.offset, "params"
             error = error + ROUNDING * np.abs(values) * (self.offset != 0)
+        balls = functools.partial(self._balls, points, quantities)
+        if quantities == ("eta",) and _is_eta(self.space, coords):
+            return Lift(values, error if error.ndim else np.zeros(values.shape), balls)
         values, errors = self._traced(values, error, coords, quantities)
-        lift = Lift(values, errors, functools.partial(self._balls, points, quantities))
         if not np.isfinite(errors).all():  # A formula has met the edge, or overflowed on the way.
             rows = np.flatnonzero(
                 ~np.isfinite(errors).all(axis=1) & np.isfinite(values).all(axis=1)
             )
-            values[rows], errors[rows] = rounded(lift.balls(rows, 256))
-        return lift
+            values[rows], errors[rows] = rounded(balls(rows, 256))
+        return Lift(values, errors, balls)
 
     def _traced(
         self, given: Floats, error: Floats, coords: str, quantities: tuple[str, ...]
@@ -179,7 +181,10 @@ class Frame:
                 columns = [*parts[0][field].T, *(part[field] for part in parts[1:])]
                 np.stack(columns, axis=1, out=table)
 
-        parallel_for(fill, blocks(len(given), BLOCK // given.shape[1]))
+        if given.size > 4 * BLOCK:
+            parallel_for(fill, blocks(len(given), BLOCK // given.shape[1]))
+        else:
+            fill(slice(None))
         return values, errors
 
     def _balls(self, points: Points, quantities: Sequence[str], rows: Indices, bits: int) -> Any:
@@ -224,6 +229,16 @@ def _raised(
     with precision(bits):
         table[:, -1] += to_balls(additive[rows]) / float(divisor)
     return table
+
+
+@functools.lru_cache(maxsize=64)
+def _is_eta(space: Space, coords: str) -> bool:
+    """Whether some coordinates are η itself."""
+    if coords != "params" or "eta" not in space._affine:
+        return coords == "eta"
+    corners = np.eye(len(space.names()) + 1, len(space.names())) + 1
+    eta, errors, _ = space.trace(corners, coords, ("eta",), error=0)[0]
+    return np.array_equal(eta, corners) and not errors.any()
 
 
 def _far_centre(sites: Points) -> Floats | None:

@@ -10,13 +10,14 @@ import numpy as np
 from dualflat.polyhedral.hull.lift import Floats, Indices, Lift
 from dualflat.polyhedral.hull.ordering import spatial_order
 from dualflat.polyhedral.location.doubts import close_up, crowds, settle
-from dualflat.polyhedral.location.products import Problem, rank_by_products
+from dualflat.polyhedral.location.products import Problem, Products
 from dualflat.polyhedral.location.pruning import Room, rank_by_pruning, splitting_helps
+from dualflat.polyhedral.location.shortcuts import shortcut
 from dualflat.runtime.compiler import choose
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks, parallel_map
 
-_FEW_POINTS = 32
+_FEW_POINTS = 128
 _FEW_ROWS = 1 << 10
 _MANY_ROWS = 1 << 15
 _MOST_POINTS = 1 << 17
@@ -48,39 +49,37 @@ def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
 
 def _rank(lift: Lift, queries: Lift, count: int, zooms: int) -> Indices:
     """Search by floats, again close up wherever many functions contend, and at last by balls."""
-    crowd = count + _CROWD if zooms else len(lift)
-    best = np.empty((len(queries), count), np.int64)
-    for points, rivals in _by_floats(lift, queries, crowd, best):
-        alone, groups = crowds(points, rivals, crowd)
-        settle(lift, queries, points[alone], rivals[alone], best)
-        for chosen, rows in groups:
-            best[chosen] = rows[_rank(*close_up(lift, rows, queries, chosen), count, zooms - 1)]
-    return best
-
-
-def _by_floats(lift: Lift, queries: Lift, crowd: int, best: Indices) -> Iterator[Indices]:
-    """Fill `best`, and yield (2, k) arrays of the points in doubt and their contenders."""
-    rows = lift.distinct if best.shape[1] == 1 else np.arange(len(lift))
-    problem = Problem(lift.values, lift.errors, queries.values, queries.errors)
+    rows = lift.distinct if count == 1 and len(queries) >= _FEW_POINTS else np.arange(len(lift))
     # Blocks of close points each concern few functions, which should lie close in memory.
-    many = min(len(rows), len(queries)) > _MANY_ROWS
-    if many or len(rows) < len(lift):
-        rows = lift.in_spatial_order(rows) if many else rows
-        problem = problem.of(rows)
-    problem = Problem(*(np.require(part, float, ["C", "W"]) for part in problem))
-    search, parts = _search(problem, best.shape[1], crowd, many)
+    if many := min(len(rows), len(queries)) > _MANY_ROWS:
+        rows = lift.in_spatial_order(rows)
+    problem = Problem(lift.values, lift.errors, queries.values, queries.errors)
+    problem = problem.of(rows) if (renamed := many or len(rows) < len(lift)) else problem
+    crowd, best = count + _CROWD if zooms else len(lift), np.zeros((len(queries), count), np.int64)
+    settled = np.full(best.shape, -1) if renamed else best
+    for points, places in _by_floats(problem, best, crowd, many):
+        alone, groups = crowds(points, rivals := rows[places], crowd)
+        settle(lift, queries, points[alone], rivals[alone], settled)
+        for chosen, own in groups:
+            settled[chosen] = own[_rank(*close_up(lift, own, queries, chosen), count, zooms - 1)]
+    return np.where(settled < 0, rows[best], settled) if renamed else best
+
+
+def _by_floats(problem: Problem, best: Indices, crowd: int, many: bool) -> Iterator[Indices]:
+    """Fill `best`, and yield (2, k) arrays of the points in doubt and their contenders."""
+    search, parts = _search(problem, best, crowd, many)
 
     def work(points: Indices | slice) -> Indices:
-        part = problem.at(points)
-        places = np.zeros((len(part.points), best.shape[1]), np.int64)
-        found = np.reshape(search(part, places), (-1, 2)).astype(np.int64)
-        best[points] = rows[places]
-        which = found[:, 0] + points.start if isinstance(points, slice) else points[found[:, 0]]
-        return np.stack([which, rows[found[:, 1]]])
+        places = best[points]
+        which, rivals = np.reshape(search(problem.at(points), places), (-1, 2)).T.astype(np.int64)
+        best[points] = places
+        return np.array(
+            [which + points.start if isinstance(points, slice) else points[which], rivals]
+        )
 
-    large = len(rows) * len(queries) > 1 << 21
+    large = len(problem.functions) * len(best) > 1 << 23
     results: Any = (parallel_map if large else map)(work, parts)
-    if len(parts) > 8:
+    if large and len(parts) > 8:
         results = progress("Locating", len(parts), iterable=results)
     doubts, waiting = [], 0
     for part, found in zip(parts, results, strict=True):
@@ -92,23 +91,38 @@ def _by_floats(lift: Lift, queries: Lift, crowd: int, best: Indices) -> Iterator
 
 
 def _search(
-    problem: Problem, count: int, crowd: int, many: bool
+    problem: Problem, best: Indices, crowd: int, many: bool
 ) -> tuple[Callable[[Problem, Any], Any], list[Any]]:
-    """The quickest search, and the parts of the points to give it one at a time."""
-    (size, dim), rows = problem.points.shape, len(problem.functions)
+    """The quickest search, and the parts of the points that are left to give it one at a time."""
+    (size, count), dim, rows = best.shape, problem.points.shape[1], len(problem.functions)
     seconds = 4e-10 * size * (rows * (1 + dim / 30) + 50) * (1 + count)  # By products.
-    splits = splitting_helps(dim, rows)
-    if size >= _FEW_POINTS and (splits or count == 1):
-        prune = choose(rank_by_pruning, seconds)
-        if prune is not rank_by_pruning:
-            most = _MOST_POINTS if splits else min(_MOST_POINTS, 2048 + 2**33 // (rows * dim))
-            pieces = 2 * -(-size // (2 * most)) if seconds > 2e-3 and size > 1024 else 1
-            parts: list[Any] = blocks(size, -(-size // pieces))
-            if splits and pieces > 1 and rows > _FEW_ROWS:
-                parts = _regions(problem.points, parts, many)
-            return lambda part, best: prune(part, best, Room.of(part, count, crowd)), parts
+    splits, quick = splitting_helps(dim, rows), shortcut(problem, count)
+    prunes = (splits or count == 1) and _pruning_pays(problem, count, quick is not None)
+    if prunes and (prune := choose(rank_by_pruning, seconds)) is not rank_by_pruning:
+
+        def search(part: Problem, places: Indices) -> list[int]:
+            part = Problem(*(np.require(table, float, ["C", "W"]) for table in part))
+            return prune(part, places, Room.of(part, count, crowd))
+
+        most = _MOST_POINTS if splits else min(_MOST_POINTS, 2048 + 2**33 // (rows * dim))
+        pieces = 2 * -(-size // (2 * most)) if seconds > 2e-2 and size > 1024 else 1
+        parts = blocks(size, min(most, -(-size // pieces)))
+        by_region = splits and pieces > 1 and rows > _FEW_ROWS
+        return search, _regions(problem.points, parts, many) if by_region else parts
     # A part can list every pair as in doubt.
-    return rank_by_products, blocks(size, max(32, min(_MOST_PRODUCTS, _MOST_WAITING // rows)))
+    products, most = Products(problem), max(32, min(_MOST_PRODUCTS, _MOST_WAITING // rows))
+    if quick is None:
+        return products.rank, blocks(size, most)
+    left = np.flatnonzero(~quick(best))
+    return products.rank, [left[block] for block in blocks(len(left), most)]
+
+
+def _pruning_pays(problem: Problem, count: int, has_shortcut: bool) -> bool:
+    """Whether the compiled search is the quickest, once it is loaded."""
+    (size, dim), rows = problem.points.shape, len(problem.functions)
+    if has_shortcut and (count > 1 or (dim == 1 and size < 2 * rows)):
+        return False
+    return size >= _FEW_POINTS and rows > (10 if count == 1 else 200 * dim)
 
 
 def _regions(points: Floats, spans: list[slice], many: bool) -> list[Indices]:

@@ -19,6 +19,7 @@ SEARCHES = {
 def ranked(search, rows, points, count):
     with pytest.MonkeyPatch.context() as patch, np.errstate(all="ignore"):
         patch.setattr(ranking, "choose", SEARCHES[search])
+        patch.setattr(ranking, "_pruning_pays", lambda *arguments: True)
         return highest(lift_of(rows), lift_of(points), count).reshape(len(points), count)
 
 
@@ -55,6 +56,20 @@ def test_many_points_match_integer_arithmetic(search, dim, count, layout):
         points[:] = points[0]
     rows = np.c_[2 * sites, (sites**2).sum(axis=1) + random.integers(10**5, size=len(sites))]
     assert np.array_equal(ranked(search, rows, points, count), brute_force(rows, points, count))
+
+
+@pytest.mark.parametrize(("dim", "count"), [(1, 1), (1, 3), (2, 1), (2, 5)])
+@pytest.mark.parametrize(("shift", "unit"), [(0, 1), (0, Fraction(1, 3)), (10**7, 1)])
+def test_the_shortcuts_leave_ties_and_repeats_to_exact_arithmetic(dim, count, shift, unit):
+    random = np.random.default_rng(dim)
+    sites, points = (random.integers(2000 // dim**4, size=(n, dim)) for n in (560, 600))
+    expected = brute_force(np.c_[2 * sites, (sites**2).sum(axis=1)], points, count)
+    sites, points = ((table.astype(object) + shift) * unit for table in (sites, points))
+    rows = np.c_[sites, (sites**2).sum(axis=1) * Fraction(1, 2)]
+    lift, queries = lift_of(rows), lift_of(points)
+    problem = ranking.Problem(lift.values, lift.errors, queries.values, queries.errors)
+    assert ranking.shortcut(problem, count) is not None
+    assert np.array_equal(ranked("products", rows, points, count), expected)
 
 
 @pytest.mark.parametrize("search", SEARCHES)
