@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,18 +80,12 @@ class Dataset:
             raise self.table.fault(f"{role} weights belong to distributions, not to observations")
         return None  # The rows' weights have gone into the fits.
 
-    @contextmanager
-    def located(self) -> Iterator[None]:
+    def located(self) -> AbstractContextManager[None]:
         """Point errors about one of the points at its line, or at its group."""
-        try:
-            with _located(self.table, self.columns, self.points.space.names(self.points.coords)):
-                yield
-        except InputError as error:
-            if not isinstance(error.row, int):
-                raise
-            raise self.table.fault(
-                f"the fit to {self.names()[error.row]!r}: {error.cause}"
-            ) from None
+        columns = dict(
+            zip(self.points.space.names(self.points.coords), self.columns or (), strict=False)
+        )
+        return _located(self.table, columns, None if self.columns else self.labels)
 
 
 def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] = ()) -> Dataset:
@@ -113,7 +107,7 @@ def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] =
     if label is None:
         others = sorted(set(range(table.width)).difference(columns))
         label = next((column for column in others if _is_label(table, column)), None)
-    with _located(table, columns, space.names(options.given)):
+    with _located(table, dict(zip(space.names(options.given), columns, strict=True))):
         points = space.points(table.numbers(columns), options.given)
     labels = [] if label is None else table.cells.column(label)
     return Dataset(points, labels if any(labels) else None, table, columns)
@@ -129,7 +123,7 @@ def _fitted(table: Table, options: TableOptions, choice: Choice) -> Dataset:
         )
     space, observations = _observations(table, choice, columns)
     labels, weights = _groups(table, by), _weights(table, "weight", options.weight, columns + by)
-    with _located(table, columns, ()):
+    with _located(table, {}):
         points = space.fit(observations, weights=weights, groups=labels).reshape(-1)
     return Dataset(
         points, sorted(set(labels or ["all"])), table, None, tuple(map(table.name, columns))
@@ -198,15 +192,16 @@ def _split(names: str | None) -> list[str]:
 
 
 @contextmanager
-def _located(table: Table, columns: list[int] | None, names: Sequence[str]) -> Iterator[None]:
+def _located(
+    table: Table, columns: dict[Any, int], groups: list[str] | None = None
+) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if columns is None or not isinstance(error.row, int):
+        if not isinstance(error.row, int):
             raise
-        if error.column in names:
-            raise table.fault(error.cause, error.row, columns[names.index(error.column)]) from None
-        subject = f"{error.argument}: " * (
-            error.argument not in ("params", "theta", "eta", "sites")
-        )
-        raise table.fault(subject + error.cause, error.row) from None
+        if groups:
+            raise table.fault(f"the fit to {groups[error.row]!r}: {error.cause}") from None
+        plain = error.column in columns or error.argument in ("params", "theta", "eta", "sites")
+        cause = error.cause if plain else f"{error.argument}: {error.cause}"
+        raise table.fault(cause, error.row, columns.get(error.column)) from None

@@ -11,7 +11,9 @@ from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 
 from dualflat.diagrams import Diagram, planar
+from dualflat.plot.dots import add_dots
 from dualflat.plot.palette import color_numbers, fills, given_colors
+from dualflat.plot.ticks import Ticks
 from dualflat.plot.view import BAND, View, corners
 from dualflat.spaces.points import Array
 
@@ -28,58 +30,44 @@ def cell_count(diagram: Diagram) -> int:
     return len(diagram.subsets)
 
 
-def cell_colors(diagram: Diagram, colors: Any = None) -> Array:
-    """The user's colours for the cells, or ones that depend on the diagram alone."""
-    count = cell_count(diagram)
-    if colors is None:
-        return fills(color_numbers(diagram.neighbors, count))
-    return given_colors(colors, count)
+def cell_colors(diagram: Diagram, colors: Any = None, neighbors: Any = None) -> Array:
+    """The user's colours for the cells, or ones in which `neighbors`, by default all, differ."""
+    if colors is not None:
+        return given_colors(colors, cell_count(diagram))
+    neighbors = diagram.neighbors if neighbors is None else neighbors
+    return fills(color_numbers(neighbors, cell_count(diagram)))
 
 
 def cell_paths(
-    diagram: Diagram, view: View, window: Any, tolerance: float = TOLERANCE
+    diagram: Diagram, view: View, window: Any, tolerance: float = TOLERANCE, groups: Any = None
 ) -> list[Path]:
-    """One path on the page for each cell."""
-    count = cell_count(diagram)
+    """One path on the page for each cell, or for each of their `groups`, which draws faster."""
     if view.space.dim == 1:
-        intervals = diagram.intervals(view.coords)
-        bounds = np.clip(intervals.bounds, *corners(window, 1))
-        return band_paths(bounds, intervals.cells, count, BAND)
-    xy, offsets, owners = planar.outlines(diagram, window, view.coords, tolerance)
-    return ring_paths(view.page(xy), offsets, owners, count)
+        owners, bounds = diagram.intervals(view.coords)
+        xy, offsets, owners = band_rings(np.clip(bounds, *corners(window, 1)), owners, BAND)
+    else:
+        xy, offsets, owners = planar.outlines(diagram, window, view.coords, tolerance)
+        xy = view.page(xy)
+    groups = np.arange(cell_count(diagram)) if groups is None else groups
+    return ring_paths(xy, offsets, groups[owners], groups.max() + 1)
 
 
-def merged_paths(
-    diagram: Diagram, view: View, window: Any, numbers: Any, tolerance: float
-) -> list[Path]:
-    """One path for all the planar cells of each colour number, which is much quicker to draw."""
-    xy, offsets, owners = planar.outlines(diagram, window, view.coords, tolerance)
-    order = np.argsort(numbers[owners], kind="stable")
-    sizes = np.diff(offsets)[order]
-    starts = np.r_[0, sizes.cumsum()]
-    moved = np.arange(len(xy)) + np.repeat(offsets[order] - starts[:-1], sizes)
-    xy = view.page(xy.take(moved, axis=0))
-    return ring_paths(xy, starts, numbers[owners[order]], numbers.max() + 1)
-
-
-def band_paths(bounds: Array, owners: Any, count: int, band: tuple[float, float]) -> list[Path]:
-    """One path for each cell, from the intervals (k, 2) that the cells `owners` have."""
-    order = np.argsort(owners, kind="stable")
-    order = order[bounds[order, 0] != bounds[order, 1]]
-    xy = np.column_stack(
-        [
-            bounds[order][:, [0, 1, 1, 0, 0]].ravel(),
-            np.tile(np.take(band, [0, 0, 1, 1, 0]), len(order)),
-        ]
-    )
-    return ring_paths(xy, np.arange(0, len(xy) + 1, 5), owners[order], count)
+def band_rings(bounds: Array, owners: Any, band: tuple[float, float]) -> tuple[Array, Any, Any]:
+    """Rings for `ring_paths`, from the intervals (k, 2) that the cells `owners` have."""
+    wide = bounds[:, 0] != bounds[:, 1]
+    x, y = np.broadcast_arrays(bounds[wide][:, [0, 1, 1, 0, 0]], np.take(band, [0, 0, 1, 1, 0]))
+    return np.column_stack([x.ravel(), y.ravel()]), np.arange(0, x.size + 1, 5), owners[wide]
 
 
 def ring_paths(xy: Array, offsets: Any, owners: Any, count: int) -> list[Path]:
-    """One path for each cell, from closed rings that are sorted by the cell that owns them."""
+    """One path for each of `count` owners, from closed rings that start at the `offsets` in xy."""
+    order = np.argsort(owners, kind="stable")
+    sizes = np.diff(offsets)[order]
+    starts = np.append(0, sizes.cumsum())
+    xy = xy.take(np.arange(len(xy)) + np.repeat(offsets[order] - starts[:-1], sizes), axis=0)
     codes = np.full(len(xy), Path.LINETO)
-    codes[offsets[:-1]], codes[offsets[1:] - 1] = Path.MOVETO, Path.CLOSEPOLY
-    cuts = offsets[np.searchsorted(owners, np.arange(count + 1))].tolist()
+    codes[starts[:-1]], codes[starts[1:] - 1] = Path.MOVETO, Path.CLOSEPOLY
+    cuts = starts[np.searchsorted(owners[order], np.arange(count + 1))].tolist()
     return [
         Path(xy[start:end], codes[start:end]) if start < end else _EMPTY
         for start, end in pairwise(cuts)
@@ -94,6 +82,17 @@ def add_cells(ax: Axes, paths: list[Path], colors: Array, **style: Any) -> PathC
     cells.set(**{"joinstyle": "round"} | style)
     ax.add_collection(cells, autolim=False)
     return cells
+
+
+def add_band(
+    ax: Axes, owners: Any, bounds: Array, sites: Array, colors: Array, band: tuple[float, float]
+) -> dict[str, Any]:
+    """Draw intervals and their sites between two heights under a graph, which gets the scale."""
+    paths = ring_paths(*band_rings(bounds, owners, band), len(colors))
+    ax.set_yticks(Ticks().tick_values(band[1], ax.get_ylim()[1]))
+    ax.spines[["top", "right"]].set_visible(False)
+    marks = np.column_stack([sites, np.full(len(sites), np.mean(band))])
+    return {"cells": add_cells(ax, paths, colors), "sites": add_dots(ax, marks, s=22)}
 
 
 def domain_rings(subject: Any, window: Any, coords: str) -> list[Array]:

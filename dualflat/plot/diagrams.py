@@ -8,24 +8,26 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from dualflat.diagrams import Diagram
+from dualflat.diagrams import Diagram, planar
 from dualflat.diagrams.slices import Slice
 from dualflat.plot.cells import (
     MANY_CELLS,
+    TOLERANCE,
     add_cells,
     cell_colors,
     cell_count,
     cell_paths,
-    merged_paths,
+    middle,
+    ring_paths,
+    shared_sides,
 )
 from dualflat.plot.dots import add_dots, dot_area
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require
 from dualflat.plot.labels import add_labels
-from dualflat.plot.outside import add_outside
+from dualflat.plot.outside import Outside, add_outside
 from dualflat.plot.palette import INK, color_numbers, fills, given_colors
-from dualflat.plot.slices import draw_slice
 from dualflat.plot.text import plain_labels
-from dualflat.plot.view import TITLES, View, corners, panel_size
+from dualflat.plot.view import TITLES, View, corners, panel_size, show_window
 from dualflat.runtime.errors import InputError
 from dualflat.spaces import Points
 from dualflat.spaces.points import Array
@@ -83,7 +85,7 @@ def diagram(
     [3, 3]
     """
     if isinstance(diagram, Slice):
-        return joined([draw_slice(diagram, ax, window, labels, colors, **style)], title)
+        return joined([_draw_slice(diagram, ax, window, labels, colors, **style)], title)
     require(diagram, Diagram, "diagram")
     names = [coords] if isinstance(coords, str) else list(coords)
     if not names:
@@ -121,7 +123,7 @@ def _draw(
     count, homes = cell_count(diagram), []
     if count > MANY_CELLS and view.space.dim == 2 and colors is None and not style:
         numbers = color_numbers(diagram.neighbors, count)
-        paths, rgba = merged_paths(diagram, view, window, numbers, _MANY_TOLERANCE), fills(numbers)
+        paths, rgba = cell_paths(diagram, view, window, _MANY_TOLERANCE, numbers), fills(numbers)
         cells = add_cells(ax, paths, fills(np.arange(len(paths))), linewidth=0)
     else:
         paths, rgba = cell_paths(diagram, view, window), cell_colors(diagram, colors)
@@ -157,3 +159,29 @@ def _add_sites(ax: Axes, diagram: Diagram, marks: Array, colors: Array) -> dict[
         "sites": add_dots(ax, marks[~absent], **look),
         "hidden": add_dots(ax, marks[absent], s=1.5 * area, marker="x", lw=width, zorder=2.9),
     }
+
+
+def _draw_slice(
+    section: Slice, target: Target, window: Any, labels: Any, colors: Any, **style: Any
+) -> Drawing:
+    """A slice in its coordinates (s, t). The sites lie off the plane, so labels name the cells."""
+    count = cell_count(section.diagram)
+    window = planar.default_window(section) if window is None else window
+    paths = ring_paths(*planar.outlines(section, window, "eta", TOLERANCE), count)
+    # The neighbours in the full dimension would need its hull.
+    rgba = cell_colors(section.diagram, colors, shared_sides(paths)[0])
+    texts = plain_labels(labels, count) or []
+    named = [cell for cell in range(len(texts)) if len(paths[cell])]
+
+    (ax,) = axes_for(target, panel_size(2, 1, len(named)))
+    cells = add_cells(ax, paths, rgba, **style)
+    ax.set(xlabel="$s$", ylabel="$t$")
+    show_window(ax, window, equal=True)
+    marks = np.array([middle(paths[cell]) for cell in named])
+    texts, paths = [texts[cell] for cell in named], [paths[cell] for cell in named]
+    return Drawing(
+        ax=ax,
+        cells=cells,
+        labels=add_labels(ax, marks, texts, paths, dotted=False),
+        outside=ax.add_collection(Outside(section, "eta"), autolim=False),
+    )

@@ -11,14 +11,13 @@ from matplotlib.collections import LineCollection
 
 from dualflat.diagrams import Diagram
 from dualflat.plot.bowl import draw_bowl
-from dualflat.plot.cells import add_cells, band_paths, cell_colors
+from dualflat.plot.cells import add_band, cell_colors
 from dualflat.plot.dots import add_dots
 from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.heights import Heights, extent
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import INK, darker
 from dualflat.plot.text import axis_names, plain_labels
-from dualflat.plot.ticks import Ticks
 from dualflat.runtime.errors import InputError
 from dualflat.spaces.points import Array
 
@@ -100,17 +99,9 @@ def _over_a_line(heights: Heights, ax: Axes, colors: Array) -> Drawing:
     ax.add_collection(tangents)
     ax.add_collection(envelope)
     (potential,) = ax.plot(x[:, 0], curve, color=INK, linewidth=1.3, label=heights.name, zorder=2.5)
-    cells = add_cells(ax, band_paths(bounds, owners, count, band), colors)
     ax.set(xlim=heights.box[:, 0], ylim=(band[0], high + 0.03 * span), ylabel=heights.name)
     ax.set_xlabel(axis_names(heights.view.space, heights.view.coords)[0])
-    ax.set_yticks(Ticks().tick_values(band[1], ax.get_ylim()[1]))
-    ax.spines[["top", "right"]].set_visible(False)
-    return Drawing(
-        ax=ax,
-        potential=potential,
-        tangents=tangents,
-        envelope=envelope,
-        cells=cells,
-        sites=add_dots(ax, np.c_[lifted[:, 0], np.full(count, np.mean(band))], s=22),
-        lifted=add_dots(ax, lifted, s=34, facecolor=colors, edgecolor=INK, lw=1),
-    )
+    parts = {"potential": potential, "tangents": tangents, "envelope": envelope}
+    parts |= add_band(ax, owners, bounds, lifted[:, 0], colors, band)
+    tops = add_dots(ax, lifted, s=34, facecolor=colors, edgecolor=INK, lw=1)
+    return Drawing(ax=ax, **parts, lifted=tops)

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 
 from dualflat.diagrams import Diagram
-from dualflat.plot.cells import add_cells, band_paths, cell_colors
+from dualflat.plot.cells import add_band, cell_colors
 from dualflat.plot.dots import add_dots
 from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
 from dualflat.plot.labels import add_labels
@@ -90,22 +90,19 @@ def densities(
     intervals = diagram.intervals("eta")
     bounds = _observations(sites, intervals.bounds, low, high)
     band = (-0.15 * top, -0.03 * top)
-    cells = add_cells(axes, band_paths(bounds, intervals.cells, len(sites), band), rgba)
     cuts = [[(cut, band[1]), (cut, 1.15 * top)] for cut in bounds[1:, 0] if low < cut < high]
     borders = LineCollection(cuts, colors=INK, linewidths=0.6, linestyles=":")
     for collection in (areas, curves, borders):
         axes.add_collection(collection, autolim=False)
     middles = _observations(sites, sites.eta[:, 0], low, high)
     middles = middles[(middles > low) & (middles < high)]
-    marks = add_dots(axes, np.c_[middles, np.full(len(middles), np.mean(band))], s=22)
 
     axes.set(xlim=(low, high), ylim=(band[0], 1.15 * top), xlabel=symbol_name(density.names[0]))
     axes.set_ylabel("probability" if discrete else "density")
     axes.xaxis.set_major_locator(Ticks(steps=[1, 2, 5, 10], integer=discrete))
-    axes.set_yticks(Ticks().tick_values(0, 1.15 * top))
-    axes.spines[["top", "right"]].set_visible(False)
     peaks = graphs[np.arange(len(sites)), heights.argmax(axis=1)]
-    parts = {"curves": curves, "areas": areas, "cells": cells, "borders": borders, "sites": marks}
+    parts = {"curves": curves, "areas": areas, "borders": borders}
+    parts |= add_band(axes, intervals.cells, bounds, middles, rgba, band)
     return titled(Drawing(ax=axes, labels=add_labels(axes, peaks, texts), **parts), title)
 
 

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from dualflat.plot import triangle
-from dualflat.plot.cells import add_cells, merged_paths
+from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, fills
 from dualflat.plot.scene import Scene
@@ -37,7 +37,7 @@ class LiveView:
         self._view = View.of(sites.space, self._coords)
         self._view.dress(ax, self._view.window(sites))
         outside = add_outside(ax, sites, self._view)
-        self._cells = add_cells(ax, [], fills([0]), linewidth=1)
+        self._cells = add_cells(ax, [], fills([0]), linewidth=1, joinstyle="bevel")
         (self._dots,) = ax.plot([], [], "o", color=INK, markersize=4.5, markeredgewidth=0)
         (self._ring,) = ax.plot([], [], "o", color=INK, markersize=11, markerfacecolor="none")
         self._notice = ax.text(0.98, 0.94, "", transform=ax.transAxes, ha="right", size="small")
@@ -61,8 +61,9 @@ class LiveView:
         window = triangle.WINDOW if view.on_triangle else tuple(self.ax.viewLim.extents)
         self._cells.set(paths=[], facecolor=fills(np.arange(scene.numbers.max() + 1)))
         try:
-            paths = merged_paths(scene.diagram, view, window, scene.numbers, _TOLERANCE)
-            self._cells.set_paths(paths)
+            self._cells.set_paths(
+                cell_paths(scene.diagram, view, window, _TOLERANCE, scene.numbers)
+            )
         except InputError:
             return "floats cannot tell these cells apart here"
         return ""

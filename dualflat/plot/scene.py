@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,42 +11,25 @@ from dualflat.plot.palette import FILLS, color_numbers
 from dualflat.spaces import Points, Space, common_space, divergence
 from dualflat.spaces.points import Array
 
-
-class Choice(NamedTuple):
-    """A space on offer, and a box in `coords` where its diagrams look well."""
-
-    space: Space
-    coords: str
-    box: tuple[float, float, float, float]
-
-    def spread(self, shares: Array) -> Points:
-        """Points at these shares (n, 2) of the box's width and height."""
-        low, high = np.reshape(self.box, (2, 2))
-        return self.space.points(low + shares * (high - low), self.coords)
-
-
-CHOICES = {
-    "Euclidean": Choice(spaces.Euclidean(2), "params", (-2, -2, 2, 2)),
-    "normal": Choice(spaces.Normal(), "params", (-2, 0.8, 2, 2.4)),
-    "Poisson": Choice(spaces.Poisson(2), "params", (0.5, 0.5, 6, 6)),
-    "exponential": Choice(spaces.Exponential(2), "params", (0.8, 0.8, 4, 4)),
-    "categorical": Choice(spaces.Categorical(3), "theta", (-1.7, -1.7, 1.7, 1.7)),
-    "gamma": Choice(spaces.Gamma(), "params", (1, 0.8, 6, 3)),
+_SPACES = {
+    "Euclidean": spaces.Euclidean(2),
+    "normal": spaces.Normal(),
+    "Poisson": spaces.Poisson(2),
+    "exponential": spaces.Exponential(2),
+    "categorical": spaces.Categorical(3),
+    "gamma": spaces.Gamma(),
 }
 _FIRST_SHARES = np.array(
     [[0, 0.3], [0.2, 0.9], [0.35, 0], [0.5, 0.5], [0.75, 1], [0.8, 0.1], [1, 0.6]]
 )
 
 
-def _a_few_sites(space: Space) -> Points:
-    """Sites in a space's box, or else around its anchor, up to a unit of Fisher length away."""
-    for choice in CHOICES.values():
-        if choice.space == space:
-            return choice.spread(_FIRST_SHARES)
+def _spread(space: Space, shares: Array) -> Points:
+    """Points at shares (n, 2) of a square around the anchor, two Fisher units wide if that fits."""
     anchor = space.anchor
-    steps = (2 * _FIRST_SHARES - 1) @ np.linalg.inv(np.linalg.cholesky(anchor.metric))
+    steps = (2 * shares - 1) @ np.linalg.inv(np.linalg.cholesky(anchor.metric))
     while not space.contains(anchor.theta + 1.5 * steps, "theta").all():
-        steps /= 1.5
+        steps /= 1.1
     return space.points(anchor.theta + steps, "theta")
 
 
@@ -65,15 +46,15 @@ class Scene:
         sites = spaces.Normal() if sites is None else sites
         if (space := sites if isinstance(sites, Space) else common_space(sites=sites)).dim != 2:
             raise ValueError(f"the explorer needs a planar space, and {space!r} is not one")
-        sites = sites if isinstance(sites, Points) else _a_few_sites(sites)
+        sites = sites if isinstance(sites, Points) else _spread(sites, _FIRST_SHARES)
         first = voronoi(sites, kind, additive, multiplicative)
-        self.space, self.kind, self._first = first.sites.space, kind, first.sites
-        self.choices = {name: choice.space for name, choice in CHOICES.items()}
-        if self.space not in self.choices.values():
-            self.choices = {"as given": self.space} | self.choices
-        self._restart()
-        self.additive[:] = 0 if first.additive is None else first.additive
-        self.multiplicative[:] = 1 if first.multiplicative is None else first.multiplicative
+        self.space, self.kind, self.selected, count = space, kind, 0, len(first.sites)
+        self.choices = ({} if space in _SPACES.values() else {"as given": space}) | _SPACES
+        self.params, self.numbers = first.sites.params.copy(), np.arange(count) % len(FILLS)
+        self.additive = np.full(count, 0.0 if first.additive is None else first.additive)
+        self.multiplicative = np.full(
+            count, 1.0 if first.multiplicative is None else first.multiplicative
+        )
         self.rebuild()
 
     def rebuild(self) -> None:
@@ -105,12 +86,9 @@ class Scene:
         space, free = self.choices[name], self.params[:, list(self.space.free)]
         self.params = space.complete(free)
         if not space.contains(self.params).all():
-            if name in CHOICES:
-                span = np.ptp(free, axis=0)
-                shares = np.where(span > 0, (free - free.min(axis=0)) / (span + (span == 0)), 0.5)
-                self.params = CHOICES[name].spread(shares).params.copy()
-            else:
-                self._restart()
+            span = np.ptp(free, axis=0)
+            shares = np.where(span > 0, (free - free.min(axis=0)) / (span + (span == 0)), 0.5)
+            self.params = _spread(space, shares).params.copy()
         self.space = space
 
     def typical_divergence(self) -> float:
@@ -120,9 +98,3 @@ class Scene:
         values = np.asarray(divergence(sites[first], sites[second]))
         values = values[np.isfinite(values) & (values > 0)]
         return float(np.median(values)) if len(values) else 1.0
-
-    def _restart(self) -> None:
-        count = len(self._first)
-        self.params, self.selected = self._first.params.copy(), 0
-        self.additive, self.multiplicative = np.zeros(count), np.ones(count)
-        self.numbers = np.arange(count) % len(FILLS)

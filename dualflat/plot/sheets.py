@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
 from dualflat.enumeration import Partitions
@@ -19,7 +18,7 @@ from dualflat.plot.dots import add_classes, add_dots
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import add_outside
-from dualflat.plot.palette import INK, fills, inks, paler
+from dualflat.plot.palette import fills, inks, paler
 from dualflat.plot.text import plain_labels
 from dualflat.plot.view import View
 from dualflat.runtime.errors import InputError, whole_number
@@ -137,9 +136,7 @@ def _layout(count: int, dim: int) -> tuple[tuple[float, float], int]:
 def _dress(ax: Axes, view: View, window: Any, left: bool, bottom: bool) -> None:
     """Panels are small, so only the outer ones have scales."""
     if view.on_triangle:
-        ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 0.89), aspect="equal")
-        ax.set_axis_off()
-        ax.add_patch(Polygon(triangle.CORNERS, fill=False, edgecolor=INK))
+        triangle.frame(ax, (-0.02, 1.02), (-0.02, 0.89))
         return
     view.dress(ax, window)
     ax.tick_params(labelsize="x-small")

@@ -13,17 +13,21 @@ class Ticks(Locator):
     """The ticks of ``MaxNLocator(**params)`` that are in view: by default, at most seven."""
 
     def __init__(self, **params: Any) -> None:
-        self._params = {"steps": [1, 2, 2.5, 5, 10]} | params
+        self._params: dict[str, Any] = {"steps": [1, 2, 2.5, 5, 10]}
+        self.set_params(**params)
 
     def set_params(self, **params: Any) -> None:
         """Take what ``Axes.locator_params`` passes."""
         self._params |= params
+        self._last: tuple[Any, Any] = (None, None)  # A drawing asks for the same ticks three times.
 
     def __call__(self) -> Any:
         """The ticks within the limits of the axis."""
         axis: Any = self.axis
         room = min(max(axis.get_tick_space(), 1), _MOST_STEPS)
-        return self.tick_values(*sorted(axis.get_view_interval()), room)
+        if (asked := (*sorted(axis.get_view_interval()), room)) != self._last[0]:
+            self._last = asked, self.tick_values(*asked)
+        return self._last[1].copy()
 
     def tick_values(self, vmin: float, vmax: float, room: int = _MOST_STEPS) -> Any:
         """The ticks from `vmin` to `vmax`."""

@@ -36,11 +36,16 @@ def fits_in(window: Any) -> bool:
     return box.shape == (4,) and box.dtype.kind in "iuf" and max(box[:2]) <= 0 <= min(box[2:]) - 1
 
 
-def dress(ax: Axes, space: Space) -> None:
-    """Swap the frame for the triangle. A side's scale rises toward the corner that it measures."""
-    ax.set(xlim=(-0.1, 1.1), ylim=(-0.09, 0.98), aspect="equal")
+def frame(ax: Axes, xlim: tuple[float, float], ylim: tuple[float, float]) -> None:
+    """Swap the frame of the axes for the triangle."""
+    ax.set(xlim=xlim, ylim=ylim, aspect="equal")
     ax.set_axis_off()
     ax.add_patch(Polygon(CORNERS, fill=False, edgecolor=INK, linewidth=1.1, zorder=2.5))
+
+
+def dress(ax: Axes, space: Space) -> None:
+    """Frame and name the triangle. A side's scale rises toward the corner that it measures."""
+    frame(ax, (-0.1, 1.1), (-0.09, 0.98))
     centred: dict[str, Any] = {"ha": "center", "va": "center", "textcoords": "offset points"}
     ticks = []
     for index, name in enumerate(axis_names(space, "params")):

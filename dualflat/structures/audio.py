@@ -15,7 +15,7 @@ from dualflat.runtime.threads import blocks
 
 FEATURES = (*(f"c{i}" for i in range(1, 13)), "power")
 
-MAX_SECONDS = 1_800
+MOST_SECONDS = 1_800
 
 _RATES = (4_000, 16_000)  # Lower leaves mel bands empty; higher adds little to speech.
 _WINDOW_MS, _SHIFT_MS = 25, 10
@@ -112,8 +112,8 @@ def _check_duration(length: int, rate: int, argument: str) -> None:
     if seconds < _WINDOW_MS / 1000:
         cause = f"lasts {1000 * seconds:.3g} ms, less than one window of {_WINDOW_MS} ms"
         raise InputError(argument, cause)
-    if seconds > MAX_SECONDS:
-        raise InputError(argument, f"lasts {seconds:,.0f} s, past the limit of {MAX_SECONDS:,} s")
+    if seconds > MOST_SECONDS:
+        raise InputError(argument, f"lasts {seconds:,.0f} s, past the limit of {MOST_SECONDS:,} s")
 
 
 def _analyse(

@@ -21,54 +21,26 @@ _NEGLIGIBLE = 37.0
 _SMALL_PRODUCT = 2**17
 
 
-@kernel
-def start(frames: Array, states: int) -> tuple[Array, Array, Array, Array]:
-    """The `statistics` and `sums` of equal parts, and each feature's mean and deviation."""
-    count, features = frames.shape
-    length = max(count, states)
-    statistics, sums = np.ones((length, 2 * features + 1)), np.zeros((states, 2 * features + 1))
-    centre, scale, column = np.empty(features), np.empty(features), np.empty(count)
-    for k in range(features):
-        centre[k], scale[k] = _standardise(frames[:, k], column)
-        for t in range(length):
-            x = (
-                column[t]
-                if length == count
-                else _interpolate(column, t * (count - 1) / (length - 1))
-            )
-            statistics[t, k] = x
-            # A constant feature passes for N(0, 1) in every state, and so favours none.
-            statistics[t, features + k] = x * x if scale[k] else 1.0
-    for j in range(states):
-        for t in range(j * length // states, (j + 1) * length // states):
-            for k in range(2 * features + 1):
-                sums[j, k] += statistics[t, k]
-    return statistics, sums, centre, scale
-
-
-@kernel
-def _standardise(values: Array, out: Array) -> tuple[float, float]:
-    """Write the standard scores to `out`, and return the mean and the standard deviation."""
-    # The first value and the range come off first, so that a constant gives exactly zero and no
+def standardised(frames: Array) -> tuple[Array, Array, Array]:
+    """The standard scores of the frames, and each feature's mean and standard deviation."""
+    # The first frame and the range come off first, so that a constant gives exactly zero and no
     # square overflows.
-    np.subtract(values, values[0], out)
-    reach = np.abs(out).max()
-    if reach == 0:
-        return values[0], 0.0
-    out /= reach
-    mean = out.mean()
-    out -= mean
-    deviation = math.sqrt((out * out).mean())
-    out /= deviation
-    return values[0] + reach * mean, reach * deviation
+    scores = frames - frames[0]
+    reach = np.abs(scores).max(axis=0)
+    scores /= reach + (constant := reach == 0)
+    scores -= (mean := scores.sum(axis=0) / len(frames))
+    deviation = np.sqrt(np.einsum("ij,ij->j", scores, scores) / len(frames))
+    return scores / (deviation + constant), frames[0] + reach * mean, reach * deviation
 
 
-@kernel
-def _interpolate(values: Array, place: float) -> float:
-    """A value between two frames. Repeating frames instead would give identical states."""
-    before = int(place)
-    after = min(before + 1, len(values) - 1)
-    return values[before] + (place - before) * (values[after] - values[before])
+def start(scores: Array, constant: NDArray[np.bool_], states: int) -> tuple[Array, Array]:
+    """The `statistics` of the frames, and their `sums` in equal parts."""
+    if (count := len(scores)) < states:  # Repeating frames would give identical states.
+        places = np.linspace(0, count - 1, states)
+        scores = np.column_stack([np.interp(places, np.arange(count), x) for x in scores.T])
+    # A constant feature passes for N(0, 1) in every state, and so favours none.
+    statistics = np.concatenate([scores, scores**2 + constant, np.ones((len(scores), 1))], axis=1)
+    return statistics, np.add.reduceat(statistics, np.arange(states) * len(scores) // states)
 
 
 @kernel

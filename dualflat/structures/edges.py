@@ -13,7 +13,7 @@ from dualflat.divergences import f_divergence, pairwise, resolve
 from dualflat.runtime.errors import InputError
 from dualflat.spaces import Points
 
-MAX_ENTRIES = 2 * 10**8
+MOST_ENTRIES = 2 * 10**8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,8 +102,8 @@ def structure(distributions: Any, divergence: Any = "bhattacharyya", **options: 
 def _matrix(distributions: Any, divergence: Any, options: dict[str, Any]) -> Any:
     if not isinstance(distributions, Points) or distributions.ndim < 2:
         return pairwise(distributions, None, divergence, **options)
-    if (entries := distributions.size * distributions.shape[-1]) > MAX_ENTRIES:
-        cause = f"the matrices would have {entries:,} entries, past the limit of {MAX_ENTRIES:,}"
+    if (entries := distributions.size * distributions.shape[-1]) > MOST_ENTRIES:
+        cause = f"the matrices would have {entries:,} entries, past the limit of {MOST_ENTRIES:,}"
         raise InputError("distributions", cause)
     rows, columns = distributions[..., :, None], distributions[..., None, :]
     return f_divergence(rows, columns, divergence, **options)

@@ -14,15 +14,13 @@ from dualflat.runtime.compiler import choose
 from dualflat.runtime.errors import InputError, first_row, real_array, whole_number
 from dualflat.runtime.progress import progress
 from dualflat.spaces import DiagonalNormal, Normal, Points
-from dualflat.structures.baum_welch import Array, improve, maximise, start
+from dualflat.structures.baum_welch import Array, improve, maximise, standardised, start
 
 # A prior of a whole frame lets a few states swallow the frames of their neighbours.
 STATES, PRIOR, STEPS = 25, 0.1, 10
 
-MAX_CELLS = 2 * 10**8  # Frames times states: the size of the table of posteriors.
+MOST_CELLS = 2 * 10**8  # Frames times states: the size of the table of posteriors.
 _PRIORS = (1e-6, 1e6)  # Beyond these, rounding hides the prior or the frames.
-
-Kernels = tuple[Callable[..., tuple[Array, ...]], Callable[..., None]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +110,7 @@ def train_hmm(
     """
     _check_settings(states, prior, steps)
     frames = _checked(frames, states, "frames")
-    return _train(frames, states, prior, steps, _kernels([frames], states, steps))
+    return _train(frames, states, prior, steps, _improver([frames], states, steps))
 
 
 def train_hmms(sequences: Iterable[ArrayLike], states: int, prior: float, steps: int) -> list[HMM]:
@@ -125,9 +123,9 @@ def train_hmms(sequences: Iterable[ArrayLike], states: int, prior: float, steps:
         if (width := frames.shape[1]) != checked[0].shape[1]:
             cause = f"has {width} features, but the first has {checked[0].shape[1]}"
             raise InputError(f"sequence {i}", cause)
-    kernels = _kernels(checked, states, steps)
+    step = _improver(checked, states, steps)
     with progress("Training HMMs", iterable=checked) as bar:
-        return [_train(frames, states, prior, steps, kernels) for frames in bar]
+        return [_train(frames, states, prior, steps, step) for frames in bar]
 
 
 def _check_settings(states: int, prior: float, steps: int) -> None:
@@ -148,22 +146,21 @@ def _checked(frames: ArrayLike, states: int, argument: str) -> Array:
         row, column = first_row(~np.isfinite(array))
         cause = f"must be finite, but is {array[row, column]}"
         raise InputError(argument, cause, row, f"feature {column}")
-    if max(len(array), int(states)) * int(states) > MAX_CELLS:
-        cause = f"{len(array):,} frames by {states:,} states pass the limit of {MAX_CELLS:,}"
+    if max(len(array), int(states)) * int(states) > MOST_CELLS:
+        cause = f"{len(array):,} frames by {states:,} states pass the limit of {MOST_CELLS:,}"
         raise InputError(argument, cause)
     return array
 
 
-def _kernels(sequences: list[Array], states: int, steps: int) -> Kernels:
-    """`start` and `improve`, both compiled if the whole job is worth it."""
+def _improver(sequences: list[Array], states: int, steps: int) -> Callable[..., None]:
+    """`improve`, compiled if the whole job is worth it."""
     rows = sum(len(frames) + 2 * frames.shape[1] for frames in sequences)
-    seconds = 1e-6 * (rows * states * steps + sum(frames.size for frames in sequences))
-    return choose(start, seconds), choose(improve, seconds)
+    return choose(improve, 1e-6 * rows * states * steps)
 
 
-def _train(frames: Array, states: int, prior: float, steps: int, kernels: Kernels) -> HMM:
-    begin, step = kernels
-    statistics, sums, centre, scale = begin(frames, int(states))
+def _train(frames: Array, states: int, prior: float, steps: int, step: Callable[..., None]) -> HMM:
+    scores, centre, scale = standardised(frames)
+    statistics, sums = start(scores, scale == 0, int(states))
     for _ in range(steps):
         step(statistics, sums, float(prior))
     mu, variance = maximise(sums, float(prior))
