@@ -6,6 +6,8 @@ outside, η creeps up to the edge, and the steps come to point along the edge's 
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import Floats, Mask
@@ -62,6 +64,29 @@ def beyond_edge(space: Space, home: Floats, x: Floats, errors: Floats | float) -
     """Which points (k, d) lie outside, by more than their errors."""
     cuts = tangents_toward(space, home, x)
     return (cuts[:, :-1] * x + np.abs(cuts[:, :-1]) * errors).sum(axis=1) + cuts[:, -1] < 0
+
+
+def sides_of_range(space: Space, home: Floats, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
+    """Which points (k, d) have a θ that floats pin down, and which lie `beyond_edge`."""
+    inside = ~(outside := beyond_edge(space, home, x, errors))
+    theta, doubts, _ = space.trace(x[inside], "eta", ("theta",), error=errors[inside])[0]
+    inside[inside] = doubts.max(axis=1) < 1e-3 * np.abs(theta).max(axis=1)
+    return inside, outside
+
+
+def in_core(space: Space, x: Floats, errors: Floats) -> Mask:
+    """Which points (k, d) lie well within the convex hull of some that are known to be inside."""
+    (back, forth), steps = _reaches(space), x - space.anchor.eta
+    return np.maximum((errors - steps) / back, (errors + steps) / forth).sum(axis=1) < 0.99
+
+
+@functools.lru_cache(maxsize=64)
+def _reaches(space: Space) -> Floats:
+    """(2, d): how far the domain is known to go from the anchor, down and up each axis."""
+    home, lengths = space.anchor.eta, 4.0 ** np.arange(-4, 14)[:, None]
+    x = home + (lengths[..., None] * np.kron([[-1], [1]], np.eye(space.dim))).reshape(-1, space.dim)
+    inside = sides_of_range(space, home, x, 0 * x)[0].reshape(len(lengths), -1)
+    return (inside * lengths).max(axis=0).reshape(2, -1)
 
 
 def _solved(hessians: Floats, right: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dualflat.diagrams.location import costs
 from dualflat.polyhedral.hull import INFINITE, Lift
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, rounded
 from dualflat.polyhedral.location import highest
 from dualflat.spaces.numeric.arithmetic import to_balls
 
@@ -69,8 +69,11 @@ def _balls_are_empty(diagram: Diagram) -> None:
     """Point location, which knows nothing of the hull, finds no better site at any vertex."""
     envelope, lift = diagram.envelope, diagram.lift
     rows = envelope.simplices[envelope.examples]
-    usable = (rows != INFINITE).all(axis=1) & (np.abs(envelope.corners) < 1e100).all(axis=1)
-    x, errors = envelope.corners[usable, :-1], envelope.corner_errors[usable, :-1]
+    x, errors = envelope.rough_corners(envelope.examples)
+    vague = np.flatnonzero(~(errors <= 1e-9 * np.abs(x)).all(axis=1))
+    x[vague], errors[vague] = rounded(envelope.corner_balls(vague))
+    usable = (rows != INFINITE).all(axis=1) & (np.abs(x) < 1e100).all(axis=1)
+    x, errors = x[usable, :-1], errors[usable, :-1]
     winners = highest(lift, Lift(x, np.zeros_like(x), lambda chosen, _: to_balls(x[chosen])))
     for own in rows[usable].T:
         lead, slack = _lead(lift, winners, own, x, errors)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from dualflat.diagrams.approach import beyond_edge, tangents_toward
+from dualflat.diagrams.approach import beyond_edge, in_core, sides_of_range, tangents_toward
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import Floats, Mask
 from dualflat.runtime.memory import remembered
@@ -49,21 +49,16 @@ def flat_sides(space: Space) -> Floats:
 
 
 @np.errstate(all="ignore")
-def removed(x: Floats, errors: Floats, cuts: Floats) -> Mask:
-    """(corners, cuts): which homogeneous corners x each cut surely removes."""
-    return x @ cuts.T < -(errors + 1e-14 * np.abs(x)) @ np.abs(cuts).T
-
-
-@np.errstate(all="ignore")
 def sides(frame: Frame, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
     """Which points (k, d) floats show to be inside the domain, and which outside."""
     # The bounds are of first order, and say nothing about a point that is barely known.
     known = errors.T.copy().max(axis=0) <= 1e-3 * np.abs(x.T, order="C").max(axis=0)
     if is_unstated(frame.space):
-        outside = beyond_edge(frame.space, frame.home, x, errors)
-        inside, trace = ~outside, frame.space.trace
-        theta, doubts, _ = trace(x[inside], "eta", ("theta",), error=errors[inside])[0]
-        inside[inside] = doubts.max(axis=1) < 1e-3 * np.abs(theta).max(axis=1)
+        inside, outside = in_core(frame.space, x, errors), np.zeros(len(x), bool)
+        if (rest := ~inside).any():
+            inside[rest], outside[rest] = sides_of_range(
+                frame.space, frame.home, x[rest], errors[rest]
+            )
         return known & inside, known & outside
     margins, doubts, _ = frame.space.trace(x, "eta", ("domain",), error=errors)[0]
     margins, doubts = margins.T.copy(), doubts.T.copy()

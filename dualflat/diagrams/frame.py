@@ -24,6 +24,7 @@ from dualflat.spaces.points import SWAPPED
 from dualflat.spaces.tracing import BLOCK
 
 _SAMPLE = 64
+_LARGEST = np.finfo(float).max
 _ACCURACY = 1e-9  # Constructed points with a larger relative error are computed again in balls.
 
 
@@ -140,10 +141,11 @@ class Frame:
         if len(sample):  # A location's size says nothing of the accuracy it needs.
             location = list(self.space.location)
             scale[location] = np.sort(sample, axis=0)[len(sample) // 2, location]
-        good = (doubts <= _ACCURACY * (np.abs(params) + scale)).all(axis=1)
+        vague = np.flatnonzero(~(doubts < _ACCURACY * (np.abs(params) + scale)).all(axis=1))
         params = params if self.offset is None else params + self.offset
-        if len(vague := np.flatnonzero(~good)):
-            params[vague] = self.user_balls(balls(vague), "params", bits).astype(float)
+        for rows in (vague[block] for block in blocks(len(vague), 4096)):
+            params[rows] = self.user_balls(found := balls(rows), "params", bits).astype(float)
+            x[rows] = found.astype(float).clip(-_LARGEST, _LARGEST)
         if self.space.contains(params).all():
             return Points(self.sites.space, params)
         return Points(self.sites.space, self.convert(x, self.straight), self.straight)
@@ -256,7 +258,8 @@ def _far_centre(sites: Points) -> Floats | None:
 
 def _isotropic(sites: Points) -> Floats:
     """The given coordinates, scaled so that cells near a middling site are about round."""
-    values = sites.values
+    if len(values := sites.values) < 2048:  # Then walks are short anyway.
+        return values
     middle = np.median(values[:: len(values) // _SAMPLE + 1], axis=0)
     theta, eta = sites.space.trace(middle, sites.coords, ("theta", "eta"), jacobian=True)
     with np.errstate(all="ignore"):

@@ -51,7 +51,7 @@ class Interior:
     def points(self, corners: Indices) -> Points:
         """Some of those vertices."""
         envelope = self.envelope
-        x, errors = envelope.corners[corners, :-1], envelope.corner_errors[corners, :-1]
+        x, errors = (part[:, :-1] for part in envelope.rough_corners(envelope.examples[corners]))
         return self.frame.points(
             x, errors, lambda rows: envelope.corner_balls(corners[rows])[:, :-1], envelope.lift.bits
         )
@@ -180,7 +180,10 @@ class Interior:
         sides = domain.flat_sides(self.frame.space)[:62]  # One bit each.
         if self.envelope.rank < self.envelope.dim or not len(sides) or not len(starts):
             return np.zeros(len(starts), bool)
-        removed = domain.removed(*self._outer[1:], sides) @ (1 << np.arange(len(sides)))
+        _, x, errors = self._outer
+        with np.errstate(all="ignore"):
+            beyond = x @ sides.T < -(errors + 1e-14 * np.abs(x)) @ np.abs(sides).T
+        removed = beyond @ (1 << np.arange(len(sides)))
         return np.bitwise_and.reduceat(removed.take(corners), starts) > 0
 
     def _decide(self, corners: Indices) -> Mask:

@@ -60,11 +60,6 @@ class OrderDiagram(Diagram):
         """The sum of each subset's functions."""
         return _sums(self.site_lift, self.subsets)
 
-    @functools.cached_property
-    def interior(self) -> Interior:
-        """The part of the envelope inside the domain."""
-        return Interior(self.envelope, self.frame)
-
 
 def _highest_subsets(lift: Lift, size: int) -> Indices:
     """Sets of rows that include all those which are the `size` highest on an open set.

@@ -1,4 +1,4 @@
-"""Coordinates of an envelope's vertices and rays: by floats where they are good, else exactly."""
+"""Coordinates of an envelope's vertices and rays, in floats with error bounds or in balls."""
 
 from __future__ import annotations
 
@@ -13,10 +13,6 @@ from dualflat.polyhedral.hull.mesh import Sketch
 from dualflat.polyhedral.hull.planes import cache_blocks, cofactors, planes_through
 from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.rationals import midpoints, precision
-from dualflat.runtime.threads import blocks
-
-_GOOD_ENOUGH = 2.0**-34
-_LARGEST = np.finfo(float).max
 
 _ball = np.frompyfunc(arb, 2, 1)
 # A coordinate that may be zero should round to zero.
@@ -27,8 +23,8 @@ def rough_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
     """Homogeneous corners, (x, 1) or (direction, 0), and error bounds that may be infinite."""
     corners, errors = np.empty((2, *simplices.shape))
     for block in cache_blocks(len(simplices), table.width):
-        _, normals, radii = planes_through(table.values, table.errors, simplices[block])
-        found = _from_normals(normals, radii, simplices[block])
+        planes = planes_through(table.values, table.errors, simplices[block])
+        found = _from_normals(*planes, simplices[block])
         corners[block], errors[block] = found[0].T, found[1].T
     return corners, errors
 
@@ -62,41 +58,21 @@ def _from_normals(normals: Floats, radii: Floats, simplices: Indices) -> tuple[F
     return corners, errors
 
 
-def close_corners(table: Table, simplices: Indices) -> tuple[Floats, Floats]:
-    """The same, with every coordinate good to ten digits of its own or of a typical one."""
-    corners, errors = rough_corners(table, simplices)
-    sample = np.abs(corners[:: max(1, len(corners) // 256)])
-    sample = sample[sample[:, -1] == 1]
-    typical = np.sort(sample, axis=0)[len(sample) // 2] if len(sample) else 0.0
-    vague = errors > _GOOD_ENOUGH * (np.abs(corners) + typical * corners[:, -1:])
-    rows = np.unique(np.flatnonzero(vague) // table.width)
-    for chosen in (rows[block] for block in blocks(len(rows), 4096)):
-        found = corner_balls(table.exact, simplices[chosen]).astype(float)
-        corners[chosen] = np.clip(found, -_LARGEST, _LARGEST)
-        errors[chosen, :-1] = ROUNDING * np.abs(corners[chosen, :-1])
-    return corners, errors
-
-
 def corner_balls(exact: ExactRows, simplices: Indices) -> Any:
     """Homogeneous corners as an array of balls, from the cofactors of the fixed-point rows."""
     width, finite = simplices.shape[1], (simplices != INFINITE).all(axis=1)
-    used, places = np.unique(simplices, return_inverse=True)
-    integers = np.array(exact.integers(used[used != INFINITE].tolist()), object).reshape(-1, width)
+    used = np.unique(simplices[simplices != INFINITE])
+    integers = np.array(exact.integers(used.tolist()), object).reshape(-1, width)
+    places = np.where(simplices == INFINITE, INFINITE, used.searchsorted(simplices))
+    if (swapped := places[:, 0] == INFINITE).any():
+        places[swapped, :2] = places[swapped, 1::-1]
     with precision(exact.lift.bits + 64):
         rows = _ball(integers, 2) * [arb(2) ** -shift for shift in exact.shifts]
-        # Moving INFINITE to the end changes the sign, and its side is the vertical direction.
-        places = np.take_along_axis(places, order := _infinite_last(simplices), axis=1)
-        places -= len(used) - len(rows)
         sides = rows[places[:, 1:]] - rows[places[:, :1]]
-        sides[~finite, -1:] = [arb(0)] * (width - 1) + [arb(1)]
+        sides[places[:, 1:] == INFINITE] = [arb(0)] * (width - 1) + [arb(1)]
         normals = _centred(cofactors(sides.transpose(1, 2, 0)).T)
-        scales = -normals[:, -1]
-        longest = np.abs(midpoints(normals[~finite, :-1])).max(axis=1, initial=0)
-        scales[~finite] = longest * -((-1) ** (width - 1 - order[~finite, -1]))
-        normals[:, :-1] /= scales[:, None]
+        scales = normals[:, -1].copy()
+        scales[~finite] = np.abs(midpoints(normals[~finite, :-1])).max(axis=1, initial=0)
+        normals[:, :-1] /= np.where(swapped, scales, -scales)[:, None]
     normals[:, -1] = _ball(finite.astype(int), 0)
     return normals
-
-
-def _infinite_last(simplices: Indices) -> Indices:
-    return np.argsort(simplices == INFINITE, axis=1, kind="stable")

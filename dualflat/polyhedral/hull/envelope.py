@@ -13,7 +13,7 @@ from dualflat.polyhedral.hull.basis import affine_basis
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, Triangulation, bends
-from dualflat.polyhedral.hull.pairs import simplex_pairs, sorted_pairs
+from dualflat.polyhedral.hull.pairs import simplex_pairs
 from dualflat.polyhedral.hull.size import check_rank
 from dualflat.polyhedral.hull.table import Table
 from dualflat.polyhedral.hull.triangulation import triangulate
@@ -81,18 +81,8 @@ class Envelope:
         absent[self.simplices] = False
         return np.flatnonzero(absent[:-1])
 
-    @property
-    def corners(self) -> Floats:
-        """(corners, dim + 1): (x, 1) for a vertex and (direction, 0) for a ray."""
-        return self._corners[0]
-
-    @property
-    def corner_errors(self) -> Floats:
-        """Bounds on the errors of `corners`."""
-        return self._corners[1]
-
     def rough_corners(self, simplices: Indices) -> tuple[Floats, Floats]:
-        """The corners of some simplices and their error bounds, by floats alone."""
+        """Some simplices' corners, (x, 1) or (direction, 0), and bounds on their errors."""
         x, errors = corners.rough_corners(self._table, self.simplices[simplices])
         return self._widen(x), self._widen(errors)
 
@@ -109,7 +99,7 @@ class Envelope:
         return self._widen(x), self._widen(errors)
 
     def corner_balls(self, chosen: Indices) -> Any:
-        """Some rows of `corners` as `flint.arb` balls, at the precision of the lift."""
+        """Some corners as `flint.arb` balls, at the precision of the lift."""
         simplices = self.simplices[self.examples[chosen]]
         return self._widen(corners.corner_balls(self._table.exact, simplices), arb(0))
 
@@ -146,7 +136,8 @@ class Envelope:
         """(p, 2): the rows i < j whose cells share a wall, in order, but for those `without`."""
         without = np.zeros((0, 2), int) if without is None else without
         if self._hull.flat is not None and self.rank > 2:
-            return sorted_pairs(self.faces(1).rows.indices.reshape(-1, 2), without, len(self.lift))
+            walls = self.faces(1).rows.indices.reshape(-1, 2)
+            return simplex_pairs(walls, None, without, len(self.lift))
         return simplex_pairs(self.simplices, self._hull.flat, without, len(self.lift))
 
     @cached_property
@@ -169,12 +160,6 @@ class Envelope:
     @cached_property
     def _table(self) -> Table:
         return Table(self.lift, None, [*self._span[1], self.dim])
-
-    @cached_property
-    def _corners(self) -> tuple[Floats, Floats]:
-        simplices = self.simplices if self._hull.flat is None else self.simplices[self.examples]
-        x, errors = corners.close_corners(self._table, simplices)
-        return self._widen(x), self._widen(errors)
 
     def _widen(self, rows: Any, zero: Any = 0.0) -> Any:
         """Put zeros on the axes that the hull left out."""

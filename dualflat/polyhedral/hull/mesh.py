@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Mask
-from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
 from dualflat.polyhedral.hull.table import Table
 
 
@@ -20,12 +19,6 @@ class Mesh(NamedTuple):
 
     simplices: NDArray[np.int32]
     adjacent: NDArray[np.int32]
-
-    def apexes(self, near: Indices, slots: Indices) -> Indices:
-        """The vertex that the neighbour opposite each slot does not share."""
-        far = self.simplices.take(self.adjacent[near, slots], axis=0)
-        change = (far - self.simplices.take(near, axis=0)) @ np.ones(far.shape[1], np.int32)
-        return change + self.simplices[near, slots]
 
 
 class Sketch(NamedTuple):
@@ -63,14 +56,9 @@ def bends(table: Table, mesh: Mesh, chosen: Indices) -> NDArray[np.int8]:
     Each ridge is tested from its lower-numbered simplex; the other gets 1.
     """
     found = np.ones((len(chosen), table.width), np.int8)
-    for block in cache_blocks(len(chosen), table.width):
-        near = chosen[block]
-        planes = planes_through(table.values, table.errors, mesh.simplices.take(near, axis=0))
-        which, slots = np.nonzero(mesh.adjacent.take(near, axis=0) > near[:, None])
-        apexes = mesh.apexes(near[which], slots)
-        found[block][which, slots] = planes.take(which).sides(table.values, table.errors, apexes)
-    which, slots = np.nonzero(found == 0)
-    if len(near := chosen[which]):
-        questions = np.column_stack([mesh.simplices[near], mesh.apexes(near, slots)])
-        found[which, slots] = table.settle(questions)
+    which, slots = np.nonzero(mesh.adjacent[chosen] > chosen[:, None])
+    near = mesh.simplices[chosen[which]]
+    far = mesh.simplices[mesh.adjacent[chosen[which], slots]]
+    apexes = (far - near).sum(axis=1, dtype=np.int32) + near[np.arange(len(near)), slots]
+    found[which, slots] = table.signs(np.column_stack([near, apexes]))
     return found

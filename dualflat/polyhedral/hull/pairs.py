@@ -42,13 +42,6 @@ def simplex_pairs(simplices: Indices, flat: Mask | None, without: Indices, count
     return _unpacked(keys, filled, _keys(without[:, 0], without[:, 1], shift), shift)
 
 
-def sorted_pairs(pairs: Indices, without: Indices, count: int) -> Indices:
-    """The same for pairs that are already listed."""
-    shift = count.bit_length()
-    keys, dropped = (_keys(part[:, 0], part[:, 1], shift) for part in (pairs, without))
-    return _unpacked(keys, len(keys), dropped, shift)
-
-
 def _key_type(shift: int) -> Any:
     return np.int32 if shift < 16 else np.int64
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from flint import arb_mat
@@ -16,26 +16,14 @@ MOST_EXPANDED = 8  # With more columns, inverses cost less than all the minors.
 _MOST_EXPANDED_BALLS = 6  # The same for FLINT's determinants.
 
 
-class Planes(NamedTuple):
-    """One plane a column: ``normals @ (row - values[bases])`` has the determinant's sign.
-
-    The last entry of a normal is a positive multiple of the signed volume of a finite simplex.
-    """
-
-    bases: Indices  # (m,)
-    normals: Floats  # (d + 1, m)
-    radii: Floats  # (d + 1, m)
-
-    def take(self, columns: Indices) -> Planes:
-        """Some of the planes."""
-        return Planes._make(part.take(columns, axis=-1) for part in self)
-
-    @np.errstate(all="ignore")
-    def sides(self, values: Floats, errors: Floats, rows: Indices) -> Indices:
-        """The side of each plane on which its entry of `rows` lies, or 0 if floats can't tell."""
-        (offsets,), (doubts,) = differences(values, errors, np.array([self.bases, rows]))
-        bound = (np.abs(offsets) + doubts) * self.radii + doubts * np.abs(self.normals)
-        return certain_signs((self.normals * offsets).sum(axis=0), bound.sum(axis=0))
+@np.errstate(all="ignore")
+def rough_signs(values: Floats, errors: Floats, questions: Indices) -> Indices:
+    """The side of the plane through each question's other rows that its last is on; 0 in doubt."""
+    normals, radii = planes_through(values, errors, questions[:, :-1])
+    ends = np.array([np.maximum(questions[:, 0], questions[:, -2]), questions[:, -1]])
+    (offsets,), (doubts,) = differences(values, errors, ends)
+    bound = (np.abs(offsets) + doubts) * radii + doubts * np.abs(normals)
+    return certain_signs((normals * offsets).sum(axis=0), bound.sum(axis=0))
 
 
 def certain_signs(values: Floats, radii: Floats) -> Indices:
@@ -50,15 +38,17 @@ def cache_blocks(count: int, width: int) -> list[slice]:
 
 
 @np.errstate(all="ignore")
-def planes_through(values: Floats, errors: Floats, simplices: Indices) -> Planes:
-    """The planes through (m, d + 1) simplices, vertical for those with an INFINITE vertex."""
+def planes_through(values: Floats, errors: Floats, simplices: Indices) -> tuple[Floats, Floats]:
+    """The normals of (m, d + 1) simplices, one a column, and their radii.
+
+    The last entry is a positive multiple of the signed volume, or 0 with an INFINITE vertex.
+    """
     rows = simplices.T.copy()
     if len(swapped := (rows[0] == INFINITE).nonzero()[0]):
         rows[:2, swapped] = rows[1::-1, swapped]
     normals, radii = normals_to(*differences(values, errors, rows))
-    if len(swapped):
-        normals[:, swapped] *= -1
-    return Planes(rows[0], normals, radii)
+    normals[:, swapped] *= -1
+    return normals, radii
 
 
 def differences(values: Floats, errors: Floats, rows: Indices) -> tuple[Floats, Floats]:

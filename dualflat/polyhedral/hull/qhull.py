@@ -1,18 +1,30 @@
-"""The calls to Qhull. Nothing here checks its answers."""
+"""Guesses at a lower hull, by Qhull or by sorting. Nothing here checks them."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices
 from dualflat.polyhedral.hull.mesh import Mesh
 from dualflat.runtime.threads import interruptible
 
 
+def proposals(values: Floats) -> Iterator[Mesh | None]:
+    """Meshes to try in turn. Each simplex has its vertices in falling order."""
+    if values.shape[1] == 2:  # On a line, every row is usually a vertex.
+        ring, places = np.append(np.argsort(values[:, 0]), INFINITE), np.arange(len(values) + 1)
+        sides = [np.roll(places, -1), np.roll(places, 1)]
+        yield _falling(np.array([ring, ring[sides[0]]]), np.array(sides))
+    yield qhull_mesh(values)
+    if values.shape[1] == 3:  # Merged facets come back cut up, with a volume only in the plane.
+        yield qhull_mesh(values, merging=True)
+
+
 def qhull_mesh(values: Floats, *, merging: bool = False) -> Mesh | None:
-    """Qhull's lower hull, or None if it gives up. Each simplex has its vertices in falling order.
+    """Qhull's lower hull, or None if it gives up.
 
     Without `merging` of nearly coplanar facets it is quicker, but gives up on many ties.
     """
@@ -29,10 +41,14 @@ def qhull_mesh(values: Floats, *, merging: bool = False) -> Mesh | None:
         return None
     if hull.neighbors.min() < 0 or (merging and not _fit_together(hull.simplices, hull.neighbors)):
         return None
-    # Sorting by exchanges of whole columns is far quicker than sorting short rows.
-    packed = hull.simplices.T.astype(np.int64, order="C") - 1 << 32
-    packed |= hull.neighbors.T
-    for turn in range(width):
+    return _falling(hull.simplices.T - 1, hull.neighbors.T)
+
+
+def _falling(simplices: Indices, adjacent: Indices) -> Mesh:
+    """Sort simplices, one a column. Exchanging long rows is far quicker than sorting short ones."""
+    packed = simplices.astype(np.int64, order="C") << 32
+    packed |= adjacent
+    for turn in range(len(packed)):
         left, right = packed[turn % 2 : -1 : 2], packed[turn % 2 + 1 :: 2]
         left[:], right[:] = np.maximum(left, right), np.minimum(left, right)
     return Mesh((packed >> 32).T, (packed & 0xFFFFFFFF).T)

@@ -14,7 +14,7 @@ from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.fine import PRIME
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices, Lift
 from dualflat.polyhedral.hull.memory import gather, scratch
-from dualflat.polyhedral.hull.planes import cache_blocks, planes_through
+from dualflat.polyhedral.hull.planes import cache_blocks, rough_signs
 from dualflat.polyhedral.hull.predicates import RELATIVE, Oracle, answer
 from dualflat.polyhedral.hull.solver import Solver
 from dualflat.runtime.threads import blocks, parallel_map
@@ -66,16 +66,11 @@ class Table:
             values = self.values.take(asked, axis=0)[:, :size].copy()
             errors = self._errors.take(self.rows.take(asked), axis=0)[:, :size].copy()
             ids = np.where(asked == INFINITE, INFINITE, np.arange(len(asked))).reshape(-1, size + 1)
-            planes = planes_through(values, errors, ids[:, :-1])
-            answers[block] = planes.sides(values, errors, ids[:, -1])
+            answers[block] = rough_signs(values, errors, ids)
         if len(unsure := np.flatnonzero(answers == 0)):
-            answers[unsure] = self.settle(questions[unsure])
-        return answers
-
-    def settle(self, questions: Indices) -> NDArray[np.int8]:
-        """`signs`, for questions that floats leave open."""
-        answers, rows = np.full(len(questions), MISSING, np.int8), questions.astype(np.int32, "C")
-        Solver(self, answer, len(questions)).complete(answers, rows)
+            settled, rows = np.full(len(unsure), MISSING, np.int8), questions[unsure]
+            Solver(self, answer, len(unsure)).complete(settled, rows.astype(np.int32, "C"))
+            answers[unsure] = settled
         return answers
 
     def oracle(self, exact: Any) -> Oracle:

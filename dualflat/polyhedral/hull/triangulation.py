@@ -9,13 +9,12 @@ from dualflat.polyhedral.hull.flats import flat_ridges
 from dualflat.polyhedral.hull.lift import INFINITE, Indices, Lift, Mask
 from dualflat.polyhedral.hull.memory import gather
 from dualflat.polyhedral.hull.mesh import Mesh, Triangulation, first_mesh
-from dualflat.polyhedral.hull.planes import planes_through
 from dualflat.polyhedral.hull.proof import proved
-from dualflat.polyhedral.hull.qhull import qhull_mesh
+from dualflat.polyhedral.hull.qhull import proposals
 from dualflat.polyhedral.hull.size import check_reach
 from dualflat.polyhedral.hull.table import Table
 
-_FEW_TESTS = 100_000
+_FEW_TESTS = 1 << 21
 
 
 def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) -> Triangulation:
@@ -23,11 +22,8 @@ def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) ->
     rows = lift.in_spatial_order(rows)
     table = Table(lift, rows, [*axes, lift.values.shape[1] - 1])
     check_reach(table.values)
-    one_simplex, large_planar = (
-        len(rows) == len(basis),
-        len(axes) == 2 and len(rows) - 3 >= growth.LARGE_PLANAR,
-    )
-    built = None if one_simplex or large_planar else by_qhull(table)
+    large_planar = len(axes) == 2 and len(rows) - 3 >= growth.LARGE_PLANAR
+    built = None if large_planar or len(rows) == len(basis) else by_qhull(table)
     if built is None:
         built = by_insertion(table, np.array([np.argmax(rows == row) for row in basis]))
     mesh, flat, sketch = built
@@ -39,15 +35,13 @@ def triangulate(lift: Lift, rows: Indices, basis: list[int], axes: list[int]) ->
 
 def by_qhull(table: Table) -> Triangulation | None:
     """Qhull's hull with the rows that it lost put back, or None if it fails the check."""
-    # Merged facets come back cut into simplices, which have a volume only in the plane.
-    for merging in (False, True) if table.width == 3 else (False,):
-        proposal = qhull_mesh(table.values, merging=merging)
+    for proposal in proposals(table.values):
         if proposal is not None and (checked := proved(table, proposal)) is not None:
             break
     else:
         return None
     mesh, flat, _ = checked
-    lost = _not_clearly_above(table, mesh, _absent(table, mesh))
+    lost = _not_clearly_above(table, checked, _absent(table, mesh))
     if not len(lost):
         return checked
     tied = np.zeros(len(table) + 1, bool)
@@ -70,15 +64,15 @@ def _absent(table: Table, mesh: Mesh) -> Indices:
     return np.flatnonzero(~present[:-1])
 
 
-def _not_clearly_above(table: Table, mesh: Mesh, rows: Indices) -> Indices:
-    """Drop the rows that floats show above every plane, if trying all pairs is quick."""
-    count = len(mesh.simplices)
-    if not 0 < len(rows) * count <= _FEW_TESTS:
+@np.errstate(all="ignore")
+def _not_clearly_above(table: Table, hull: Triangulation, rows: Indices) -> Indices:
+    """Drop the rows that the sketch shows above every plane, if trying all pairs is quick."""
+    if hull.sketch is None or not 0 < len(rows) * len(hull.mesh.simplices) <= _FEW_TESTS:
         return rows
-    planes = planes_through(table.values, table.errors, mesh.simplices)
-    planes = planes.take(np.tile(np.arange(count), len(rows)))
-    sides = planes.sides(table.values, table.errors, rows.repeat(count))
-    return rows[(sides <= 0).reshape(-1, count).any(axis=1)]
+    normals, radii, units = hull.sketch
+    points = (table.values - table.values[0]) / units
+    levels = (points[hull.mesh.simplices.max(axis=1)].T * normals).sum(axis=0)
+    return rows[~(points[rows] @ normals > levels + 2 * (table.width + 1) * radii).all(axis=1)]
 
 
 def _insert(table: Table, mesh: Mesh, rows: Indices, tied: Mask) -> Triangulation:

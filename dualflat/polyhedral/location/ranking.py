@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.polyhedral.hull.lift import Floats, Indices, Lift
+from dualflat.polyhedral.hull.lift import Indices, Lift
 from dualflat.polyhedral.hull.ordering import spatial_order
 from dualflat.polyhedral.location.doubts import close_up, crowds, settle
 from dualflat.polyhedral.location.products import Problem, Products
@@ -57,7 +57,7 @@ def _rank(lift: Lift, queries: Lift, count: int, zooms: int) -> Indices:
     problem = problem.of(rows) if (renamed := many or len(rows) < len(lift)) else problem
     crowd, best = count + _CROWD if zooms else len(lift), np.zeros((len(queries), count), np.int64)
     settled = np.full(best.shape, -1) if renamed else best
-    for points, places in _by_floats(problem, best, crowd, many):
+    for points, places in _by_floats(problem, best, crowd):
         alone, groups = crowds(points, rivals := rows[places], crowd)
         settle(lift, queries, points[alone], rivals[alone], settled)
         for chosen, own in groups:
@@ -65,9 +65,9 @@ def _rank(lift: Lift, queries: Lift, count: int, zooms: int) -> Indices:
     return np.where(settled < 0, rows[best], settled) if renamed else best
 
 
-def _by_floats(problem: Problem, best: Indices, crowd: int, many: bool) -> Iterator[Indices]:
+def _by_floats(problem: Problem, best: Indices, crowd: int) -> Iterator[Indices]:
     """Fill `best`, and yield (2, k) arrays of the points in doubt and their contenders."""
-    search, parts = _search(problem, best, crowd, many)
+    search, parts = _search(problem, best, crowd)
 
     def work(points: Indices | slice) -> Indices:
         places = best[points]
@@ -91,7 +91,7 @@ def _by_floats(problem: Problem, best: Indices, crowd: int, many: bool) -> Itera
 
 
 def _search(
-    problem: Problem, best: Indices, crowd: int, many: bool
+    problem: Problem, best: Indices, crowd: int
 ) -> tuple[Callable[[Problem, Any], Any], list[Any]]:
     """The quickest search, and the parts of the points that are left to give it one at a time."""
     (size, count), dim, rows = best.shape, problem.points.shape[1], len(problem.functions)
@@ -107,8 +107,9 @@ def _search(
         most = _MOST_POINTS if splits else min(_MOST_POINTS, 2048 + 2**33 // (rows * dim))
         pieces = 2 * -(-size // (2 * most)) if seconds > 2e-2 and size > 1024 else 1
         parts = blocks(size, min(most, -(-size // pieces)))
-        by_region = splits and pieces > 1 and rows > _FEW_ROWS
-        return search, _regions(problem.points, parts, many) if by_region else parts
+        if splits and pieces > 1 and rows > _FEW_ROWS:  # A compact part meets fewer functions.
+            return search, [*map(spatial_order(problem.points).__getitem__, parts)]
+        return search, parts
     # A part can list every pair as in doubt.
     products, most = Products(problem), max(32, min(_MOST_PRODUCTS, _MOST_WAITING // rows))
     if quick is None:
@@ -123,12 +124,3 @@ def _pruning_pays(problem: Problem, count: int, has_shortcut: bool) -> bool:
     if has_shortcut and (count > 1 or (dim == 1 and size < 2 * rows)):
         return False
     return size >= _FEW_POINTS and rows > (10 if count == 1 else 200 * dim)
-
-
-def _regions(points: Floats, spans: list[slice], many: bool) -> list[Indices]:
-    """The points in groups of the spans' sizes: compact patches if `many`, or else slabs."""
-    if many:
-        order = spatial_order(points)
-    else:
-        order = np.argpartition(points[:, 0], [span.start for span in spans[1:]])
-    return [order[span] for span in spans]

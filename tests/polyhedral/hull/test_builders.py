@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dualflat
-from dualflat.polyhedral.hull import Envelope, growth, proof, solver, triangulation
+from dualflat.polyhedral.hull import Envelope, growth, proof, qhull, solver, triangulation
 from dualflat.polyhedral.hull.digits import digit_sign
 from dualflat.polyhedral.hull.mesh import Mesh
 from dualflat.polyhedral.hull.shortcuts import side_of_plane
@@ -47,7 +47,7 @@ def always_compiled(monkeypatch):
 def structure(rows):
     envelope = Envelope(lift_of(rows))
     assert envelope.is_convex()
-    return envelope.pairs().tolist(), envelope.hidden.tolist(), len(envelope.corners)
+    return envelope.pairs().tolist(), envelope.hidden.tolist(), len(envelope.examples)
 
 
 @pytest.mark.parametrize("name", PLANAR)
@@ -86,14 +86,14 @@ def test_a_grid_in_more_dimensions_has_one_vertex_a_box(shape):
 @pytest.mark.parametrize("fault", ["loses rows", "moves rows"])
 def test_a_wrong_answer_from_qhull_is_repaired(dim, fault, monkeypatch):
     rows = paraboloid(np.random.default_rng(dim).random((25, dim)))
-    expected, honest = structure(rows), triangulation.qhull_mesh
+    expected, honest = structure(rows), qhull.qhull_mesh
 
-    def faulty(values, merging):
+    def faulty(values):
         if fault == "loses rows":
-            return honest(values[:-8])
-        return honest(values + np.random.default_rng(0).normal(0, 0.03, values.shape))
+            return [honest(values[:-8])]
+        return [honest(values + np.random.default_rng(0).normal(0, 0.03, values.shape))]
 
-    monkeypatch.setattr(triangulation, "qhull_mesh", faulty)
+    monkeypatch.setattr(triangulation, "proposals", faulty)
     assert structure(rows) == expected
 
 
@@ -169,7 +169,7 @@ def test_fine_rows_give_the_hull_that_long_integers_confirm(name, kind, monkeypa
 
 
 def test_a_large_planar_diagram_never_calls_qhull(monkeypatch):
-    monkeypatch.delattr(triangulation, "qhull_mesh")
+    monkeypatch.delattr(qhull, "qhull_mesh")
     points = np.random.default_rng(0).random((150_000, 2))
     envelope = dualflat.voronoi(dualflat.Euclidean(2).points(points)).envelope
     assert envelope.is_convex()

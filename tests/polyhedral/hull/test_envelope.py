@@ -55,8 +55,8 @@ def test_the_functions_of_a_corner_are_the_highest_there(rows):
         values = [np.dot(row[:-1], x[:-1]) - row[-1] * x[-1] for row in rows]
         noise = max(abs(entry) for row in rows for entry in row) * Fraction(1, 10**35)
         assert all(values[row] >= max(values) - noise for row in simplex if row >= 0)
-        errors = envelope.corner_errors[corner] + 1e-30
-        assert (np.abs(envelope.corners[corner] - np.array(x, float)) <= errors).all()
+        rough, errors = envelope.rough_corners(envelope.examples[[corner]])
+        assert (np.abs(rough - np.array(x, float)) <= errors + 1e-30).all()
 
 
 @pytest.mark.parametrize(("dim", "count"), [(2, 300), (3, 200), (5, 40), (8, 14), (15, 20)])
