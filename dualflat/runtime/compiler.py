@@ -22,8 +22,8 @@ WORTH_LOADING = 0.3
 WORTH_LOADING_ANOTHER = 0.02
 LONG_LOOP = 20.0
 
-# fastmath would break the error bounds that exact predicates rest on.
-_OPTIONS: dict[str, Any] = {"fastmath": False, "error_model": "numpy"}
+# fastmath would break the error bounds that exact predicates rest on. No C code calls a kernel.
+_OPTIONS: dict[str, Any] = {"fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _lock = threading.RLock()
 _unregistered: list[Callable[[], Any]] = []
