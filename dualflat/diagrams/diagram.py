@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dualflat.diagrams import location
+from dualflat.diagrams import checks, location, solids
 from dualflat.diagrams.delaunay import Delaunay
 from dualflat.diagrams.frame import Frame
 from dualflat.diagrams.interior import Interior
@@ -104,9 +104,8 @@ class Diagram:
         """
         if whole_number(m, "m") > len(self.sites):
             raise InputError("m", f"must be at most the {len(self.sites)} sites, but is {m}")
-        return location.rank(
-            self, self.site_lift if self.order > 1 else self.lift, points, coords, m
-        )
+        lift = self.site_lift if self.order > 1 else self.lift
+        return location.rank(self, lift, points, coords, m)
 
     # Structure.
 
@@ -118,10 +117,8 @@ class Diagram:
     @cached_property
     def vertices(self) -> Points:
         """The points inside the domain where d + 1 or more cells meet, each once."""
-        corners = np.flatnonzero(self.interior.vertices)
-        return self.interior.points(
-            corners if self.envelope.rank == self.envelope.dim else corners[:0]
-        )
+        pointed = self.envelope.rank == self.envelope.dim
+        return self.interior.points(np.flatnonzero(self.interior.vertices & pointed))
 
     @cached_property
     def hidden(self) -> Indices:
@@ -194,9 +191,7 @@ class Diagram:
         --------
         >>> dualflat.voronoi(dualflat.Normal()(mu=[0, 1, 3], sigma=[1, 2, 1])).check()
         """
-        from dualflat.diagrams.checks import check
-
-        check(self, window, coords)
+        checks.check(self, window, coords)
 
     # Cells.
 
@@ -251,8 +246,6 @@ class Diagram:
         >>> normals.tolist(), offsets.tolist()
         ([[2.0, 0.0, 0.0]], [2.0])
         """
-        from dualflat.diagrams import solids
-
         return solids.halfspaces(self, cell)
 
     def cell_vertices(self, cell: int, box: ArrayLike) -> Floats:
@@ -264,8 +257,6 @@ class Diagram:
         >>> diagram.cell_vertices(0, (0, 0, 0, 4, 1, 1)).max(axis=0).tolist()
         [1.0, 1.0, 1.0]
         """
-        from dualflat.diagrams import solids
-
         return solids.cell_vertices(self, cell, box)
 
     def volumes(self, box: ArrayLike) -> Floats:
@@ -280,8 +271,6 @@ class Diagram:
         >>> diagram.volumes((0, 0, 0, 4, 1, 1)).round(12).tolist()
         [1.0, 3.0]
         """
-        from dualflat.diagrams import solids
-
         return solids.volumes(self, box)
 
     def slice(self, origin: Points | ArrayLike, u: ArrayLike, v: ArrayLike) -> Slice:

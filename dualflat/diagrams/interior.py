@@ -13,7 +13,7 @@ from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull import INFINITE, Envelope, Faces
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask, rounded
 from dualflat.polyhedral.location import highest
-from dualflat.runtime.rationals import midpoints
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.arithmetic import to_balls
 
@@ -190,15 +190,17 @@ class Interior:
         """`_meet` for a table of places in `_outer`: by floats if they can tell, else by balls."""
         envelope, frame, outer = self.envelope, self.frame, self._outer
         x, errors = outer.corners.take(corners, axis=0), outer.errors.take(corners, axis=0)
-        if envelope.rank < envelope.dim:
-            x, errors = map(_with_lines, (x, errors), rounded(envelope.lines))
+        with precision(2 * envelope.lift.bits):
+            lines = np.concatenate([envelope.lineality, -envelope.lineality])
+        if len(lines):
+            x, errors = map(_with_lines, (x, errors), rounded(lines))
         meets, misses = meeting.by_floats(frame, x, errors)
         if len(unsure := np.flatnonzero(~meets & ~misses)):
             corners = corners[unsure]  # Padding is dear in balls.
             corners = corners[:, : (corners != corners[:, -1:]).sum(axis=1).max() + 1]
             used, places = np.unique(corners, return_inverse=True)
             balls = envelope.corner_balls(envelope.corner_of[outer.simplices[used]])[places]
-            balls = _with_lines(balls, envelope.lines)
+            balls = _with_lines(balls, lines)
             # Often it is only the corners that floats got too roughly.
             meets[unsure], misses = meeting.by_floats(frame, *rounded(balls))
             if (left := ~meets[unsure] & ~misses).any():

@@ -6,6 +6,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import Floats, Indices
@@ -29,37 +30,27 @@ class Intervals(NamedTuple):
 
 def line_intervals(frame: Frame, cells: Indices, breaks: Points, coords: str) -> Intervals:
     """Intervals from their k cells and the k − 1 points between them, both by increasing x."""
-    space = frame.sites.space
-    column = space.free[0] if coords == "params" else 0
-    step = 1 if _rises(space, coords, column) else -1
-    low, high = _ends(space, coords)
+    column, step, low, high = _axis(frame.sites.space, coords)
     ends = np.r_[low, breaks.get(coords)[::step, column], high]
     return Intervals(cells[::step], np.column_stack([ends[:-1], ends[1:]]))
 
 
-def _rises(space: Space, coords: str, column: int) -> bool:
-    """Whether a coordinate grows with θ and η."""
-    slope = space.trace(space.anchor.theta, "theta", (coords,), jacobian=True)[0].tangent
-    return bool(slope[column, 0] > 0)
-
-
 @functools.lru_cache(maxsize=64)
-def _ends(space: Space, coords: str) -> tuple[float, float]:
-    """The nearest floats outside the domain, by bisection on their places among all floats."""
+def _axis(space: Space, coords: str) -> tuple[int, int, float, float]:
+    """A coordinate's column, ±1 as it grows with θ and η, and the nearest floats outside."""
+    column = space.free[0] if coords == "params" else 0
+    slope = space.trace(space.anchor.theta, "theta", (coords,), jacobian=True)[0].tangent[column, 0]
+    inner, outer = _places(space.anchor.get(coords)[[column] * 2]), _places([-np.inf, np.inf])
+    for _ in range(64):  # Bisect the places among all floats.
+        middle = inner // 2 + outer // 2 + (inner & outer & 1)
+        trials = _places(middle).view(float)[:, None]
+        held = space.contains(space.complete(trials) if coords == "params" else trials, coords)
+        inner, outer = np.where(held, middle, inner), np.where(held, outer, middle)
+    low, high = _places(outer).view(float)
+    return column, 1 if slope > 0 else -1, low, high
 
-    def number(place: int) -> float:
-        return float(np.copysign(np.int64(abs(place)).view(np.float64), place))
 
-    def place_of(value: float) -> int:
-        return int(np.sign(value)) * int(np.float64(abs(value)).view(np.int64))
-
-    ends = []
-    for limit in (-np.inf, np.inf):
-        start = space.anchor.get(coords)[space.free[0] if coords == "params" else 0]
-        inner, outer = place_of(start), place_of(limit)
-        while abs(outer - inner) > 1:
-            trial = [number(middle := (inner + outer) // 2)]
-            held = space.contains(space.complete(trial) if coords == "params" else trial, coords)
-            inner, outer = (middle, outer) if held else (inner, middle)
-        ends.append(number(outer))
-    return ends[0], ends[1]
+def _places(numbers: ArrayLike) -> Indices:
+    """The ranks of floats, counted from zero; or of such ranks, the floats' bits."""
+    bits = np.asarray(numbers).view(np.int64)
+    return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)

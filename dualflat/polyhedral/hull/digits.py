@@ -53,10 +53,8 @@ class DigitRows:
         """Supply what kernels have asked for; everything, once they have asked often."""
         self._requests += 1
         often = self._requests > min(len(self._slots) // 256, 64)
-        ids, length = (
-            np.flatnonzero(self._slots <= (_ABSENT if often else _WANTED)),
-            self._rows.shape[2],
-        )
+        ids = np.flatnonzero(self._slots <= (_ABSENT if often else _WANTED))
+        length = self._rows.shape[2]
         for new in (ids[block] for block in blocks(len(ids), 4096)):
             # Only differences of rows are used, so a common offset can make every entry positive.
             entries = self._exact.compute(new) + (1 << (_DIGIT * length - 2))

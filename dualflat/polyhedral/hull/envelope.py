@@ -9,14 +9,13 @@ import numpy as np
 from flint import arb
 
 from dualflat.polyhedral.hull import corners, faces
-from dualflat.polyhedral.hull.basis import affine_basis
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, Triangulation, bends
 from dualflat.polyhedral.hull.pairs import simplex_pairs
 from dualflat.polyhedral.hull.size import check_rank
 from dualflat.polyhedral.hull.table import Table
-from dualflat.polyhedral.hull.triangulation import triangulate
+from dualflat.polyhedral.hull.triangulation import affine_basis, triangulate
 from dualflat.runtime.threads import blocks
 
 
@@ -33,8 +32,8 @@ class Envelope:
         self.dim = lift.values.shape[1] - 1
 
     def __getstate__(self) -> dict[str, Any]:
-        balls = ("lineality", "lines")  # They do not pickle.
-        return {name: part for name, part in vars(self).items() if name not in balls}
+        """Balls do not pickle."""
+        return {name: x for name, x in vars(self).items() if name != "lineality"}
 
     @property
     def rank(self) -> int:
@@ -52,12 +51,6 @@ class Envelope:
             line[axes] = corners.corner_balls(exact, np.arange(len(basis))[None])[0, :-1]
             line[axis] = arb(-1)
         return lines
-
-    @cached_property
-    def lines(self) -> Any:
-        """The rows of `lineality` and their negatives."""
-        backward = np.frompyfunc(lambda ball: ball.neg(exact=True), 1, 1)(self.lineality)
-        return np.concatenate([self.lineality, backward])
 
     @property
     def simplices(self) -> Indices:

@@ -1,14 +1,18 @@
-"""A triangulated lower hull as flat arrays, closed by one vertex at infinity."""
+"""A triangulated lower hull as flat arrays, closed by one vertex at infinity, and its ridges."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dualflat.polyhedral.hull.digits import MISSING
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Mask
+from dualflat.polyhedral.hull.predicates import Oracle, side_of_plane, sign
+from dualflat.polyhedral.hull.solver import Solver
 from dualflat.polyhedral.hull.table import Table
+from dualflat.runtime.compiler import kernel
 
 
 class Mesh(NamedTuple):
@@ -62,3 +66,46 @@ def bends(table: Table, mesh: Mesh, chosen: Indices) -> NDArray[np.int8]:
     apexes = (far - near).sum(axis=1, dtype=np.int32) + near[np.arange(len(near)), slots]
     found[which, slots] = table.signs(np.column_stack([near, apexes]))
     return found
+
+
+def flat_ridges(table: Table, mesh: Mesh, tied: Mask) -> Mask | None:
+    """The flat ridges of a hull built by insertion. Each has a row around it that met a tie."""
+    tied[INFINITE] = False
+    if not tied.any():
+        return None
+    near = np.logical_or.reduce([tied.take(column) for column in mesh.simplices.T])
+    near |= np.logical_or.reduce([near.take(column) for column in mesh.adjacent.T])
+    # Each ridge is tested from its lower-numbered simplex.
+    asked = mesh.adjacent > np.arange(len(near), dtype=np.int32)[:, None]
+    asked &= near[:, None]
+    bent = asked.view(np.int8)
+    bent += 1  # MISSING or convex.
+    Solver(table, _bend, 2 * table.width * int(near.sum())).complete(bent, *mesh)
+    return bent == 0
+
+
+@kernel
+def _bend(oracle: Oracle, bent: Any, start: int, stop: int, simplices: Any, adjacent: Any) -> None:
+    """Fill in what is MISSING for some simplices."""
+    for near in range(start, stop):
+        for slot in range(simplices.shape[1]):
+            if bent[near, slot] == MISSING:
+                _test_ridge(oracle, bent, simplices, adjacent, near, slot)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _test_ridge(
+    oracle: Oracle, bent: Any, simplices: Any, adjacent: Any, near: int, slot: int
+) -> None:
+    """A flat one is marked on its far side too."""
+    width, ids = simplices.shape[1], oracle.ids
+    far, back, least = adjacent[near, slot], 0, 0
+    for i in range(width):
+        ids[i], least = simplices[near, i], min(least, simplices[near, i])
+        back = i if adjacent[far, i] == near else back
+    ids[width], found = simplices[far, back], 0
+    if width == 3 and min(least, ids[3]) != INFINITE:
+        found = side_of_plane(oracle, ids[0], ids[1], ids[2], ids[3])
+    bent[near, slot] = found = found or sign(oracle, width)
+    if found == 0:
+        bent[far, back] = 0

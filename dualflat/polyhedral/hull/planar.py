@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from dualflat.polyhedral.hull.digits import MISSING
 from dualflat.polyhedral.hull.insertion import DEAD, conflict
 from dualflat.polyhedral.hull.lift import INFINITE
-from dualflat.polyhedral.hull.predicates import Oracle, sign
-from dualflat.polyhedral.hull.shortcuts import side_of_line, side_of_plane
+from dualflat.polyhedral.hull.predicates import Oracle, side_of_line, side_of_plane, sign
 from dualflat.runtime.compiler import kernel
 
 _LOOK_BACK = 16

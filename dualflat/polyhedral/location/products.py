@@ -38,7 +38,7 @@ class Products:
         self._columns, self._errors = (part.T.copy() for part in problem[:2])
         self._largest = _bounds(np.abs(self._columns).max(axis=1), self._errors.max(axis=1))
         # Products this small stay in the cache, and the BLAS library starts no threads for them.
-        self._share = max(4, 2**18 // self._columns.size)
+        self._share = max(16, 2**18 // self._columns.size)
 
     @np.errstate(all="ignore")
     def rank(self, part: Problem, best: Indices) -> Indices:

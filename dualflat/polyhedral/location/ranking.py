@@ -17,7 +17,6 @@ from dualflat.runtime.compiler import choose
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks, parallel_map
 
-_FEW_POINTS = 128
 _FEW_ROWS = 1 << 10
 _MANY_ROWS = 1 << 15
 _MOST_POINTS = 1 << 17
@@ -49,20 +48,21 @@ def highest(lift: Lift, queries: Lift, count: int = 1) -> Indices:
 
 def _rank(lift: Lift, queries: Lift, count: int, zooms: int) -> Indices:
     """Search by floats, again close up wherever many functions contend, and at last by balls."""
-    rows = lift.distinct if count == 1 and len(queries) >= _FEW_POINTS else np.arange(len(lift))
+    rows = lift.distinct if count == 1 else np.arange(len(lift))
     # Blocks of close points each concern few functions, which should lie close in memory.
     if many := min(len(rows), len(queries)) > _MANY_ROWS:
         rows = lift.in_spatial_order(rows)
     problem = Problem(lift.values, lift.errors, queries.values, queries.errors)
-    problem = problem.of(rows) if (renamed := many or len(rows) < len(lift)) else problem
-    crowd, best = count + _CROWD if zooms else len(lift), np.zeros((len(queries), count), np.int64)
-    settled = np.full(best.shape, -1) if renamed else best
+    best = settled = np.zeros((len(queries), count), np.int64)
+    if many or len(rows) < len(lift):  # Then `best` counts places in `rows`, but ties go by row.
+        problem, settled = problem.of(rows), np.full(best.shape, -1)
+    crowd = count + _CROWD if zooms else len(lift)
     for points, places in _by_floats(problem, best, crowd):
         alone, groups = crowds(points, rivals := rows[places], crowd)
         settle(lift, queries, points[alone], rivals[alone], settled)
         for chosen, own in groups:
             settled[chosen] = own[_rank(*close_up(lift, own, queries, chosen), count, zooms - 1)]
-    return np.where(settled < 0, rows[best], settled) if renamed else best
+    return best if settled is best else np.where(settled < 0, rows[best], settled)
 
 
 def _by_floats(problem: Problem, best: Indices, crowd: int) -> Iterator[Indices]:
@@ -73,9 +73,8 @@ def _by_floats(problem: Problem, best: Indices, crowd: int) -> Iterator[Indices]
         places = best[points]
         which, rivals = np.reshape(search(problem.at(points), places), (-1, 2)).T.astype(np.int64)
         best[points] = places
-        return np.array(
-            [which + points.start if isinstance(points, slice) else points[which], rivals]
-        )
+        which = which + points.start if isinstance(points, slice) else points[which]
+        return np.array([which, rivals])
 
     large = len(problem.functions) * len(best) > 1 << 23
     results: Any = (parallel_map if large else map)(work, parts)
@@ -123,4 +122,4 @@ def _pruning_pays(problem: Problem, count: int, has_shortcut: bool) -> bool:
     (size, dim), rows = problem.points.shape, len(problem.functions)
     if has_shortcut and (count > 1 or (dim == 1 and size < 2 * rows)):
         return False
-    return size >= _FEW_POINTS and rows > (10 if count == 1 else 200 * dim)
+    return size >= 128 and rows > (10 if count == 1 else 200 * dim)

@@ -86,10 +86,8 @@ def _race(table: Singles, size: int, lanes: Singles) -> None:
         for value, index in ((a, 2 * pair), (b, 2 * pair + 1)):
             winner = if_greater(value, top, repeat(np.float32(index)), winner)
             loser = if_greater(top, value, value, top)
-            second, top = (
-                if_greater(loser, second, loser, second),
-                if_greater(value, top, value, top),
-            )
+            second = if_greater(loser, second, loser, second)
+            top = if_greater(value, top, value, top)
     store(lanes, dim * LANES, top)
     store(lanes, (dim + 1) * LANES, second)
     store(lanes, (dim + 2) * LANES, winner)

@@ -68,8 +68,8 @@ def _by_distance(problem: Problem, stray: float, best: Indices) -> Mask:
         part = problem.at(chosen := order[block])
         distances, found = tree.query(part.points, best.shape[1] + 1)
         costs = np.square(distances.T, order="C") / 2
-        # The tree's own sums are updated at each level.
-        margin = products.margin(part) + stray + (dim + 256) * ROUNDING * costs[-1]
+        # The tree rounds its own sums at each of its levels.
+        margin = products.margin(part) + stray + (dim + 4096) * ROUNDING * costs[-1]
         best[chosen] = found[:, :-1] % len(slopes)  # The tree finds nothing past an overflow.
         clear[chosen] = (costs[1:] - costs[:-1] > margin).all(axis=0)
 

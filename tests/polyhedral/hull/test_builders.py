@@ -11,7 +11,7 @@ import dualflat
 from dualflat.polyhedral.hull import Envelope, growth, proof, qhull, solver, triangulation
 from dualflat.polyhedral.hull.digits import digit_sign
 from dualflat.polyhedral.hull.mesh import Mesh
-from dualflat.polyhedral.hull.shortcuts import side_of_plane
+from dualflat.polyhedral.hull.predicates import side_of_plane
 from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.compiler import compiled
 from tests.polyhedral.hull.lifts import determinant, lift_of, paraboloid
