@@ -33,7 +33,6 @@ for ax, coords in zip(axes, views, strict=True):
     for radius in (0.03, 0.25):
         dual = plot.ball(geometry.Ball(normal(0, 1), radius), ax, coords)
         primal = plot.ball(geometry.Ball(normal(0, 1), radius, kind="primal"), ax, coords, ls="--")
-    ax.locator_params(nbins=5)
 circles = [dual.circle, primal.circle]
 legend = figure.legend(circles, ["dual", "primal"], title="balls", loc="outside right")
 

@@ -16,6 +16,12 @@ from benchmarks.jobs.spaces import normals
 FOLDER = Path(tempfile.mkdtemp())
 atexit.register(shutil.rmtree, FOLDER)
 
+FIND = (
+    "import chardet, clevercsv; data = open('in.csv', 'rb').read(); "
+    "found = chardet.detect(data, max_bytes=len(data))['encoding']; "
+    "clevercsv.Detector().detect(data[:8192].decode(found)); "
+)
+
 
 def python(*arguments, cold=False):
     """A run of Python. A cold one has neither compiled kernels nor Matplotlib's list of fonts."""
@@ -39,7 +45,8 @@ def on_table(line, n, script=None, **options):
     np.savetxt(FOLDER / "in.csv", normals(n), "%.6f", ",", header="mu,sigma", comments="")
     ours = {"dualflat": command(line.replace(" ", " in.csv -s normal ", 1), **options)}
     read = "import numpy as np; m, s = np.loadtxt('in.csv', delimiter=',', skiprows=1).T; "
-    return ours | ({"a NumPy script": python("-c", read + script)} if script else {})
+    scripts = {"a NumPy script": read, "with encoding and dialect found": FIND + read}
+    return ours | {name: python("-c", start + script) for name, start in scripts.items() if script}
 
 
 def record(path, samples):
@@ -82,6 +89,29 @@ def _(sizes):
 @job("dualflat fit", (20, 100_000, 1_000_000))
 def _(n):
     return on_table("fit --observations mu", n, "print(m.mean(), m.std())")
+
+
+def by_group(n, name, save, read):
+    """A fit to each group of a table with gaps, which pandas saves and reads in the given ways."""
+    table = peer("pandas").DataFrame(normals(n), columns=["f1", "f2"]).round(4)
+    table["group"] = np.resize(["Männer", "Frauen", "Kinder"], n)
+    table.loc[::50, "f2"] = None
+    save(table, FOLDER / name)
+    script = f"import pandas; print(pandas.{read}.groupby('group').f2.agg(['mean', 'std']))"
+    ours = command(f"fit {name} -s normal --observations f2 --by group")
+    return {"dualflat": ours, "a pandas script": python("-c", script)}
+
+
+@job("dualflat fit by group, Windows text with decimal commas", (20, 100_000, 1_000_000))
+def _(n):
+    form = {"sep": ";", "decimal": ",", "encoding": "cp1252"}
+    read = f"read_csv('in.csv', **{form})"
+    return by_group(n, "in.csv", lambda table, path: table.to_csv(path, **form), read)
+
+
+@job("dualflat fit by group, workbook", (20, 5_000, 50_000))
+def _(n):
+    return by_group(n, "in.xlsx", lambda table, path: table.to_excel(path), "read_excel('in.xlsx')")
 
 
 @job("dualflat voronoi, to PNG", (20, 1000, 10_000))

@@ -7,6 +7,7 @@ import numpy as np
 
 import dualflat
 from benchmarks.harness import Seconds, job
+from dualflat.plot.text import axis_names
 
 
 def rendered(draw, **subplot):
@@ -26,6 +27,13 @@ def random_sites(space, n):
     return space.points(np.random.default_rng(0).uniform(1, 3, (n, len(space.params))))
 
 
+def named(ax, space):
+    """The peers leave their axes without names, and typesetting two takes a sixth of a figure."""
+    x, y = axis_names(space, "params")
+    ax.set(xlabel=x, ylabel=y)
+    return ax
+
+
 def beside_scipy(space, n):
     from scipy.spatial import Voronoi, voronoi_plot_2d
 
@@ -34,6 +42,7 @@ def beside_scipy(space, n):
     return {
         "dualflat": rendered(ours.plot),
         "voronoi_plot_2d": rendered(lambda ax: voronoi_plot_2d(theirs, ax)),
+        "with named axes": rendered(lambda ax: voronoi_plot_2d(theirs, named(ax, space))),
         "voronoi_plot_2d, no vertices": rendered(
             lambda ax: voronoi_plot_2d(theirs, ax, show_vertices=False, point_size=1)
         ),
@@ -144,9 +153,14 @@ def sheet(panels):
 @job("plot clusters", [100, 10**4, 10**5])
 def clusters(n):
     found = dualflat.kmeans(random_sites(dualflat.Normal(), n), 6, restarts=1)
+
+    def scatter(ax):
+        ax.scatter(*found.points.params.T, c=found.labels, s=4)
+
     return {
         "dualflat": rendered(lambda ax: dualflat.plot.clusters(found, ax)),
-        "scatter": rendered(lambda ax: ax.scatter(*found.points.params.T, c=found.labels, s=4)),
+        "scatter": rendered(scatter),
+        "with named axes": rendered(lambda ax: scatter(named(ax, found.points.space))),
     }
 
 

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import click
@@ -60,7 +61,7 @@ class Dataset:
         """A drawing whose axes of parameters say what was observed, as in "μ of F2 (Hz)"."""
         if len(self.observed) == 1 and self.table.header and self.points.space.dim <= 2:
             subject = re.sub(r"[\x00-\x1f]", " ", *self.observed).replace("$", r"\$")
-            shown = [ax for ax, own in zip(drawing.axes, coords, strict=True) if own == "params"]
+            shown = [ax for ax, own in zip(drawing.axes, cycle(coords)) if own == "params"]
             for label in (axis.label for ax in shown for axis in (ax.xaxis, ax.yaxis)):
                 label.set_text(label.get_text() and f"{label.get_text()} of {subject}")
         return drawing

@@ -114,7 +114,7 @@ def accuracy(
     (axes,) = axes_for(ax, (8.2, 4.4))
     lines, style = {}, {"markersize": 5, "clip_on": False} | normalize_kwargs(style, Line2D)
     for index, (name, curve) in enumerate(zip(experiment.features, experiment.curves, strict=True)):
-        look = {"color": inks(index), "marker": MARKERS[index % len(MARKERS)]}
+        look: dict[str, Any] = {"color": inks(index), "marker": MARKERS[index % len(MARKERS)]}
         look |= {"label": name.replace("_", " ")} | style
         (lines[name],) = axes.plot(experiment.speakers, 100 * curve, **look)
     axes.set(xlabel="training speakers", ylabel="accuracy of the RDSA-style classifier, %")

@@ -22,6 +22,7 @@ _SPACES = {
 _FIRST_SHARES = np.array(
     [[0, 0.3], [0.2, 0.9], [0.35, 0], [0.5, 0.5], [0.75, 1], [0.8, 0.1], [1, 0.6]]
 )
+_FIRST_NORMALS = spaces.Normal().points([-2, 0.8] + _FIRST_SHARES * [4, 1.6])
 
 
 def _spread(space: Space, shares: Array) -> Points:
@@ -43,7 +44,7 @@ class Scene:
         additive: ArrayLike | None,
         multiplicative: ArrayLike | None,
     ) -> None:
-        sites = spaces.Normal() if sites is None else sites
+        sites = _FIRST_NORMALS if sites is None else sites
         if (space := sites if isinstance(sites, Space) else common_space(sites=sites)).dim != 2:
             raise ValueError(f"the explorer needs a planar space, and {space!r} is not one")
         sites = sites if isinstance(sites, Points) else _spread(sites, _FIRST_SHARES)

@@ -38,6 +38,18 @@ def test_help_and_import_load_none_of_the_heavy_libraries():
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
 
 
+def test_a_second_run_on_a_table_loads_none_of_them_either(tmp_path):
+    (tmp_path / "in.csv").write_text(NORMALS)
+    code = (
+        "import sys; from dualflat.cli import main\n"
+        "for line in 'fit --observations mu', 'divergence':\n"
+        "    main([*line.split(), 'in.csv', '-s', 'normal'], standalone_mode=False)\n"
+        "print({'sympy', 'scipy', 'numba', 'matplotlib'} & set(sys.modules))"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path) for _ in range(2)]
+    assert runs[1].splitlines()[-1] == b"set()"
+
+
 def test_the_demo_draws_and_counts_without_the_compiler(tmp_path):
     cache = tmp_path / "cache"
     command, env = (
@@ -98,6 +110,13 @@ def test_count_gives_the_known_numbers_and_lists_them(terminal):
     )
     guess = terminal.json("count in.csv -s euclidean -k 3 --estimate")
     assert abs(guess["estimate"] - 226) <= 5 * guess["error"] and "low" not in guess
+
+
+def test_a_sheet_of_partitions_takes_a_title_and_names_for_all_its_panels(terminal, monkeypatch):
+    monkeypatch.setitem(matplotlib.rcParams, "svg.fonttype", "none")
+    terminal.json("count in.csv -s normal -k 3 -o s.svg --title Cuts --xlabel mean", NORMALS)
+    svg = (terminal.folder / "s.svg").read_text()
+    assert svg.count(">Cuts<") == 1 < svg.count(">mean<")
 
 
 def test_count_runs_on_a_cluster(terminal):

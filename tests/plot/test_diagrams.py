@@ -257,3 +257,16 @@ def test_bad_arguments_are_named_and_leave_no_figure(options, message):
 def test_three_dimensions_point_to_slices():
     with pytest.raises(ValueError, match=r"Diagram\.slice"):
         dualflat.voronoi(dualflat.Euclidean(3).points(np.eye(3))).plot()
+
+
+def test_ticks_are_few_and_in_view_unless_others_are_chosen():
+    diagram = dualflat.voronoi(dualflat.Normal()([0, 1], [1, 2]))
+    ax = diagram.plot("offscreen", window=(-0.05, 0.5, 1.7, 3)).ax
+    assert ax.get_xticks().tolist() == [0, 0.5, 1, 1.5]
+    ax.set_xlim(12, 9)
+    assert ax.get_xticks().tolist() == [9, 9.5, 10, 10.5, 11, 11.5, 12]
+    ax.locator_params(nbins=30)
+    assert len(ax.get_xticks()) == 31
+    ax.clear()
+    ax.locator_params(nbins=30)
+    assert len(diagram.plot(ax, window=(9, 1, 12, 2)).ax.get_xticks()) >= 31

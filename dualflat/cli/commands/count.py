@@ -59,7 +59,9 @@ def count(
             for block in found.blocks():
                 formats.write_rows(stream, block)
 
-        output.write(lambda **look: dualflat.plot.partitions(found, **look), csv=listing)
+        output.write(
+            lambda **look: data.named(dualflat.plot.partitions(found, **look)), csv=listing
+        )
     text += f" partitions into {k} class{'es' * (k > 1)}, with {_GENERATORS[fields['weights']]}"
     output.report(f"{data.heading()}\n{text}", **fields)
 

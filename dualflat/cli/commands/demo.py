@@ -27,7 +27,7 @@ def demo(output: Output) -> None:
     paths = [str(Path(path).absolute()) for path in output.paths or ["dualflat-demo.png"]]
     sites = dualflat.Normal()(mu=_MU, sigma=_SIGMA)
     title = output.title or "Normal distributions, each with those nearest to it"
-    draw = partial(dualflat.voronoi(sites).plot, coords=["params", "eta"])
+    draw = partial(dualflat.plot.diagram, dualflat.voronoi(sites), coords=["params", "eta"])
     replace(output, paths=paths, title=title).write(draw)
 
     exponent, rows = (sites.space.dim + 1) * _K, []

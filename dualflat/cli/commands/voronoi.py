@@ -44,10 +44,12 @@ def voronoi(
     It goes to a figure, its cells to GeoJSON, and its pairs of neighbours to CSV.
     """
     diagram = dualflat.voronoi(data.points, **_weights(data, **settings))
-    coords, names = coords or ("params",), data.names()
+    coords, labels, names = coords or ("params",), data.labels, data.names()
 
     def draw(**look: Any) -> Any:
-        drawing = diagram.plot(coords=coords, window=window, labels=data.labels, **look)
+        drawing = dualflat.plot.diagram(
+            diagram, coords=coords, window=window, labels=labels, **look
+        )
         return data.named(drawing, coords)
 
     def cells(stream: IO[bytes], _: str) -> None:
@@ -64,9 +66,9 @@ def voronoi(
     pairs, hidden, vertices = diagram.neighbors, diagram.hidden, diagram.vertices
 
     def neighbors(stream: IO[bytes], kind: str) -> None:
-        labels = ([names[site] for site in side] for side in pairs.T.tolist())
+        ends = ([names[site] for site in side] for side in pairs.T.tolist())
         header = ["site", "neighbor", "site_label", "neighbor_label"]
-        formats.table(header, pairs, *labels)(stream, kind)
+        formats.table(header, pairs, *ends)(stream, kind)
 
     output.write(draw, geojson=cells, csv=neighbors)
     cell_count = len(names) - len(hidden)

@@ -38,10 +38,11 @@ class Cells:
     def of(cls, text: bytes, delimiter: str | None, sheet: str | None = None) -> Cells:
         """Find the cells in UTF-8 that is separated by `CELL` and `ROW`."""
         text = b"\1%b\1" % (text if text.isascii() else text.replace("\u00a0".encode(), b" "))
-        if re.search(rb"\x01(?<=[\0\s]\x01)", text):  # Backwards, blank ends are quick to find.
-            text = re.sub(rb"\x01[\0\s]+", b"\1", text[::-1])[::-1]
+        if re.search(rb"\x01(?<=[\0 \t]\x01)", text):  # Backwards, blank ends are quick to find.
+            text = re.sub(rb"\x01[\0 \t]+", b"\1", text[::-1])[::-1]
         data = np.frombuffer(text, np.uint8)
-        check_count(np.count_nonzero(separates := data <= ord(ROW)))
+        separates = data <= ord(ROW)
+        check_count(int(np.count_nonzero(separates)))
         bounds = np.flatnonzero(separates)
         breaks = np.flatnonzero(data[bounds] == ord(ROW))
         cells = cls(data, bounds, breaks[:-1], np.diff(breaks), delimiter, sheet)

@@ -23,9 +23,8 @@ def table(header: Sequence[str], *columns: Any) -> Writer:
     def write(stream: IO[bytes], kind: str) -> None:
         texts = [header, *(column for column in columns if isinstance(column, list))]
         plain = kind != "csv" or all("".join(text).isascii() for text in texts)
-        stream.write(
-            f"{','.join(_cells(list(header)))}\n".encode("utf-8" if plain else "utf-8-sig")
-        )
+        heading = ",".join(map(_inert, header)) + "\n"
+        stream.write(heading.encode("utf-8" if plain else "utf-8-sig"))
         write_rows(stream, *columns)
 
     return write

@@ -59,7 +59,7 @@ def _table(source: str, cells: Cells, expected: set[str], decimal: str | None) -
     header, start = _layout(cells, expected)
     body = cells[start:]
     doubtful = np.flatnonzero(np.isin(body.initials(), list(b"#` \t")))
-    marked = compress(doubtful, map(_COMMENT.match, body[doubtful].column(0)))
+    marked = compress(doubtful.tolist(), map(_COMMENT.match, body[doubtful].column(0)))
     body = body.without([i for i in marked if not any(map(numbers.is_number, body.row(i)[1:]))])
     if not len(body):
         return None

@@ -48,7 +48,7 @@ def _from_text(text: str, decimal: str | None) -> Cells:
     import clevercsv
 
     delimiters = [mark for mark in (",", ";", "\t", "|", " ", "") if mark != decimal]
-    sample = text.lstrip("\n")[: 8 * _SAMPLE]
+    sample = text.lstrip("\n")[: 2 * _SAMPLE]
     if len(sample) > _SAMPLE:
         sample = sample[: sample.find("\n", _SAMPLE)]
     dialect = clevercsv.Detector().detect(sample, delimiters=delimiters) if sample else None

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ class Table:
         """The table without the rows that lack a value in one of these columns."""
         kept = self.cells
         for column in columns:
-            finals = kept.finals(column)
+            finals = kept.finals(column)  # No word for a missing value ends in a digit.
             doubtful = np.flatnonzero((finals < ord("0")) | (finals > ord("9")))
             missing = [cell.lower() in numbers.MISSING for cell in kept[doubtful].column(column)]
             kept = kept.without(doubtful[missing])
@@ -123,9 +124,7 @@ class Table:
         """The values of some columns, shape (rows, columns)."""
         blocks = list(self.cells.blocks(columns))
         marks = "".join(mark for mark in ".," if any(mark in block for block in blocks))
-        # Where commas separate cells, or a workbook holds them, points alone are decimal.
-        usual = not marks or (marks == "." and self.cells.delimiter in (",", None))
-        mark = self.decimal or ("." if usual else self._mark)
+        mark = self.decimal or self._decimal_mark(marks)
         values, done = np.empty(len(self.cells) * len(columns)), 0
         for block in blocks:
             if (found := _plain_numbers(block, mark)) is None:
@@ -133,10 +132,15 @@ class Table:
             values[done : (done := done + len(found))] = found
         return values.reshape(-1, len(columns))
 
-    @functools.cached_property
-    def _mark(self) -> str | None:
+    def _decimal_mark(self, marks: str) -> str | None:
+        """The decimal mark for columns that hold these marks, or None if nothing settles it."""
+        if not marks or (marks == "." and self.cells.delimiter in (",", None)):
+            return "."
         marked = (x for x in self.cells.blocks(range(self.width)) if "." in x or "," in x)
-        return numbers.decimal_mark(cell for block in marked for cell in split(block))
+        told = numbers.decimal_mark(cell for block in islice(marked, 4) for cell in split(block))
+        # Semicolons go with decimal commas, and all other separators with decimal points.
+        usual = "," if self.cells.delimiter == ";" else "."
+        return told or (usual if marks == usual else None)
 
     def _value(self, cell: str, mark: str | None, columns: Sequence[int], index: int) -> float:
         """A number however it is written. Its `index` runs through the columns, row after row."""
@@ -145,9 +149,6 @@ class Table:
             return value
         if len(possible := numbers.readings(cell)) == 1:
             return possible.pop()
-        # Semicolons go with decimal commas, and all other separators with decimal points.
-        if possible and ("," if self.cells.delimiter == ";" else ".") in cell:
-            return min(possible, key=abs)
         cause = f"{cell[:40]!r} is not a finite number" if cell else "the cell is empty"
         if possible:
             cause = f"{cell!r} could be {min(possible):g} or {max(possible):g}"
@@ -157,9 +158,9 @@ class Table:
 
 def _plain_numbers(block: str, mark: str | None) -> Any:
     """Cells that NumPy can read with this decimal mark, or else None."""
-    if block.strip() and (mark == "." or "." not in block):
+    if block.strip() and "\n" not in block and (mark == "." or "." not in block):
         with suppress(ValueError):
             line = block.replace(",", ".") if mark == "," else block
             values = np.loadtxt([line], delimiter=CELL, comments=None, ndmin=1)
-            return values if np.isfinite(values).all() and "\n" not in block else None
+            return values if np.isfinite(values).all() else None
     return None
