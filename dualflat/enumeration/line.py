@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import sympy
 from flint import arb
 
 from dualflat.enumeration.lifts import exact_values
@@ -175,6 +174,8 @@ def _ends(space: Space) -> Ends:
     """(θ, ψ) at the lower and the upper end of the domain, or None where either is infinite."""
     if space.regular:
         return None, None
+    import sympy
+
     coords = "params" if len(space.params) == 1 else "theta"
     x, anchor = sympy.Dummy(real=True), float(space.anchor.get(coords)[0])
     real = {space.symbols(coords)[0]: x}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -24,6 +25,7 @@ from dualflat.runtime.errors import (
     one_per_row,
     whole_number,
 )
+from dualflat.runtime.memory import remembered
 from dualflat.spaces import Points, Space, common_space
 
 if TYPE_CHECKING:
@@ -229,6 +231,8 @@ class Partitions(AffinePartitions):
         return k <= space.dim + 1 and _is_euclidean(space)
 
 
+@functools.lru_cache(maxsize=64)
+@remembered
 def _is_euclidean(space: Space) -> bool:
     """Whether ψ is quadratic on all of Rᵈ."""
     if not space.regular or not space.psi.is_polynomial(*space.theta):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dualflat.diagrams import Diagram, voronoi
-from dualflat.enumeration.generators.recentred import BITS, evaluate, is_finite, middles
+from dualflat.enumeration.generators.recentred import BITS, is_finite, middles
 from dualflat.enumeration.generators.rounding import Weights, rounded
 from dualflat.enumeration.generators.scene import Floats, Scene
 from dualflat.enumeration.generators.search import HOPELESS, Attempt, attempts
@@ -58,7 +58,8 @@ def _proposals(
         in_balls, patient = [*weightings(both := weights == "both")], list[Way]()
         quick = [lambda scene, _: at_centroids(scene, labels, both), in_balls[0]]
     else:
-        quick, in_balls, patient = ([_way(each, labels) for each in group] for group in attempts(k))
+        groups = attempts(k, points.space)
+        quick, in_balls, patient = ([_way(each, labels) for each in group] for group in groups)
 
     def in_floats(ways: list[Way]) -> Iterator[Proposal]:
         for way in ways if scene.blur < HOPELESS else ():
@@ -86,8 +87,11 @@ def _in_balls(
     for way in ways:
         with precision(BITS):
             theta, options = way(scene, costs)
-            exact = _exact_sites(scene, middles(theta)) if is_finite(theta).all() else []
-            proposals = [rounded(distinct, labels, sites, options) for sites in exact]
+            if not is_finite(theta).all():
+                continue
+            sites = Points(points.space, scene.params(middles(theta)))
+            exact = [Points(sites.space, sites.balls(x, BITS), x) for x in ("theta", "eta")]
+            proposals = [rounded(distinct, labels, each, options) for each in (sites, *exact)]
         yield from filter(None, proposals)
 
 
@@ -98,11 +102,3 @@ def _sites(scene: Scene, theta: Floats) -> Points:
     if scene.offset.any() or loss < 1e-12 * np.abs(theta).max():
         return Points(scene.space, params + scene.offset)
     return Points(scene.space, theta.copy(), "theta")
-
-
-def _exact_sites(scene: Scene, theta: Any) -> list[Points]:
-    """The generators of a recentred scene as balls, in each coordinate system in turn."""
-    space, theta = scene.space.space, scene.space.outward(theta, "theta")
-    params = evaluate(space, theta, "theta", ("params",))[0].value + scene.offset
-    sites: Any = Points(space, params)
-    return [sites, *(Points(space, sites.balls(name, BITS), name) for name in ("theta", "eta"))]

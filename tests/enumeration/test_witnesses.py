@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from fractions import Fraction
 
 import mpmath
 import numpy as np
@@ -125,6 +126,25 @@ def test_partitions_with_thin_cones_have_witnesses(points, weights):
             sites = params_of(diagram.sites)
             costs = np.array([[kl(x, site) for site in sites] for x in exact(points.values)])
             assert np.array_equal((costs + additive).argmin(axis=1), labels)
+
+
+def test_a_bisector_that_misses_a_diagonal_by_a_rounding_has_a_witness():
+    points = PLANE.points(np.array(list(itertools.product(range(1, 5), repeat=2))) / 12)
+    labels = [0, 0, 0, 0, 0, 1, 1, 2, 1, 2, 2, 2, 1, 2, 2, 2]
+    exact = np.frompyfunc(Fraction, 1, 1)
+    sites = exact(dualflat.partitions(points, 3).witness(labels).sites.params)
+    squares = ((exact(points.params)[:, None] - sites) ** 2).sum(axis=2)
+    assert squares.argmin(axis=1).tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("space", "gap"), [(PLANE, 1e6), (dualflat.Poisson(2), 1e5), (NORMAL, 1e4)]
+)
+def test_four_classes_through_distant_groups_are_nearly_all_proved(space, gap):
+    count = dualflat.partitions(
+        space.points(RANDOM[:7] + np.resize([0, 0, gap, 0], (7, 2))), 4
+    ).count()
+    assert count.low > 0.9 * count.high
 
 
 @pytest.mark.parametrize("space", [dualflat.Poisson(2), dualflat.Gamma(), NORMAL.dual])

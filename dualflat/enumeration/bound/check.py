@@ -66,7 +66,7 @@ def check_bound(
     >>> row.voronoi, row.partitions, row.labellings, row.cells, table.holds
     (226, 226, 1527, 34758, True)
     """
-    k, sizes = _at_most(k, MOST_GENERATORS, "k"), _sorted_sizes(sizes)
+    k, sizes = whole_number(k, "k", most=MOST_GENERATORS), _sorted_sizes(sizes)
     one_of(weights, tuple(_WEIGHTS), "weights")
     if not isinstance(time_limit, numbers.Real) or not time_limit > 0:
         raise InputError("time_limit", f"must be a positive number, but is {time_limit!r}")
@@ -111,15 +111,9 @@ def _headings(k: int, dim: int, weights: str | None) -> dict[str, str]:
     }
 
 
-def _at_most(value: Any, most: int, argument: str) -> int:
-    if (number := whole_number(value, argument)) > most:
-        raise InputError(argument, f"must be at most {most:,}, but is {number:,}")
-    return number
-
-
 def _sorted_sizes(sizes: Iterable[int]) -> list[int]:
-    checked = {_at_most(n, MOST_POINTS, "sizes") for n in sizes} if np.iterable(sizes) else None
-    if not checked:
+    given = sizes if np.iterable(sizes) else ()
+    if not (checked := {whole_number(n, "sizes", most=MOST_POINTS) for n in given}):
         raise InputError("sizes", f"must list numbers of points, as range(4, 13) does: {sizes!r}")
     return sorted(checked)
 

@@ -9,16 +9,20 @@ generators. Gauss-Newton steps shrink those moves, and a logarithmic barrier kee
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from dualflat.enumeration.generators.recentred import is_finite, middles, solve
+from dualflat.enumeration.generators.recentred import differentiate, is_finite, middles, solve
 from dualflat.enumeration.generators.scene import Floats, Scene
 from dualflat.polyhedral.cones import Labels
 from dualflat.runtime.threads import blocks
 
 _TO_BOUNDARY = 0.6
 _HALVINGS = 40
+# A generator keeps this share of the metric of its points, lest it run off where its own vanishes.
+_FLOOR = 1e-4
+_PIN = 1e3  # The firmness of a pin, relative to the spread of the points.
 _ENTRIES = 1 << 18  # In the largest array of one batch.
 
 
@@ -32,11 +36,12 @@ class Descent:
     size: float  # The spread of the first generators, relative to those centroids.
     drag: float = 0  # The weight against steps so long that their curvature undoes the gain.
     spread: float | None = None  # A mean squared distance of the points, to use for the true one.
+    pin: tuple[int, int] | None = None  # A generator, and a parameter of it to draw to zero.
 
     def __call__(self, scene: Scene, slopes: Floats, heights: Floats, labels: Labels) -> Floats:
         """Generators that give the labels, from functions that do. Failures are NaN."""
         k = slopes.shape[1]
-        parts = blocks(len(labels), _ENTRIES // (k * k * max(len(scene.x), k * scene.space.dim)))
+        parts = blocks(len(labels), _ENTRIES // (k * k * (len(scene.x) + k) * scene.space.dim))
         return np.concatenate(
             [self._descend(scene, slopes[i], heights[i], labels[i]) for i in parts]
         )
@@ -59,16 +64,19 @@ class Descent:
                 part[going] for part in (rows, theta, heights, own, centroids, true, x, metrics)
             )
             inverse = 1 / _leads(scene, theta, heights, own, np.inf)
-            hessian, force = _barrier(scene, own, inverse)
-            walls = _walls(scene, theta)
-            force[..., :-1] += pull * (centroids - x) + walls.sum(axis=2)
             moves, jacobian = _moves(theta, true - heights, x, metrics)
-            drag = self.drag * n * k / np.linalg.norm(moves.astype(float), axis=1)
-            stiffness = (pull + drag)[:, None, None, None] * metrics
-            stiffness += np.einsum("bkwd,bkwe->bkde", walls, walls)
-            for j in range(k):
-                hessian[:, j, :-1, j, :-1] += stiffness[:, j]
-            step = _solve(hessian, force, moves, jacobian, self.urge * n * k)
+            length = np.linalg.norm(moves.astype(float), axis=1)[:, None, None]
+            urge = np.sqrt(self.urge * n * k) / length  # For the term urge · log ‖moves‖.
+            firmness = np.sqrt(pull + self.drag * n * k / length)[..., None]
+            springs = firmness * _roots(metrics + _FLOOR * np.tensordot(own, scene.metrics, 1) / n)
+            terms = [
+                (_barrier(scene, own, inverse), 1),
+                (urge[..., None] * jacobian, -urge[:, 0] * moves),
+                (_each(_walls(scene, theta)), 1),
+                (_each(springs), 0),
+                *([_pinned(scene, theta, *self.pin)] if self.pin else []),
+            ]
+            step = _newton(terms, pull * (centroids - x))
             loss = (-_leads(scene, step[..., :-1], step[..., -1], own, 0) * inverse).astype(float)
             step *= _TO_BOUNDARY / loss.max(axis=(1, 2), keepdims=True, initial=_TO_BOUNDARY)
             step *= _room(scene, theta, 1.5 * step[..., :-1])[:, None, None]
@@ -118,23 +126,49 @@ def _leads(scene: Scene, theta: Floats, heights: Floats, own: Floats, diagonal: 
     return np.where(own, diagonal, np.einsum("bkn,bkn->bn", values, own)[:, None] - values)
 
 
-def _barrier(scene: Scene, own: Floats, inverse: Floats) -> tuple[Floats, Floats]:
-    """The Hessian of −Σ log(lead) in each (θ, b), which is a Laplacian, and minus its gradient."""
-    count, k, n = own.shape
-    lifted = np.column_stack([scene.x, -np.ones(n)])
-    squares = (lifted[:, :, None] * lifted[:, None]).reshape(n, -1)
-    pairs = (own[:, :, None] * np.square(inverse)[:, None]).reshape(-1, n) @ squares
-    pairs = pairs.reshape(count, k, k, scene.space.dim + 1, -1)
-    pairs = -pairs - pairs.transpose(0, 2, 1, 3, 4)
-    pairs[:, range(k), range(k)] = -pairs.sum(axis=2)
-    force = (own * inverse.sum(axis=1, keepdims=True) - inverse).reshape(-1, n) @ lifted
-    return pairs.transpose(0, 1, 3, 2, 4).copy(), force.reshape(count, k, -1)
+def _barrier(scene: Scene, own: Floats, inverse: Floats) -> Floats:
+    """The gradient of each log(lead) in each (θ, b), shape (labellings, leads, k, d + 1)."""
+    (count, k, n), labels = own.shape, own.argmax(axis=1)[:, None]
+    rivals = (labels + np.arange(1, k)[:, None]) % k
+    each, lead, point = np.ogrid[:count, : k - 1, :n]
+    gradients = inverse[each, rivals, point, None] * np.column_stack([scene.x, -np.ones(n)])
+    rows = np.zeros((count, k - 1, n, k, gradients.shape[-1]), gradients.dtype)
+    rows[each, lead, point, labels], rows[each, lead, point, rivals] = gradients, -gradients
+    return rows.reshape(count, -1, *rows.shape[3:])
+
+
+def _roots(metrics: Floats) -> Floats:
+    """Cholesky's factors R of RᵀR, for balls, or for floats that may be singular by rounding."""
+    rest = metrics * (1 + 1e-15 * np.eye(metrics.shape[-1]))
+    roots = np.empty_like(rest)
+    for axis in range(rest.shape[-1]):
+        row = roots[..., axis, :] = rest[..., axis, :] / abs(rest[..., axis, axis, None]) ** 0.5
+        rest -= row[..., :, None] * row[..., None, :]
+    return roots
+
+
+def _each(springs: Floats) -> Floats:
+    """Rows (labellings, k, m, d) on the θ of one generator each, as rows on all the (θ, b)."""
+    count, k, m, d = springs.shape
+    rows = np.zeros((count, k, m, k, d + 1), springs.dtype)
+    for j in range(k):
+        rows[:, j, :, j, :d] = springs[:, j]
+    return rows.reshape(count, -1, k, d + 1)
 
 
 def _walls(scene: Scene, theta: Floats) -> Floats:
     """The gradients of the log margins of the domain, which keep generators off its edge."""
     margins, _, gradients = scene.space.trace(theta, "theta", ("domain",), jacobian=True)[0]
     return gradients / margins[..., None]
+
+
+def _pinned(scene: Scene, theta: Floats, site: int, index: int) -> tuple[Floats, Floats]:
+    """A term that draws one parameter to zero, where floats lie densest. It needs balls."""
+    ((params, _, slopes),) = differentiate(lambda rows: [scene.params(rows)], theta[:, site])
+    springs, slope = np.zeros_like(theta[:, :, None]), slopes[:, index]
+    firmness = _PIN * np.sqrt(len(scene.x) / scene.energy) / np.abs(slope.astype(float)).max()
+    springs[:, site, 0] = firmness * slope
+    return _each(springs), -firmness * params[:, [index]]
 
 
 def _moves(theta: Floats, weights: Floats, x: Floats, metrics: Floats) -> tuple[Floats, Floats]:
@@ -152,14 +186,18 @@ def _moves(theta: Floats, weights: Floats, x: Floats, metrics: Floats) -> tuple[
     return moves, jacobian
 
 
-def _solve(hessian: Floats, force: Floats, moves: Floats, jacobian: Floats, urge: float) -> Floats:
-    """The Gauss-Newton step, with ``urge · log ‖moves‖`` added to the objective."""
-    size = force[0].size
-    jacobian = jacobian.reshape(len(moves), -1, size)
-    weighted = jacobian.transpose(0, 2, 1) * (urge / np.square(moves).sum(axis=1))[:, None, None]
-    system = hessian.reshape(-1, size, size) + weighted @ jacobian
-    system[:, -1, -1] *= 2  # Raising all the heights changes nothing, so hold one of them.
-    if system.dtype == float:
-        system[:, range(size), range(size)] *= 1 + 1e-13
-    right = force.reshape(-1, size, 1) - weighted @ moves[..., None]
-    return solve(system, right).reshape(force.shape)
+def _newton(terms: list[tuple[Floats, Any]], pull: Floats) -> Floats:
+    """The step s with the least Σ ‖rows·s − target‖² / 2 − pull·θ(s), over terms (rows, target)."""
+    force: Any = sum((rows.T * np.transpose(target)).T.sum(axis=1) for rows, target in terms)
+    force[..., :-1] += pull
+    # Raising all the heights changes nothing, so the last one is held.
+    right, step = force.reshape(len(pull), -1, 1)[:, :-1], np.zeros_like(force)
+    rows = np.concatenate([rows for rows, _ in terms], axis=1)
+    rows = rows.reshape(*rows.shape[:2], -1)[..., :-1]
+    if rows.dtype == object:
+        solution = solve(rows.mT @ rows, right)
+    else:  # In a thin cone, floats could not hold that product.
+        triangle = np.linalg.qr(rows, "r")
+        solution = solve(triangle, solve(triangle.mT, right))
+    step.reshape(len(pull), -1, 1)[:, :-1] = solution
+    return step

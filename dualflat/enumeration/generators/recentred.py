@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat, fmpq_mat
 
-from dualflat.runtime.rationals import precision
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces import Space
 from dualflat.spaces.coordinates import POTENTIALS, SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS, ROUNDING, to_balls
@@ -16,7 +16,6 @@ from dualflat.spaces.numeric.traced import Traced
 
 BITS, _NUDGE = 384, 2.0**-140
 
-_middles = np.frompyfunc(lambda ball: arb(ball).mid(), 1, 1)
 _exact = np.frompyfunc(lambda ball: arb(ball).mid().fmpq(), 1, 1)  # Balls do not pickle.
 _radii = np.vectorize(lambda ball: float(arb(ball).rad()), [float])
 
@@ -132,7 +131,7 @@ def is_finite(numbers: Any) -> Any:
 
 def middles(numbers: Any) -> Any:
     """Balls without their radii, which would grow with each step of an iteration; or floats."""
-    return _middles(numbers) if numbers.dtype == object else numbers
+    return midpoints(numbers) if numbers.dtype == object else numbers
 
 
 def solve(matrices: Any, right: Any) -> Any:

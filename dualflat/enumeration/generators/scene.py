@@ -84,6 +84,11 @@ class Scene:
         return middles(self.theta_at(self._inner(self._eta, self.centre) - self.centre))
 
     @cached_property
+    def metrics(self) -> Floats:
+        """The Hessian of ψ at each `theta`."""
+        return self.jet(self.theta)[2].astype(float)
+
+    @cached_property
     def inverse_metric(self) -> Floats:
         """The inverse of `metric`."""
         scales = np.outer(self.scale, self.scale)
@@ -135,6 +140,11 @@ class Scene:
             *costs.shape[:-1], -1
         )
         return affine[..., :-1], -affine[..., -1]
+
+    def params(self, theta: Any) -> Any:
+        """The user's parameters of generators, as balls. The scene must be recentred."""
+        original = self.space.outward(theta, "theta")
+        return evaluate(self.space.space, original, "theta", ("params",))[0].value + self.offset
 
     def divergences(self) -> Floats:
         """D(centre‖x) for each point."""

@@ -12,7 +12,7 @@ from dualflat.enumeration.generators.barrier import Descent
 from dualflat.enumeration.generators.scene import Floats, Mask, Scene
 from dualflat.enumeration.generators.triples import Construction
 from dualflat.polyhedral.cones import Configuration, Labels
-from dualflat.spaces import Points
+from dualflat.spaces import Points, Space
 
 Attempt = Callable[[Scene, Floats, Floats, Labels], Floats]
 
@@ -24,9 +24,11 @@ _CONSTRUCTIONS: list[Attempt] = [
 ]
 _DESCENTS: list[Attempt] = [
     Descent(steps=25, urge=4, pull=1, size=1),
-    Descent(steps=50, urge=3, pull=1, size=0.03),
+    Descent(steps=80, urge=12, pull=0.01, size=1e-3, drag=0.01),
     Descent(steps=100, urge=1.2, pull=1, size=1),
     Descent(steps=100, urge=10, pull=0.01, size=10),
+    Descent(steps=80, urge=3, pull=0.01, size=1, drag=0.003, spread=1),
+    Descent(steps=80, urge=20, pull=10, size=0.1),
 ]
 # A count can start from other costs than a witness does, so a witness must try harder to keep up.
 _LAST_RESORTS: list[Attempt] = [
@@ -79,10 +81,14 @@ def have_generators(scenes: Sequence[Scene], labels: Labels, costs: Floats) -> M
     return found
 
 
-def attempts(k: int) -> tuple[list[Attempt], list[Attempt], list[Attempt]]:
+def attempts(k: int, space: Space) -> tuple[list[Attempt], list[Attempt], list[Attempt]]:
     """For the witness of one labelling: the quick ones, those for balls, and the patient ones."""
+    # Roundings cannot cancel in a bisector of nearly rational slope. A tiny coordinate can tilt it.
+    pins = itertools.product(range(k), space.location)
+    pinned = [Descent(steps=80, urge=3, pull=1, size=1, pin=pin) for pin in pins]
+    first, *others = _DESCENTS_IN_BALLS
     return (
         _DESCENTS[:1] + _CONSTRUCTIONS * (k == 3),
-        _DESCENTS_IN_BALLS[:1] + _CONSTRUCTIONS_IN_BALLS * (k == 3) + _DESCENTS_IN_BALLS[1:],
+        [first, *_CONSTRUCTIONS_IN_BALLS * (k == 3), *others, *pinned],
         _DESCENTS[1:] + _LAST_RESORTS,
     )

@@ -21,7 +21,7 @@ def settle_signs(
     problem: Problem, cones: Cones, depth: int, entry: int, stale: bool, cursor: Any
 ) -> None:
     """Try the cheapest remedies first. If a doubt is left, `cursor` tells where."""
-    ray = cones.ray_of[entry]
+    ray: Any = np.int64(cones.ray_of[entry])  # Another type would compile `compare` twice.
     _carry_across_cut(cones.frames[depth], cones.beats, ray)
     if not (_compare_again(problem, cones, depth, ray) or stale):
         return
@@ -91,7 +91,7 @@ def _contested(candidates: Words, i: int, j: int, word: int) -> int:
     return candidates[i, word] & candidates[j, word]
 
 
-@kernel(_nrt=False)
+@inline
 def _compare_again(problem: Problem, cones: Cones, depth: int, ray: int) -> bool:
     cones.doubtful[ray] = False
     for j in range(problem.k):

@@ -80,31 +80,24 @@ def tie_everywhere(points: Floats, facets: Words, tied: Words, pair: int, system
 @kernel(_nrt=False)
 def _is_regular(system: Floats, rows: int, columns: int, steps: int) -> bool:
     """Make the first columns of the system triangular. False if a pivot may be zero."""
-    step = 0
-    while step < steps and _eliminate(system, step, rows, columns):
-        step += 1
-    return step == steps
-
-
-@inline
-def _eliminate(system: Floats, step: int, rows: int, columns: int) -> bool:
     values, errors = system[0], system[1]
-    best, margin = step, 0.0
-    for row in range(step, rows):
-        if abs(values[row, step]) - 2 * errors[row, step] > margin:
-            best, margin = row, abs(values[row, step]) - 2 * errors[row, step]
-    if margin == 0:
-        return False
-    for column in range(step, columns):
-        values[step, column], values[best, column] = values[best, column], values[step, column]
-        errors[step, column], errors[best, column] = errors[best, column], errors[step, column]
-    for row in range(step + 1, rows):
-        if errors[row, step] > 0:
-            x, dx = _divide(
-                values[row, step], errors[row, step], values[step, step], errors[step, step]
-            )
-            for column in range(step + 1, columns):
-                _subtract(system, row, column, x, dx, values[step, column], errors[step, column])
+    for step in range(steps):
+        best, margin = step, 0.0
+        for row in range(step, rows):
+            if abs(values[row, step]) - 2 * errors[row, step] > margin:
+                best, margin = row, abs(values[row, step]) - 2 * errors[row, step]
+        if margin == 0:
+            return False
+        for column in range(step, columns):
+            for part in range(2):
+                upper, lower = system[part, best, column], system[part, step, column]
+                system[part, step, column], system[part, best, column] = upper, lower
+        pivot, error = values[step, step], errors[step, step]
+        for row in range(step + 1, rows):
+            if errors[row, step] > 0:
+                x, dx = _divide(values[row, step], errors[row, step], pivot, error)
+                for j in range(step + 1, columns):
+                    _subtract(system, row, j, x, dx, values[step, j], errors[step, j])
     return True
 
 

@@ -50,18 +50,21 @@ class ProgramSearch:
         """The labellings of the first `depth` points that start with a row of `prefixes`."""
         shape = len(prefixes), self.k, self.configuration.rank + 1
         stack = [_Nodes(prefixes.astype(label_type(self.k)), np.full(shape, np.nan))]
-        yield Leaves(0, np.empty((0, depth), label_type(self.k)), stack[0].costs[:0])
+        done = [none := _Nodes(np.empty((0, depth), label_type(self.k)), stack[0].costs[:0])]
         while stack:
-            if (nodes := stack.pop()).labels.shape[1] == depth:
-                for row in np.flatnonzero(np.isnan(nodes.costs[:, 0, 0]) & wanted.costs):
-                    nodes.costs[row] = separate(
-                        self.configuration, self.order, nodes.labels[row]
-                    ).costs
-                yield Leaves(len(nodes.labels), *nodes)
-            else:
+            if (nodes := stack.pop()).labels.shape[1] < depth:
                 nodes = self._children(nodes)
                 size = _ENTRIES // (nodes.labels.shape[1] * self.k**2 * shape[2])
                 stack.extend(map(nodes.take, blocks(len(nodes.labels), size)[::-1]))
+            else:
+                done.append(nodes)
+            # What is done with leaves costs less in large blocks.
+            if not stack or sum(part.labels.size for part in done) > _ENTRIES:
+                labels, costs = map(np.concatenate, zip(*done, strict=True))
+                for row in np.flatnonzero(np.isnan(costs[:, 0, 0]) & wanted.costs):
+                    costs[row] = separate(self.configuration, self.order, labels[row]).costs
+                yield Leaves(len(labels), labels, costs)
+                done = [none]
 
     def _children(self, nodes: _Nodes) -> _Nodes:
         point, used = nodes.labels.shape[1], nodes.labels.max(axis=1).astype(int)[:, None] + 1
