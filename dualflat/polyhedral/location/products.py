@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices, Mask
 from dualflat.runtime.threads import blocks
 
-_FEW = 100  # Along shorter rows than this, `argmax` spends its time on starting and stopping.
+_SMALL = 1 << 18  # So many products stay in the cache, and the BLAS starts no threads for them.
+_FEW = 128  # Along shorter rows than this, `argmax` spends its time on starting and stopping.
 
 
 class Problem(NamedTuple):
@@ -31,74 +31,97 @@ class Problem(NamedTuple):
 
 
 class Products:
-    """The search that suits any functions, at points that are given later."""
+    """The search that suits any functions. It tries float32 if that settles most of a sample."""
 
-    @np.errstate(all="ignore")
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, count: int) -> None:
         self._columns, self._errors = (part.T.copy() for part in problem[:2])
-        self._largest = _bounds(np.abs(self._columns).max(axis=1), self._errors.max(axis=1))
-        # Products this small stay in the cache, and the BLAS library starts no threads for them.
-        self._share = max(16, 2**18 // self._columns.size)
+        self._largest = np.abs(self._columns).max(axis=1), self._errors.max(axis=1)
+        self._rounded, self._share = self._columns, max(16, _SMALL // len(problem.functions))
+        size, rows, sizes = len(problem.points), len(problem.functions), self._largest[0]
+        # Within these sizes, float32 overflows only where the margin is vast too.
+        if size > 512 and rows > 64 and sizes.min() > 1e-12 and sizes.max() < 1e12:
+            self._rounded = self._columns.astype(np.float32)
+            sample = problem.at(np.arange(64) * (size // 64))
+            if self._lead(sample, np.empty((64, count), np.intp)).sum() < 63:
+                self._rounded = self._columns
 
     @np.errstate(all="ignore")
     def rank(self, part: Problem, best: Indices) -> Indices:
         """Fill `best`, (q, count), and list (point, function) for the contenders where in doubt."""
-        margin, lifted = self.margin(part), np.full((len(self._columns), len(best)), -1.0)
-        lifted[:-1], clear = part.points.T, margin < 1e290
-        leaders = self._down_columns if self._columns.shape[1] < _FEW else self._along_rows
-        for block in blocks(len(best), self._share):
-            clear[block] &= leaders(lifted[:, block], margin[block], best[block])
-        found, unclear, count = [np.empty((0, 2), np.int64)], np.flatnonzero(~clear), best.shape[1]
+        unclear = np.flatnonzero(~self._lead(part, best))
+        found, count = [np.empty((0, 2), np.int64)], best.shape[1]
         for points in (unclear[block] for block in blocks(len(unclear), self._share)):
-            scores, slack = lifted.T[points] @ self._columns, _slack(part.at(points), self._each)
+            scores = _scores(self._columns, _lifted((some := part.at(points)).points, float))
+            slack = _slack(some, np.abs(self._columns), self._errors, ROUNDING)
             lows = np.where(np.isfinite(scores - slack), scores - slack, -np.inf)
             floors = np.partition(lows, -count)[:, -count, None]
             which, rivals = np.nonzero(~(scores + slack < floors))
             found.append(np.column_stack([points[which], rivals]))
         return np.concatenate(found)
 
-    def margin(self, part: Problem) -> Floats:
+    def margin(self, part: Problem, rounding: float = ROUNDING) -> Floats:
         """At each point, a bound on the error in the difference of any two functions."""
-        return 2 * _slack(part, self._largest)
+        return 2 * _slack(part, *self._largest, rounding)
 
-    @cached_property
-    def _each(self) -> Floats:
-        return _bounds(np.abs(self._columns), self._errors)
-
-    def _along_rows(self, lifted: Floats, margin: Floats, best: Indices) -> Mask:
+    @np.errstate(all="ignore")
+    def _lead(self, part: Problem, best: Indices) -> Mask:
         """Fill `best`, and say where each leader is ahead of the next by the margin."""
-        scores, values = lifted.T @ self._columns, np.empty((best.shape[1] + 1, len(best)))
-        starts = np.arange(0, scores.size, scores.shape[1])
-        for place, row in enumerate(values):
-            top = scores.argmax(axis=1)
-            row[:] = scores.take(spots := starts + top)
-            if place < best.shape[1]:
-                best[:, place], scores.ravel()[spots] = top, -np.inf
-        return (values[:-1] - values[1:] > margin).all(axis=0)
-
-    def _down_columns(self, lifted: Floats, margin: Floats, best: Indices) -> Mask:
-        """The same with a row of scores for each function."""
-        scores, clear = self._columns.T @ lifted, np.ones(len(best), bool)
-        names = np.arange(len(scores), dtype=np.uint8)[:, None]
-        for place in range(best.shape[1]):
-            if place:
-                scores.ravel()[best[:, place - 1] * len(best) + np.arange(len(best))] = -np.inf
-            close = (scores >= scores.max(axis=0) - margin).view(np.uint8)
-            clear &= close.sum(axis=0, dtype=np.uint8) == 1
-            best[:, place] = (close * names).max(axis=0)
+        columns, kind = self._rounded, np.finfo(self._rounded.dtype)
+        margin, lifted = self.margin(part, float(kind.eps)), _lifted(part.points, kind.dtype)
+        clear, margin = margin < kind.max / 1e21, margin.astype(kind.dtype)
+        leaders = _down_columns if (few := columns.shape[1] < _FEW) else _along_rows
+        for block in blocks(len(best), max(16, _SMALL // columns.size) if few else self._share):
+            clear[block] &= leaders(columns, lifted[block], margin[block], best[block])
         return clear
+
+
+def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Mask:
+    scores, values = (
+        _scores(columns, lifted),
+        np.empty((best.shape[1] + 1, len(best)), margin.dtype),
+    )
+    starts = np.arange(0, scores.size, scores.shape[1])
+    for place, row in enumerate(values):
+        top = scores.argmax(axis=1)
+        row[:] = scores.take(spots := starts + top)
+        if place < best.shape[1]:
+            best[:, place], scores.ravel()[spots] = top, -np.inf
+    return (values[:-1] - values[1:] > margin).all(axis=0)
+
+
+def _down_columns(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Mask:
+    scores, clear = columns.T @ lifted.T, np.ones(len(best), bool)
+    names = np.arange(len(scores), dtype=np.uint8)[:, None]
+    for place in range(best.shape[1]):
+        if place:
+            scores.ravel()[best[:, place - 1] * len(best) + np.arange(len(best))] = -np.inf
+        close = (scores >= scores.max(axis=0) - margin).view(np.uint8)
+        clear &= close.sum(axis=0, dtype=np.uint8) == 1
+        best[:, place] = (close * names).max(axis=0)
+    return clear
+
+
+def _lifted(points: Floats, kind: Any) -> Floats:
+    """Rows (x, −1). NumPy fills a narrow table faster if its columns are contiguous."""
+    size, dim = points.shape
+    lifted = np.full((size, dim + 1), -1, kind, order="F" if dim < 16 else "C")
+    lifted[:, :-1] = points
+    return lifted
+
+
+def _scores(columns: Floats, lifted: Floats) -> Floats:
+    scores = np.empty((len(lifted), columns.shape[1]), columns.dtype)
+    for tile in blocks(columns.shape[1], _SMALL // lifted.size):
+        np.matmul(lifted, columns[:, tile], out=scores[:, tile])
+    return scores
 
 
 def _rows(table: Floats, chosen: Indices | slice) -> Floats:
     return table[chosen] if isinstance(chosen, slice) else table.take(chosen, axis=0)
 
 
-def _bounds(sizes: Floats, errors: Floats) -> Floats:
-    """What each coordinate's size, and its error, add to the error of a value."""
-    return np.array([errors + (len(sizes) + 1) * ROUNDING * sizes, errors + sizes])
-
-
-def _slack(part: Problem, bounds: Floats) -> Floats:
-    doubts, sizes = bounds
-    moved = np.dot(np.abs(part.points), doubts[:-1]) + np.dot(part.point_errors, sizes[:-1])
-    return moved + (doubts[-1] + UNDERFLOW)
+def _slack(part: Problem, sizes: Floats, errors: Floats, rounding: float) -> Floats:
+    """Error bounds at each point, for functions whose coefficients have such sizes and errors."""
+    doubts = errors + (len(sizes) + 1) * rounding * sizes
+    slack = np.dot(np.abs(part.points), doubts[:-1]) + (doubts[-1] + UNDERFLOW)
+    return slack + np.dot(part.point_errors, (errors + sizes)[:-1])

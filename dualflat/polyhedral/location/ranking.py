@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,7 @@ def _rank(lift: Lift, queries: Lift, count: int, zooms: int) -> Indices:
 
 def _by_floats(problem: Problem, best: Indices, crowd: int) -> Iterator[Indices]:
     """Fill `best`, and yield (2, k) arrays of the points in doubt and their contenders."""
-    search, parts = _search(problem, best, crowd)
+    search, parts, threaded = _search(problem, best, crowd)
 
     def work(points: Indices | slice) -> Indices:
         places = best[points]
@@ -76,9 +76,8 @@ def _by_floats(problem: Problem, best: Indices, crowd: int) -> Iterator[Indices]
         which = which + points.start if isinstance(points, slice) else points[which]
         return np.array([which, rivals])
 
-    large = len(problem.functions) * len(best) > 1 << 23
-    results: Any = (parallel_map if large else map)(work, parts)
-    if large and len(parts) > 8:
+    results: Any = (parallel_map if threaded else map)(work, parts)
+    if threaded and len(parts) > 8:
         results = progress("Locating", len(parts), iterable=results)
     doubts, waiting = [], 0
     for part, found in zip(parts, results, strict=True):
@@ -89,10 +88,8 @@ def _by_floats(problem: Problem, best: Indices, crowd: int) -> Iterator[Indices]
             doubts, waiting = [], 0
 
 
-def _search(
-    problem: Problem, best: Indices, crowd: int
-) -> tuple[Callable[[Problem, Any], Any], list[Any]]:
-    """The quickest search, and the parts of the points that are left to give it one at a time."""
+def _search(problem: Problem, best: Indices, crowd: int) -> tuple[Any, list[Any], bool]:
+    """The quickest search, the parts of the points to give it, and whether threads would help."""
     (size, count), dim, rows = best.shape, problem.points.shape[1], len(problem.functions)
     seconds = 4e-10 * size * (rows * (1 + dim / 30) + 50) * (1 + count)  # By products.
     splits, quick = splitting_helps(dim, rows), shortcut(problem, count)
@@ -107,14 +104,15 @@ def _search(
         pieces = 2 * -(-size // (2 * most)) if seconds > 2e-2 and size > 1024 else 1
         parts = blocks(size, min(most, -(-size // pieces)))
         if splits and pieces > 1 and rows > _FEW_ROWS:  # A compact part meets fewer functions.
-            return search, [*map(spatial_order(problem.points).__getitem__, parts)]
-        return search, parts
+            order = spatial_order(problem.points)
+            return search, [order[part] for part in parts], True
+        return search, parts, True
     # A part can list every pair as in doubt.
-    products, most = Products(problem), max(32, min(_MOST_PRODUCTS, _MOST_WAITING // rows))
+    products, most = Products(problem, count), max(32, min(_MOST_PRODUCTS, _MOST_WAITING // rows))
     if quick is None:
-        return products.rank, blocks(size, most)
+        return products.rank, blocks(size, most), seconds > 0.2
     left = np.flatnonzero(~quick(best))
-    return products.rank, [left[block] for block in blocks(len(left), most)]
+    return products.rank, [left[block] for block in blocks(len(left), most)], len(left) > size / 2
 
 
 def _pruning_pays(problem: Problem, count: int, has_shortcut: bool) -> bool:

@@ -55,11 +55,8 @@ def _by_distance(problem: Problem, stray: float, best: Indices) -> Mask:
     """Where each height is within `stray` of half its slope's square, the nearest slopes lead."""
     from scipy.spatial import KDTree
 
-    slopes, (size, dim), products = (
-        problem.functions[:, :-1],
-        problem.points.shape,
-        Products(problem),
-    )
+    slopes, (size, dim) = problem.functions[:, :-1], problem.points.shape
+    products = Products(problem.at(slice(0)), 1)
     tree = KDTree(slopes, 16, compact_nodes=False, balanced_tree=False)
     clear, order = np.empty(size, bool), spatial_order(problem.points)
 

@@ -62,7 +62,7 @@ def test_many_points_match_integer_arithmetic(search, dim, count, layout):
 @pytest.mark.parametrize(("shift", "unit"), [(0, 1), (0, Fraction(1, 3)), (10**7, 1)])
 def test_the_shortcuts_leave_ties_and_repeats_to_exact_arithmetic(dim, count, shift, unit):
     random = np.random.default_rng(dim)
-    sites, points = (random.integers(2000 // dim**4, size=(n, dim)) for n in (560, 600))
+    sites, points = (random.integers(2000 // dim**4, size=(n, dim)) for n in (800, 600))
     expected = brute_force(np.c_[2 * sites, (sites**2).sum(axis=1)], points, count)
     sites, points = ((table.astype(object) + shift) * unit for table in (sites, points))
     rows = np.c_[sites, (sites**2).sum(axis=1) * Fraction(1, 2)]
