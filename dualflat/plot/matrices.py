@@ -80,7 +80,7 @@ def matrix(
     style["cmap"] = matplotlib.colormaps.get_cmap(style.get("cmap", "viridis"))
     style["cmap"] = style["cmap"].with_extremes(bad=_INFINITE)
     if "norm" not in style:
-        shown, ticks = stack if finite.all() else stack[finite], Ticks()
+        shown, ticks = stack if finite.all() else stack[finite], Ticks(nbins=4)
         lowest, highest = shown.min(initial=0), shown.max(initial=0) or 1
         style["norm"] = Normalize(style.pop("vmin", lowest), style.pop("vmax", highest))
         if finite.all():  # Where entries share a pixel, colour their mean and not each of them.
