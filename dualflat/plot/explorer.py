@@ -84,7 +84,7 @@ class Explorer:
         self._views = [LiveView(ax, coords, scene) for coords, ax in self.axes.items()]
         self.widgets = self._add_widgets()
         figure.text(0.445, 0.03, _HELP, fontsize="small", color="0.3", linespacing=1.4)
-        self._screen = Screen(figure)
+        self._above, self._below = Screen(figure, (0.3, 1)), Screen(figure, (0, 0.3))
         self._fit()
         handlers = {"button_press": self._press, "motion_notify": self._move}
         handlers |= {"button_release": self._release, "scroll": self._scroll}
@@ -162,7 +162,7 @@ class Explorer:
         view = self._view_under(event) if self._dragging else None
         if view is not None and (point := view.point_under(event)) is not None:
             self._scene.params[self._scene.selected] = point.params[0]
-            self._changed()
+            self._changed(weights=False)
 
     def _release(self, event: Any) -> None:
         self._dragging = False
@@ -200,19 +200,22 @@ class Explorer:
         """Frame the sites in each view, and draw everything."""
         scene = self._scene
         self._additive_reach = max(3 * scene.typical_divergence(), np.abs(scene.additive).max())
-        moving = [artist for view in self._views for artist in view.reset()]
-        for name in ("additive", "multiplicative"):
-            slider = self.widgets[name]
-            moving += [slider.poly, *slider.ax.lines, slider.valtext]
+        self._above.reset([artist for view in self._views for artist in view.reset()])
+        sliders = self.widgets["additive"], self.widgets["multiplicative"]
+        self._below.reset([part for x in sliders for part in (x.poly, *x.ax.lines, x.valtext)])
         self._show_weights()
-        self._screen.reset(moving)
+        if (toolbar := self.figure.canvas.toolbar) is not None:
+            toolbar.update()  # Its home button would go back to the last scene's limits.
+        self.figure.canvas.draw_idle()
 
-    def _changed(self) -> None:
+    def _changed(self, weights: bool = True) -> None:
         self._scene.rebuild()
         for view in self._views:
             view.update()
-        self._show_weights()
-        self._screen.refresh()
+        if weights:
+            self._show_weights()
+            self._below.refresh()
+        self._above.refresh()
 
     def _show_weights(self) -> None:
         scene = self._scene

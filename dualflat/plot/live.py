@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from dualflat.plot import triangle
 from dualflat.plot.cells import add_cells, cell_paths
@@ -80,22 +81,23 @@ class LiveView:
 
 
 class Screen:
-    """Paints moving artists over a saved picture of the rest, where the canvas can do that."""
+    """Paints moving artists over a saved picture of the rest, where the canvas can do that.
 
-    def __init__(self, figure: Any) -> None:
+    They must keep between the `heights`, which are shares of the figure's.
+    """
+
+    def __init__(self, figure: Any, heights: tuple[float, float]) -> None:
         self._figure, self._background = figure, None
+        self._box = TransformedBbox(Bbox([[0, heights[0]], [1, heights[1]]]), figure.transFigure)
         self._moving: list[Artist] = []
         figure.canvas.mpl_connect("draw_event", self._after_full_draw)
 
     def reset(self, moving: list[Artist]) -> None:
-        """Name the moving artists, and ask for everything to be drawn."""
+        """Name the moving artists. The saved picture is void until everything is drawn."""
         self._moving = sorted(moving, key=operator.attrgetter("zorder"))
         for artist in moving:
             artist.set_animated(self._figure.canvas.supports_blit)
         self._background = None
-        if (toolbar := self._figure.canvas.toolbar) is not None:
-            toolbar.update()  # Its home button would go back to the last scene's limits.
-        self._figure.canvas.draw_idle()
 
     def refresh(self) -> None:
         """Show the moving artists as they now are."""
@@ -105,14 +107,14 @@ class Screen:
         else:
             canvas.restore_region(self._background)
             self._paint()
-            canvas.blit(self._figure.bbox)
+            canvas.blit(self._box)
 
     def _after_full_draw(self, event: Any) -> None:
         canvas = event.canvas
         self._background = None
         # A saved figure has the moving artists in it, perhaps at another size.
         if canvas.supports_blit and not canvas.is_saving():
-            self._background = canvas.copy_from_bbox(self._figure.bbox)
+            self._background = canvas.copy_from_bbox(self._box)
             self._paint()
 
     def _paint(self) -> None:
