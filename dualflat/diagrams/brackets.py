@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.runtime.rationals import midpoints
 
-_BATCH = 1024  # Evaluating so many points costs little more than evaluating one.
+BATCH = 1024  # Evaluating so many points costs little more than evaluating one.
 _RUNGS = np.array([0.25, 1, 4, 32, 2.0**10, 2.0**20, 2.0**40])
 _LADDER = np.r_[-_RUNGS[::-1], 0, _RUNGS]
 _MOST_ZOOMS = 48
+_MOST_SECANTS = 40
 
 
 def last_good(
-    is_good: Callable[[Indices, Floats], Mask], good: Floats, bad: Floats, bits: int
+    is_good: Callable[..., Mask], good: Floats, bad: Floats, bits: int, batch: int = BATCH
 ) -> tuple[Floats, Floats]:
     """Narrow brackets by `bits` bits round the first failure on the way from `good` to `bad`.
 
     ``is_good(rows, u)`` tests the parameters `u` of the brackets `rows`.
     """
     count = len(good)
-    step = int(np.clip(np.log2(_BATCH / max(count, 1)), 1, 6))
+    step = min(max((batch // max(count, 1)).bit_length() - 1, 1), 6)
     shares, rows = np.arange(2**step + 1) / 2**step, np.arange(count)
     passed, repeated = np.zeros((count, 2**step), bool), rows.repeat(2**step - 1)
     for _ in range(0, bits if count else 0, step):
@@ -32,6 +35,20 @@ def last_good(
         last = passed.argmin(axis=1)
         good, bad = trials[rows, last], trials[rows, last + 1]
     return good, bad
+
+
+def secant(function: Callable[[Any], Any], first: Any, second: Any, enough: Any) -> Any:
+    """Roots by the secant rule, until its steps are small `enough`. Balls keep only midpoints."""
+    plain = midpoints if first.dtype == object else np.asarray
+    before, going = function(first), np.ones(len(first), bool)
+    for _ in range(_MOST_SECANTS):
+        value = function(second)
+        step = plain(value * (second - first) / (value - before))
+        going &= np.isfinite(step.astype(float))
+        first, before, second = second, value, np.where(going, plain(second - step), second)
+        if not (going := going & (np.abs(step) > enough)).any():
+            break
+    return second
 
 
 @np.errstate(all="ignore")
@@ -74,13 +91,7 @@ def _settled(t: Floats, g: Floats) -> Mask:
 
 def _between(t: Floats) -> Floats:
     """Finer trials round the middle of three (k, 3), evenly spread on a scale like the ladder's."""
-    parts = int(np.clip(_BATCH / 4 / max(len(t), 1), 3, 16))
+    parts = int(np.clip(BATCH / 4 / max(len(t), 1), 3, 16))
     u, shares = np.arcsinh(t), np.arange(parts) / parts
     halves = u[:, :2, None] + np.diff(u, axis=1)[..., None] * shares
     return np.sinh(np.column_stack([halves.reshape(len(t), 2 * parts), u[:, 2]]))
-
-
-def spread(counts: Indices) -> tuple[Indices, Indices]:
-    """For items with so many parts each, every part's item and its place within that item."""
-    items = np.arange(len(counts)).repeat(counts)
-    return items, np.arange(len(items)) - (counts.cumsum() - counts)[items]

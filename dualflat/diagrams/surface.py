@@ -11,8 +11,10 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
+from flint import arb
 
 from dualflat.diagrams.frame import Frame
+from dualflat.diagrams.tables import every
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift, Mask
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points, Space
@@ -57,6 +59,14 @@ class Surface:
         """An array (k, 2) of x and its errors, as η of `space`."""
         return x, errors
 
+    def project(self, eta: Floats) -> Floats:
+        """The x of an array (k, d) of η."""
+        return eta
+
+    def project_steps(self, steps: Floats) -> Floats:
+        """The changes in x for an array (..., d) of changes in η."""
+        return steps
+
     def within_reach(self, eta: Floats) -> Floats:
         """An array (k, d) with NaN for the points where an iteration for θ would fail, slowly."""
         if not is_implicit(self.space):
@@ -69,28 +79,22 @@ class Surface:
     def margins(self, x: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
         eta = self.embed(x, 0.0)[0]
-        return self.space.convert(
-            eta if self.is_stated else self.within_reach(eta), "eta", "domain"
-        )
-
-    def clear(self, x: Floats, errors: Floats) -> Mask:
-        """Which points lie so far inside the domain that their other coordinates can be trusted."""
-        return self.sides(x, errors)[0]
+        eta = eta if self.is_stated else self.within_reach(eta)
+        return self.space.convert(eta, "eta", "domain")
 
     def sides(self, x: Floats, errors: Floats) -> tuple[Mask, Mask]:
-        """Which points are `clear`, and which surely lie outside.
+        """Which points are clear of the domain's edge, and which surely lie outside.
 
-        Those beyond the reach of an iteration count as outside.
+        The other coordinates of a clear one can be trusted. Those beyond the reach of an iteration
+        count as outside.
         """
-        known = np.logical_and.reduce([*np.isfinite(x.T)])
+        known = every(np.isfinite(x))
         if not self.is_bounded:
             return known, np.zeros(len(x), bool)
         x, errors = self.embed(x, errors)
-        margins, doubts, _ = self.space.trace(
-            self.within_reach(x), "eta", ("domain",), error=errors
-        )[0]
-        inside = np.logical_and.reduce([known, *(margins > _CLEARANCE * doubts).T])
-        return inside, known & np.logical_or.reduce([*(~(margins >= -4 * doubts)).T])
+        x = self.within_reach(x)
+        margins, doubts, _ = self.space.trace(x, "eta", ("domain",), error=errors)[0]
+        return known & every(margins > _CLEARANCE * doubts), known & ~every(margins >= -4 * doubts)
 
     @cached_property
     def is_bounded(self) -> bool:
@@ -126,15 +130,17 @@ class Surface:
         with precision(self.bits):
             return spots.reshape(*members.shape, 2).sum(axis=0) / len(members)
 
-    def margin_balls(self, x: Any) -> Any:
-        """`margins` at an array (k, 2) of balls."""
-        return self.diagram.frame.evaluate(x, "domain", self.bits)
+    def margin_balls(self, eta: Any, bits: int) -> Any:
+        """(k, inequalities): the stated margins at balls (k, d)."""
+        if not sides_of(self.space):
+            return np.ones((len(eta), 0))
+        return self.diagram.frame.evaluate(eta, "domain", bits)
 
     def origins(self, cells: Indices) -> Floats | None:
         """(k, parameters): an origin near each cell, or None if the family cannot be shifted."""
         if not (location := list(self.space.location)):
             return None
-        origins = np.zeros((len(cells), len(self.space.params)))
+        origins = np.zeros((len(cells), len(self.space.names())))
         origins[:, location] = self.diagram.sites.params[self._members(cells)[0]][:, location]
         return origins
 
@@ -143,10 +149,10 @@ class Surface:
     ) -> Ties:
         """The bisectors round each column of `cells` (m, k). With `refine`, none stays vague."""
         values, errors, spots = self._rows(cells, origins)
-        following = np.roll(np.arange(len(cells)), -1)
+        following = np.arange(1 - len(cells), 1)
         values = values - values.take(following, axis=1)
         errors = errors + errors.take(following, axis=1) + ROUNDING * np.abs(values)
-        sizes, vague = self._judge(values, errors, spots, following, share)
+        sizes, vague = self._judge(values, errors, spots, spots.take(following, axis=1), share)
         vague &= cells != cells[following]
         if refine and vague.any():
             side, column = np.nonzero(vague)
@@ -155,25 +161,26 @@ class Surface:
             errors[:, vague] = ROUNDING * np.abs(values[:, vague])
         return Ties(values, errors, sizes, vague, spots)
 
+    @np.errstate(all="ignore")
     def _judge(
-        self, values: Floats, errors: Floats, spots: Floats, following: Indices, share: float
+        self, values: Floats, errors: Floats, spots: Floats, others: Floats, share: float
     ) -> Any:
-        with np.errstate(all="ignore"):
-            (a, b, height), (x, y), later = values, spots, spots.take(following, axis=1)
-            sizes = abs(a * x + b * y - height) + abs(a * later[0] + b * later[1] - height)
-            doubts = errors[0] * abs(x) + errors[1] * abs(y) + errors[2]
+        """The sizes of bisectors at their two sites, and which are vague."""
+        (a, b, height), (x, y) = values, spots
+        sizes = abs(a * x + b * y - height) + abs(a * others[0] + b * others[1] - height)
+        doubts = errors[0] * abs(x) + errors[1] * abs(y) + errors[2]
         return sizes, doubts > share * sizes
 
     def _rows(self, cells: Indices, origins: Floats | None) -> list[Floats]:
         """The functions of `cells`, their errors, and their sites as queries: each (..., m, k)."""
         if origins is None:
-            rows = np.ascontiguousarray(self._table.take(cells.ravel(), axis=0).T)
-            return np.split(rows.reshape(len(rows), *cells.shape), [3, 6])
+            rows = self._table.take(cells.ravel(), axis=0).T.copy().reshape(8, *cells.shape)
+            return [rows[:3], rows[3:6], rows[6:]]
         parts = []
         for sites in self._members(cells):
             frame = self._local(sites, origins)
             lift = self._functions(frame, sites.ravel())
-            parts.append([lift.values, lift.errors, self._spots(frame)])
+            parts.append([lift.values, lift.errors, frame.position(frame.sites.values, "params")])
         values, errors, spots = (sum(part[1:], part[0]) for part in zip(*parts, strict=True))
         return [x.T.reshape(x.shape[1], *cells.shape) for x in (values, errors, spots / len(parts))]
 
@@ -210,23 +217,28 @@ class Surface:
         lift = frame.functions(a, 1.0 if w is None else w[0])
         return lift.negated() if diagram.farthest else lift
 
-    def _spots(self, frame: Frame) -> Floats:
-        sites = frame.sites
-        return frame.position(sites.values, sites.coords)
+    @cached_property
+    def sites(self) -> Floats:
+        """(n, d): the η of the sites, which can be infinite."""
+        return self.diagram.frame.position(self.diagram.sites.values, self.diagram.sites.coords)
+
+    @cached_property
+    def extent(self) -> float:
+        """The largest finite coordinate of those."""
+        return float(np.abs(self.sites[np.isfinite(self.sites)]).max(initial=0))
 
     @cached_property
     def horizon(self) -> float:
         """The largest η for which to try an iteration."""
-        sizes = np.abs(Surface._spots(self, self.diagram.frame))
-        return float(_HORIZON * sizes[np.isfinite(sizes)].max(initial=1))
+        return _HORIZON * max(self.extent, 1)
 
     @cached_property
     def _table(self) -> Floats:
         """(n, 8): all that `_rows` needs of a cell, in one line of the cache."""
-        spots = self._spots(self.diagram.frame)
+        spots = self.project(self.sites)
         if self.diagram.order > 1:
             spots = spots[self._members(np.arange(len(self.lift)))].mean(axis=0)
-        return np.stack([*self.lift.values.T, *self.lift.errors.T, *spots.T], axis=1)
+        return np.concatenate([self.lift.values, self.lift.errors, spots], axis=1)
 
 
 class SliceSurface(Surface):
@@ -239,10 +251,15 @@ class SliceSurface(Surface):
     """
 
     def __init__(self, section: Slice) -> None:
-        self.diagram, self.lift = section.diagram, section.envelope.lift
+        self._section, self.diagram, self.lift = section, section.diagram, section.envelope.lift
         self.space = self.diagram.frame.space
-        *axes, self.origin = embedding(section, self.lift.bits)[:-1].T.astype(float)
-        self.axes = np.array(axes)
+        plane = self.plane.astype(float)
+        self.axes, self.origin, self._inverse = plane[:2], plane[2], np.linalg.pinv(plane[:2])
+
+    @property
+    def plane(self) -> Any:
+        """(3, d): the axes and the origin as balls. Kept, they would not pickle."""
+        return embedding(self._section, self.lift.bits + 64)
 
     def embed(self, x: Floats, errors: Any) -> tuple[Floats, Any]:
         """An array (k, 2) of x and its errors, as η of `space`."""
@@ -251,7 +268,11 @@ class SliceSurface(Surface):
 
     def project(self, eta: Floats) -> Floats:
         """The x of an array (k, d) on the plane, or of the plane's nearest points."""
-        return (eta - self.origin) @ np.linalg.pinv(self.axes)
+        return self.project_steps(eta - self.origin)
+
+    def project_steps(self, steps: Floats) -> Floats:
+        """The changes in x for an array (..., d) of changes in η."""
+        return steps @ self._inverse
 
     def origins(self, cells: Indices) -> None:
         """A plane has one frame."""
@@ -262,17 +283,14 @@ class SliceSurface(Surface):
         return False
 
     def _judge(
-        self, values: Floats, errors: Floats, spots: Floats, following: Indices, share: float
+        self, values: Floats, errors: Floats, spots: Floats, others: Floats, share: float
     ) -> Any:
         return np.abs(values[:2]).sum(axis=0), (errors > share / 2**14 * np.abs(values)).any(axis=0)
-
-    def _spots(self, frame: Frame) -> Floats:
-        return self.project(super()._spots(frame))
 
 
 def sharp(balls: Any) -> Any:
     """The same, with exact zeros for those that may be zero."""
-    return np.where((balls > 0) | (balls < 0), balls, 0)
+    return np.frompyfunc(lambda x: arb(0) if 0 in arb(x) and arb(x).is_finite() else x, 1, 1)(balls)
 
 
 def is_implicit(space: Space) -> bool:
@@ -289,8 +307,8 @@ def sides_of(space: Space) -> int:
 
 
 def embedding(section: Slice, bits: int) -> Any:
-    """(d + 1, 3): the balls that take (s, t, 1) to (x, 1) in the frame of the whole diagram."""
+    """(3, d): the balls that take rows (s, t, 1) to x in the frame of the whole diagram."""
     plane = section.frame
     columns = np.column_stack([np.vstack([plane.axes, plane.origin]), [0, 0, 1]]).T
     with precision(bits):
-        return section.diagram.frame.homogeneous(bits)[0] @ to_balls(columns)
+        return (section.diagram.frame.homogeneous(bits)[0] @ to_balls(columns))[:-1].T

@@ -23,7 +23,7 @@ def shown_sites(among: Mask, lens: Lens, window: Window) -> tuple[Indices, Float
     """Those of some cells that have a site inside the window and the domain, and the sites."""
     if not lens.has_sites:
         return np.zeros(0, np.intp), np.zeros((0, 2))
-    sites = np.flatnonzero(among)
+    sites = among.nonzero()[0]
     y = lens.sites.take(sites, axis=0)
     shown = window.holds(y) if window.is_box else shapely.contains_xy(window.shape, y)
     return sites[shown], y[shown]
@@ -33,9 +33,10 @@ def astray(cells: Any, among: Mask, lens: Lens, window: Window) -> Indices:
     """The sites in the window that lie in their own cells, but not in the polygons of those."""
     sites, y = shown_sites(among, lens, window)
     missed, diagram = sites[~shapely.intersects_xy(cells[sites], y)], lens.diagram
-    if len(missed):
-        missed = missed[diagram.sites[missed].interior]
-        missed = missed[diagram.locate(diagram.sites[missed]) == missed]
+    if not len(missed):
+        return missed
+    missed = missed[diagram.sites[missed].interior]
+    missed = missed[diagram.locate(diagram.sites[missed]) == missed]
     if len(missed) and not diagram.is_plain:  # Weights can leave a site a mere sliver.
         missed = missed[_own_floats(missed, Lens(diagram, diagram.sites.coords), _BLUR).all(axis=0)]
     if shapely.is_empty(cells[missed]).any():  # A hidden site can still win a tie at its place.
@@ -45,13 +46,17 @@ def astray(cells: Any, among: Mask, lens: Lens, window: Window) -> Indices:
 
 def require_room(lens: Lens, window: Window) -> None:
     """Refuse before any work if rounding moves most sites to the domain's curved edge."""
-    if not lens.has_sites or lens.coords == lens.diagram.sites.coords:
+    if (
+        lens.flat_sides is not None
+        or not lens.has_sites
+        or lens.coords == lens.diagram.sites.coords
+    ):
         return
     sample = np.zeros(len(lens.sites), bool)
     sample[:: len(sample) // _SAMPLE + 1] = True
     sites, y = shown_sites(sample, lens, window)
     blurred = ~lens.contains(_floats_around(y, 1)).reshape(len(_AROUND), -1).all(axis=0)
-    if 2 * blurred.sum() > len(sites) and not len(lens.flat_sides):
+    if 2 * blurred.sum() > len(sites):
         require_resolution(sites[blurred], lens)
 
 
@@ -63,31 +68,34 @@ def require_resolution(sites: Indices, lens: Lens) -> None:
         raise _refusal(lost, lens)
 
 
-def require_sites(cells: Any, astray: Indices, lens: Lens, window: Window) -> None:
-    """Refuse polygons that miss these sites by more than rounding.
+def fault(cells: Any, lens: Lens, window: Window, *, sample: bool) -> InputError | None:
+    """The error for polygons that miss their sites by more than rounding, or else a `sample`.
 
     Weights can put a site on its cell's very boundary, so with them the tolerance counts.
     """
-    y = lens.sites[astray]
-    blur = _BLUR * np.spacing(np.abs(y)) if lens.diagram.is_plain else window.slack
-    near = shapely.intersects(cells[astray], shapely.box(*(y - blur).T, *(y + blur).T))
-    if not near.all():
-        raise _refusal(astray[~near], lens)
+    if len(lost := astray(cells, np.ones(len(cells), bool), lens, window)):
+        y = lens.sites[lost]
+        blur = _BLUR * np.spacing(np.abs(y)) if lens.diagram.is_plain else window.slack
+        near = shapely.intersects(cells[lost], shapely.box(*(y - blur).T, *(y + blur).T))
+        if not near.all():
+            return _refusal(lost[~near], lens)
+    return _contradiction(cells, lens, window) if sample else None
 
 
-def require_owners(cells: Any, lens: Lens, window: Window) -> None:
-    """Refuse polygons that miss a point which is well over the tolerance inside its cell."""
+def _contradiction(cells: Any, lens: Lens, window: Window) -> InputError | None:
+    """The error for polygons that miss a point which is well over the tolerance inside its cell."""
     y = window.low + _SHARES * window.size
     y = y[shapely.contains_xy(window.shape, y) & lens.contains(y)]
     y = y[lens.in_range(y)]
     if not len(y):
-        return
+        return None
     owners = lens.owners(y)
     missed = ~shapely.intersects_xy(cells[owners], y)
     for point, owner in zip(y[missed], owners[missed], strict=True):
         around = point + 4 * _AROUND * window.slack
         if lens.contains(around).all() and (lens.owners(around) == owner).all():
-            raise _unfollowed(owner, point, lens)
+            return _unfollowed(owner, point, lens)
+    return None
 
 
 def _unfollowed(cell: int, point: Floats, lens: Lens) -> InputError:

@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.diagrams.brackets import last_good, lowest
+from dualflat.diagrams.brackets import lowest
+from dualflat.diagrams.exits import REACH, closeness
 from dualflat.diagrams.planar.lens import Lens, Sight
+from dualflat.diagrams.surface import SliceSurface
+from dualflat.diagrams.tables import every
 from dualflat.polyhedral.hull import INFINITE
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
-from dualflat.runtime.rationals import precision
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces.numeric.arithmetic import to_balls
 
-REACH = 230.0  # The largest u.
 _BOTH_WAYS = np.array([-1, 1])
-_middles = np.frompyfunc(lambda ball: ball.mid(), 1, 1)
 
 
 class Bisectors:
@@ -39,7 +40,7 @@ class Bisectors:
     steps: Any
     spans: Any
     closeness: Any
-    _secants: int
+    _lens: Lens
 
     def margins(self, rows: Indices, t: Any) -> Any:
         """(k, inequalities): the domain's margins at a t of each line."""
@@ -65,54 +66,28 @@ class Bisectors:
 
     def enter(self) -> None:
         """Move the feet that lie outside the domain into it, where their lines meet it at all."""
-        every = np.arange(len(self.feet))
+        count = len(self.feet)
 
         def heights(rows: Indices, t: Floats) -> tuple[Floats, Floats]:
             depths = self.margins(lost[rows], t).astype(float).min(axis=1)
             return -depths, depths
 
-        if len(lost := every[~self._holds(every, np.zeros(len(every)))]):
+        if len(lost := np.flatnonzero(~every(self.margins(np.arange(count), np.zeros(count)) > 0))):
             t = lowest(heights, np.zeros(len(lost)))
             self.feet[lost] = self.x(lost, t)
             self.spans[lost] -= t[:, None]
 
-    def find_exits(self, lines: Indices) -> None:
-        """Set the `closeness` of some lines. A bracket on a log scale starts the secant method."""
-        rows, ways = lines.repeat(2), np.tile(_BOTH_WAYS, len(lines))
-        leaving = ~self._holds(rows, ways * np.exp(REACH))
-        if not leaving.any():
-            return
-        rows, ways = rows[leaving], ways[leaving]
-        bracket = last_good(
-            lambda which, at: self._holds(rows[which], ways[which] * np.exp(at)),
-            np.full(len(rows), -REACH),
-            np.full(len(rows), REACH),
-            15,
-        )
-        t, old = self._numbers(ways * np.exp(bracket))
-        margins = self.margins(rows, old)
-        ends, broken = np.nonzero(~(margins > 0))
-        rows, t, old, before = rows[ends], t[ends], old[ends], margins[ends, broken]
-        for _ in range(self._secants):
-            now = self.margins(rows, t)[np.arange(len(rows)), broken]
-            step = now * (t - old) / (now - before)
-            moving = np.abs(step) < np.abs(t) / 4
-            old, before, t = t, now, self._numbers(np.where(moving, t - step, t))
-        np.maximum.at(
-            self.closeness, (rows, (ways[ends] > 0).astype(int)), self._numbers(1 / abs(t))
-        )
-
-    def _holds(self, rows: Indices, t: Floats) -> Mask:
-        return np.logical_and.reduce([*(self.margins(rows, t) > 0).T])
-
-    def _numbers(self, t: Any) -> Any:
-        return t
+    def find_exits(self, rows: Indices, bits: int | None = None) -> None:
+        """Set the `closeness` of some lines."""
+        surface, feet, steps = self._lens.surface, self.feet[rows], self.steps[rows]
+        if isinstance(surface, SliceSurface):
+            feet, steps = surface.embed(feet, 0.0)[0], steps @ surface.axes
+        both = np.concatenate([feet, feet]), np.concatenate([-steps, steps])
+        self.closeness[rows] = closeness(surface.space, *both, bits).reshape(2, -1).T
 
 
 class FloatBisectors(Bisectors):
     """Bisectors in floats, each in a frame of its own if the family can be shifted."""
-
-    _secants = 4
 
     @np.errstate(all="ignore")
     def __init__(self, lens: Lens, sides: Indices, thirds: Indices) -> None:
@@ -127,8 +102,9 @@ class FloatBisectors(Bisectors):
             self.origins = surface.origins(left)
             ties = surface.ties(cycle, self.origins)
         self._lines, self._doubts = ties.values[:, 0].T, ties.errors[:, 0].T
-        self._units = np.nan_to_num(np.abs(ties.spots[:, 1] - ties.spots[:, 0]), posinf=0) / 2**20
-        self.feet, self.steps = _parametrise(ties.values[:, 0], ties.spots[:, :2])
+        spots = np.where(np.isfinite(ties.spots[:, :2]), ties.spots[:, :2], 0.0)
+        self._units = np.abs(spots[:, 1] - spots[:, 0]) / 2**20
+        self.feet, self.steps = _parametrise(ties.values[:, 0], spots)
         rates = np.abs((ties.values[:2] * self.steps.T[:, None]).sum(axis=0))
         leads = ((ties.values[:2] * self.feet.T[:, None]).sum(axis=0) - ties.values[2]) / rates
         low = np.where(ties.sizes[1] < ties.sizes[2], -leads[1], leads[2])
@@ -170,8 +146,6 @@ class FloatBisectors(Bisectors):
 class BallBisectors(Bisectors):
     """Bisectors in balls, which are some hundred times slower and do not give out."""
 
-    _secants = 12
-
     def __init__(self, lens: Lens, sides: Indices, thirds: Indices) -> None:
         self._lens, surface = lens, lens.surface
         ends = np.where(thirds == INFINITE, sides[:, 1:], thirds)
@@ -192,11 +166,12 @@ class BallBisectors(Bisectors):
             self.closeness = to_balls(np.zeros(sides.shape))
             if surface.is_bounded:
                 self.enter()
-                self.find_exits(np.arange(len(sides)))
+                self.find_exits(np.arange(len(sides)), surface.bits)
 
     def margins(self, rows: Indices, t: Any) -> Any:
         """(k, inequalities): the domain's margins at a t of each line."""
-        return _middles(self._lens.surface.margin_balls(self.x(rows, t)))
+        surface = self._lens.surface
+        return midpoints(surface.margin_balls(self.x(rows, t), surface.bits))
 
     def limits(self) -> Floats:
         """(k, 2): the u of the spans, or ±REACH for those past the domain's edge."""
@@ -206,11 +181,8 @@ class BallBisectors(Bisectors):
     def picture(self, rows: Indices, u: Floats) -> Floats:
         """(k, 2): the y at a u of each line, or NaN."""
         with precision(self._lens.surface.bits):
-            x = self.x(rows, _middles(self.t(rows, to_balls(u))))
+            x = self.x(rows, midpoints(self.t(rows, to_balls(u))))
         return self._lens.picture_of_balls(x)
-
-    def _numbers(self, t: Any) -> Any:
-        return _middles(to_balls(t))
 
 
 def _dot(first: Any, second: Any) -> Any:
@@ -223,14 +195,13 @@ def _parametrise(lines: Floats, spots: Floats) -> tuple[Floats, Floats]:
     The foot is where the line through the sites crosses. With no weights that is inside the domain.
     """
     normals, height = lines[:2], lines[2]
-    spots = np.where(np.isfinite(spots), spots, 0.0)
     base, apart = spots[:, 0], spots[:, 1] - spots[:, 0]
     across = np.where((normals * apart).sum(axis=0) != 0, apart, normals)
     feet = base + across * (height - (normals * base).sum(axis=0)) / (normals * across).sum(axis=0)
     # Solving for one coordinate again puts the foot on the line to its last bit.
-    axis, every = np.abs(normals * feet).argmax(axis=0), np.arange(len(height))
-    solved = (height - (normals * feet)[1 - axis, every]) / normals[axis, every]
-    feet[axis, every] = np.where(np.isfinite(solved), solved, feet[axis, every])
+    axis, each = np.abs(normals * feet).argmax(axis=0), np.arange(len(height))
+    solved = (height - (normals * feet)[1 - axis, each]) / normals[axis, each]
+    feet[axis, each] = np.where(np.isfinite(solved), solved, feet[axis, each])
     scale = np.abs(np.sort(apart, axis=1)[:, [len(height) // 4, -len(height) // 4]])
     scale = scale.sum(axis=1, keepdims=True) if scale.any(axis=1).all() else np.ones((2, 1))
     steps = np.array([normals[1], -normals[0]])

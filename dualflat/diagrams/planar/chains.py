@@ -7,17 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.sampling import Chords, Focus, sample, untangle
 from dualflat.diagrams.planar.tips import afloat, onward
 from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.tables import joined, picked, spans, spread
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 LOOSE = -1  # As a vertex.
 NOBODY = -1  # As a cell.
-
-_FAR = 1024  # Windows. From farther away, a tangent cannot be aimed to within the tolerance.
 
 
 class Edges(NamedTuple):
@@ -70,22 +68,12 @@ class Chains(NamedTuple):
 
 
 class _Runs(NamedTuple):
-    """Segments y (k, 2, 2) of curves in order. The `joined` ones follow on from the last."""
+    """Segments y (k, 2, 2) of curves in order. The `linked` ones follow on from the last."""
 
     arcs: Indices
     y: Floats
     names: Indices  # (k, 2): the vertices at their ends, or LOOSE
-    joined: Mask
-
-    def pick(self, rows: Indices) -> _Runs:
-        return _Runs._make(part.take(rows, axis=0) for part in self)
-
-
-def spans(items: Indices, count: int) -> Indices:
-    """(count, 2): the first and last place of each item in a sorted list that holds them all."""
-    sizes = np.bincount(items, minlength=count)
-    stops = sizes.cumsum()
-    return np.array([stops - sizes, stops - 1]).T
+    linked: Mask
 
 
 def chains(edges: Edges, lens: Lens, window: Window) -> Chains:
@@ -125,7 +113,7 @@ def _add_sampled(
 ) -> Chains:
     if not len(chosen):
         return found
-    runs = _sampled(edges.curves(chosen), edges.ends[chosen], edges.vertices, lens, window, focus)
+    runs = _sampled(edges, chosen, lens, window, focus)
     sides = edges.sides[chosen, :: -1 if lens.mirrored else 1]
     if not window.periods.any():
         return _extended(found, runs, sides, window)
@@ -136,9 +124,10 @@ def _add_sampled(
 
 
 def _sampled(
-    curves: Any, ends: Indices, vertices: Floats, lens: Lens, window: Window, focus: Focus | None
+    edges: Edges, chosen: Indices, lens: Lens, window: Window, focus: Focus | None
 ) -> _Runs:
-    """The chords of some curves, and a further segment at each loose end."""
+    """The chords of some edges, and a further segment at each loose end."""
+    curves, ends, vertices = edges.curves(chosen), edges.ends[chosen], edges.vertices
     arcs, u = curves.nodes()
     limits = spans(arcs, len(ends))
     y, fresh = np.empty((len(u), 2)), np.ones(len(u), bool)
@@ -153,21 +142,18 @@ def _sampled(
     names = np.where(at == u[limits].take(arcs, axis=0), ends.take(arcs, axis=0), LOOSE)
     joints = np.zeros(names.shape, bool)
     joints[1:, 0] = joints[:-1, 1] = (arcs[1:] == arcs[:-1]) & (at[1:, 0] == at[:-1, 1])
-    rows, side = np.nonzero(loose := ~joints & (names == LOOSE))
+    rows, side = np.nonzero(~joints & (names == LOOSE))
     tips = landings[rows, side]
-    # Where floats give out, a stray chord can survive. Its tangent is not the curve's way on.
-    stray = loose[rows].all(axis=1) & (np.bincount(arcs)[arcs[rows]] > 1)
-    stray &= (np.abs(chords.y[rows, side] - window.centre) > _FAR * window.size).any(axis=1)
-    tips[stray] = chords.y[rows[stray], side[stray]]
-    free = np.isnan(tips[:, 0])
-    tips[free] = onward(curves, chords.pick(rows[free]), side[free], lens, window)
+    if (free := np.isnan(tips[:, 0])).any():
+        sites = lens.homes(edges.sides[chosen[arcs[rows[free]]]])
+        tips[free] = onward(curves, picked(chords, rows[free]), side[free], sites, lens, window)
 
     whiskers, joints[rows, side] = chords.y[rows, side, None].repeat(2, axis=1), True
     whiskers[np.arange(len(rows)), side] = tips
-    added = arcs[rows], whiskers, np.full((len(rows), 2), LOOSE), side == 1
-    own = arcs, chords.y, names, joints[:, 0]
-    runs = _Runs._make(map(np.concatenate, zip(own, added, strict=True)))
-    return runs.pick(np.insert(np.arange(len(arcs)), rows + side, len(arcs) + np.arange(len(rows))))
+    added = _Runs(arcs[rows], whiskers, np.full((len(rows), 2), LOOSE), side == 1)
+    runs = joined([_Runs(arcs, chords.y, names, joints[:, 0]), added])
+    places = np.append(2 * np.arange(len(arcs)), 2 * rows + 2 * side - 1)
+    return picked(runs, places.argsort(kind="stable"))
 
 
 def _unrolled(runs: _Runs, window: Window) -> _Runs:
@@ -176,24 +162,24 @@ def _unrolled(runs: _Runs, window: Window) -> _Runs:
     turns = np.arange(first - 1, last + 2)[:, None, None, None]
     jumps = window.turns(runs.y - runs.y[:, :1])
     y = (runs.y + (turns - jumps) * window.periods).reshape(-1, 2, 2)
-    joined = np.tile(runs.joined & ~np.roll(jumps.any(axis=(1, 2)), 1), len(turns))
-    return _Runs(np.tile(runs.arcs, len(turns)), y, np.full((len(y), 2), LOOSE), joined)
+    linked = np.tile(runs.linked & ~np.roll(jumps.any(axis=(1, 2)), 1), len(turns))
+    return _Runs(np.tile(runs.arcs, len(turns)), y, np.full((len(y), 2), LOOSE), linked)
 
 
 def _extended(found: Chains, runs: _Runs, sides: Indices, window: Window) -> Chains:
     """The chains with one more for each run in sight. `sides` are those of the curves."""
     seen = window.sides(runs.y[:, 0]) & window.sides(runs.y[:, 1]) == 0
-    runs = runs._replace(joined=runs.joined & np.roll(seen, 1))
-    arcs, y, names, joined = runs.pick(np.flatnonzero(seen))
-    starts = np.flatnonzero(~joined)
-    stops = np.append(starts[1:], len(joined))[: len(starts)] - 1
+    runs = runs._replace(linked=runs.linked & np.roll(seen, 1))
+    arcs, y, names, linked = picked(runs, seen)
+    starts = np.flatnonzero(~linked)
+    stops = np.append(starts[1:], len(linked))[: len(starts)] - 1
     ends = np.column_stack([names[starts, 0], names[stops, 1]])
-    places = len(found.points) + np.column_stack([starts, len(joined) + np.arange(len(stops))])
-    added = (
+    places = len(found.points) + np.column_stack([starts, len(linked) + np.arange(len(stops))])
+    added = Chains(
         np.concatenate([y[:, 0], y[stops, 1]]),
         sides.take(arcs[starts], axis=0),
         np.where(ends == LOOSE, places, ends),
         places[:, 0] + 1,
         stops - starts,
     )
-    return Chains._make(map(np.concatenate, zip(found, added, strict=True)))
+    return joined([found, added])

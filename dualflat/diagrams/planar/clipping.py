@@ -15,6 +15,7 @@ from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.region import Outline
 from dualflat.diagrams.planar.segments import cross, passing, turns
 from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.tables import picked
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 
@@ -24,9 +25,6 @@ class _Segments(NamedTuple):
     chains: Indices
     places: Indices
     y: Floats  # (k, 2, 2)
-
-    def pick(self, rows: Indices) -> _Segments:
-        return _Segments._make(part.take(rows, axis=0) for part in self)
 
 
 @np.errstate(all="ignore")
@@ -79,7 +77,7 @@ def _near(chains: Chains, safe: Mask, window: Window) -> _Segments:
     found = _segments(chains.pick(rows), safe)
     beyond = window.sides(found.y.reshape(-1, 2))
     found = found._replace(chains=rows[found.chains])
-    return found.pick(np.flatnonzero(beyond[::2] & beyond[1::2] == 0))
+    return picked(found, beyond[::2] & beyond[1::2] == 0)
 
 
 def _crossings(
@@ -101,7 +99,7 @@ def _crossings(
     points = lines[nearer] + (depths[nearer] / (depths[:, 0] - depths[:, 1]))[:, None] * steps[:, 0]
     points[(leans == 0).nonzero()[0]] = rims[leans == 0]
     points = points.clip(rims.min(axis=1), rims.max(axis=1))[kept] + 0.0  # No negative zeros.
-    return segments.pick(rows[kept]), sides.pick(columns[kept]), points, depths[kept, 1] > 0
+    return picked(segments, rows[kept]), picked(sides, columns[kept]), points, depths[kept, 1] > 0
 
 
 def _split(

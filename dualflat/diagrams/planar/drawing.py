@@ -13,9 +13,9 @@ from dualflat.diagrams.planar.clipping import clip
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.overlay import fill_in
 from dualflat.diagrams.planar.region import Outline, visible
-from dualflat.diagrams.planar.rings import Rings, join, polygons
-from dualflat.diagrams.planar.vertices import merge
+from dualflat.diagrams.planar.rings import EMPTY, Rings, join, polygons
 from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.tables import representatives
 from dualflat.polyhedral.hull.lift import Floats, Mask
 
 _REACHES = 4.0 ** np.arange(1, 22)  # Units in the last place.
@@ -43,7 +43,7 @@ class Drawing:
         """Put some polygons into an array, and None for those that are twisted."""
         rings, broken = self.rings(wanted)
         owners, shapes = polygons(rings)
-        cells[wanted] = shapely.Polygon()
+        cells[wanted] = EMPTY
         cells[owners], cells[broken] = shapes, None
 
     def refine(self, cells: Any, poor: Mask, share: float) -> None:
@@ -72,7 +72,7 @@ class Drawing:
             rows = rows[(np.abs(end - start) <= longest).all(axis=1)]
             if len(rows):
                 degrees = np.bincount(ends[ends != LOOSE], minlength=len(vertices))
-                ends = np.append(merge(ends[rows].T, -degrees[:, None]), LOOSE)[ends]
+                ends = np.append(representatives(ends[rows].T, -degrees), LOOSE)[ends]
                 self.edges = self.edges._replace(ends=ends)
                 self._cut(chains(self.edges, lens, window))
                 self.write(cells, self.wanted)

@@ -12,11 +12,14 @@ from typing import TypeVar
 import numpy as np
 
 from dualflat.diagrams.planar.chains import LOOSE, Edges
+from dualflat.diagrams.planar.convex import boxed
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.lines import straight_edges
 from dualflat.diagrams.planar.rings import Rings, walk
-from dualflat.diagrams.planar.vertices import merge, place
+from dualflat.diagrams.planar.vertices import place
 from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.surface import VAGUE
+from dualflat.diagrams.tables import representatives
 from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.threads import blocks, parallel_map
@@ -24,6 +27,7 @@ from dualflat.runtime.threads import blocks, parallel_map
 T = TypeVar("T")
 
 _BLOCK = 1 << 14
+_ENDLESS = 2.0**64  # Windows.
 _STEPS = np.array([[1, 1, -2], [2, -1, -1]])  # From each slot to the next, and the one after.
 
 
@@ -39,19 +43,30 @@ class Fans:
         self.vertices, errors = place(triples, lens, window)
         self._names = self._merged(envelope.corner_of, errors)
 
-    def map_rings(self, function: Callable[[Rings], T]) -> Iterator[T]:
+    def inner_rings(self, function: Callable[[Rings], T]) -> Iterator[T]:
         """Apply a function to blocks of rings: those that stay in the window's box and domain."""
-        seeds = np.full(len(self._lens.surface.lift) + 1, -1)
-        seeds[self._cells] = np.arange(len(self._cells))
+        seeds = self._seeds()
         seeds[self._triangles[~self._window.holds(self.vertices).take(self._names)]] = -1
         firsts = np.sort(seeds[seeds >= 0])  # Neighbours stay in the cache.
 
         def apply(block: slice) -> T:
-            corners, offsets = walk(self._following, firsts[block])
-            points = self.vertices.take(self._names.take(corners // 3), axis=0)
-            return function(Rings(points, offsets, self._cells.take(firsts[block])).tidied())
+            return function(self._rings(firsts[block], self.vertices, self._names).tidied())
 
         return parallel_map(apply, blocks(len(firsts), _BLOCK))
+
+    def boxed_rings(self, wanted: Mask) -> Rings | None:
+        """Those of some cells, if the window is a box, the domain a plane, and floats will do."""
+        if not self._window.is_box or self._lens.surface.is_bounded:
+            return None
+        points, rays = (
+            self.vertices.take(self._names, axis=0),
+            (self._cells == INFINITE).nonzero()[0],
+        )
+        points[rays // 3] = self._ray_ends(rays, points)
+        if np.isnan(points).any():
+            return None
+        seeds = self._seeds()[:-1][wanted]
+        return boxed(self._rings(seeds[seeds >= 0], points, np.arange(len(points))), self._window)
 
     def edges(self, wanted: Mask) -> Edges:
         """The edges of some cells."""
@@ -70,13 +85,36 @@ class Fans:
         thirds = np.column_stack([behind[kept], before])
         return straight_edges(sides, thirds, ends, self.vertices[used], self._lens, self._window)
 
+    def _seeds(self) -> Indices:
+        """A corner of each cell, or −1; and last, one of INFINITE."""
+        seeds = np.full(len(self._lens.surface.lift) + 1, -1)
+        seeds[self._cells] = np.arange(len(self._cells))
+        return seeds
+
+    def _rings(self, firsts: Indices, points: Floats, names: Indices) -> Rings:
+        corners, offsets = walk(self._following, firsts)
+        return Rings(points.take(names.take(corners // 3), axis=0), offsets, self._cells[firsts])
+
+    @np.errstate(all="ignore")
+    def _ray_ends(self, corners: Indices, points: Floats) -> Floats:
+        """A very far point on the ray opposite each corner at INFINITE, or NaN if it is vague."""
+        lift, window, slopes = self._lens.surface.lift, self._window, self._lens.slopes(None)
+        following = corners + _STEPS[:, corners % 3]
+        (left, right), starts = self._cells[following], points[self._ahead.take(following[1])]
+        turn = slopes[:, ::-1] * [-1, 1] / window.size[:, None]
+        steps = (lift.values[left, :2] - lift.values[right, :2]) @ turn.T
+        errors = (lift.errors[left, :2] + lift.errors[right, :2]) @ np.abs(turn.T)
+        lengths = np.hypot(*steps.T)
+        lengths[np.hypot(*errors.T) > VAGUE * lengths] = np.nan
+        return (
+            starts
+            + steps * (_ENDLESS * (1 + window.distances(starts)) / lengths)[:, None] * window.size
+        )
+
     def _following(self, corners: Indices) -> Indices:
         cells, ahead = self._cells.take(corners), 3 * self._ahead.take(corners).astype(np.intp)
-        return (
-            ahead
-            + (self._cells[1:].take(ahead) == cells)
-            + 2 * (self._cells[2:].take(ahead) == cells)
-        )
+        second, third = (self._cells[slot:].take(ahead) == cells for slot in (1, 2))
+        return ahead + second + 2 * third
 
     def _merged(self, names: Indices, errors: Floats) -> Indices:
         """Each triangle's vertex, once the edges that are shorter than their errors are contracted.
@@ -85,11 +123,13 @@ class Fans:
         """
         most, x = self._window.slack / 64, self.vertices[:, 0].take(names)
         corners = np.flatnonzero(np.abs(x.take(self._ahead) - x[:, None]) <= 2 * most[0])
+        if not len(corners):
+            return names
         ends = names.take([corners // 3, self._ahead.take(corners)])
         ends = ends.compress(ends[0] < ends[1], axis=1)
         (first, second), reach = self.vertices[ends], np.minimum(errors[ends], most).sum(axis=0)
         ends = ends.compress((np.abs(first - second) <= reach).all(axis=1), axis=1)
-        return merge(ends, errors / most)[names] if ends.size else names
+        return representatives(ends, errors @ (1 / most))[names] if ends.size else names
 
 
 def strip_edges(envelope: Envelope, lens: Lens, window: Window) -> Edges:

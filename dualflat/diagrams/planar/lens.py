@@ -9,8 +9,11 @@ import numpy as np
 
 from dualflat.diagrams.approach import beyond_edge
 from dualflat.diagrams.domain import is_unstated
-from dualflat.diagrams.surface import SliceSurface, Surface, is_implicit, sharp, sides_of
+from dualflat.diagrams.exits import closeness, searched
+from dualflat.diagrams.surface import SliceSurface, Surface, sharp
+from dualflat.diagrams.tables import every
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.runtime.memory import remembered
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.traced import Traced
@@ -51,14 +54,15 @@ class Lens:
         self.diagram, self.coords, self.surface = diagram, coords, Surface(diagram)
         self.has_sites = diagram.order == 1
         self.space, self._own = diagram.sites.space, diagram.frame.own(coords)
-        self._axes: Any = list(self.space.free) if coords == "params" else slice(2)
-        self.straight, self._slopes, self.periods = _character(diagram.frame.space, self._own)
+        self._axes = _axes(self.space, coords)
+        self.straight, self._slopes = _character(diagram.frame.space, self._own)
+        self.periods = np.array(_periods(self.space, coords))
         (a, b), (c, d) = self._slopes
         self.mirrored = a * d < b * c
 
     def picture(self, x: Floats, errors: Floats, origins: Floats | None) -> Floats:
         """The y of points (k, 2), and NaN for those that are not clearly inside the domain."""
-        return self._inside(Traced(x), self.surface.clear(x, errors), origins).value
+        return self._inside(Traced(x), self.surface.sides(x, errors)[0], origins).value
 
     def look(self, x: Floats, errors: Floats, origins: Floats | None, drift: Any = 0.0) -> Sight:
         """The same with errors, which also count a `drift` that cannot make a point unclear."""
@@ -72,8 +76,8 @@ class Lens:
         if not surface.has_balls:
             x = x.astype(float)
             return self.picture(x, ROUNDING * np.abs(x), None)
-        margins, y = surface.margin_balls(x), np.full(x.shape, np.nan)
-        if (inside := _is_clear(margins).astype(bool).all(axis=1)).any():
+        margins, y = surface.margin_balls(x, surface.bits), np.full(x.shape, np.nan)
+        if (inside := every(_is_clear(margins).astype(bool))).any():
             balls = self.diagram.frame.user_balls(x[inside], self.coords, surface.bits)
             y[inside] = balls[:, self._axes].astype(float)
         return _finite(y)
@@ -90,19 +94,22 @@ class Lens:
 
     def position(self, y: Floats) -> Floats:
         """The x of points (k, 2), by floats."""
-        return self.diagram.frame.position(self._complete(y), self.coords)
+        return self.diagram.frame.position(_complete(self.space, self.coords, y), self.coords)
 
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
-        space = self.space if self.coords == "eta" else self.space.dual
-        slow = is_unstated(space) or (is_implicit(space) and not sides_of(space))
-        if self.coords != "params" and slow:  # Newton's method takes long to fail.
-            y = np.where(beyond_edge(space, space.anchor.eta, y, 0.0)[:, None], np.nan, y)
-        return self.space.convert(self._complete(y), self.coords, "domain")
+        return _margins(self.space, self.coords, y)
+
+    def closeness(self, y: Floats, steps: Floats, halvings: int) -> Floats:
+        """As in `exits`, for one step from each point. Without a formula it takes `halvings`."""
+        space = _with_eta(self.space, self.coords)
+        if space is not None and not is_unstated(space):
+            return closeness(space, y, steps)
+        return searched(self.margins, y, steps, reach=0, halvings=halvings)
 
     def contains(self, y: Floats) -> Mask:
         """Which points (k, 2) lie strictly inside the domain."""
-        return np.logical_and.reduce([*(self.margins(y) > 0).T, np.isfinite(y[:, 0])])
+        return every(self.margins(y) > 0) & np.isfinite(y[:, 0])
 
     def reach_for(self, y: Floats) -> None:
         """Let an iteration for θ go well beyond those of some points that lie in the domain."""
@@ -117,22 +124,12 @@ class Lens:
 
     def points(self, y: Floats) -> Points:
         """Points (k, 2) of the domain as those of the space."""
-        return Points(self.space, self._complete(y), self.coords)
+        return Points(self.space, _complete(self.space, self.coords, y), self.coords)
 
-    @functools.cached_property
-    def flat_sides(self) -> Floats:
-        """(k, 3): the domain as ``side @ (y, 1) > 0``; none if any inequality is curved."""
-        margins = self.margins(_TRIALS)
-        with np.errstate(all="ignore"):
-            slopes = margins[1:3] - margins[0]
-            misfit = np.abs(margins[0] + _TRIALS @ slopes - margins)
-        flat = (misfit <= 1e-13 * np.abs(margins).max(axis=0)).all()
-        # A constant margin is that of an iteration, or of a side that is parallel to a slice.
-        space, sloping = self.diagram.sites.space, slopes.any(axis=0)
-        if not sloping.all():
-            flat &= not (is_unstated(space) or is_unstated(space.dual))
-            flat &= (margins[0, ~sloping] > 0).all()
-        return np.column_stack([*slopes, margins[0]])[sloping & flat]
+    @property
+    def flat_sides(self) -> Floats | None:
+        """(k, 3): the domain as ``side @ (y, 1) > 0``, or None if any inequality is curved."""
+        return _flat_sides(self.space, self.coords)
 
     def owners(self, y: Floats) -> Indices:
         """The cells of points (k, 2) inside the domain."""
@@ -155,9 +152,6 @@ class Lens:
     def anchor(self) -> Floats:
         """One point of the domain."""
         return self.space.anchor.get(self.coords)[self._axes]
-
-    def _complete(self, y: Floats) -> Floats:
-        return self.space.complete(y) if self.coords == "params" else y
 
     def _inside(self, x: Traced, inside: Mask, origins: Floats | None) -> Traced:
         y = self._convert(Traced(np.where(inside[:, None], x.value, np.nan), x.error), origins)
@@ -190,6 +184,15 @@ class SliceLens(Lens):
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
         return self.surface.margins(y)
+
+    def closeness(self, y: Floats, steps: Floats, halvings: int) -> Floats:
+        """As in `exits`, for one step from each point."""
+        return searched(self.margins, y, steps, reach=0, halvings=halvings)
+
+    @property
+    def flat_sides(self) -> Floats | None:
+        """(k, 3): the domain as ``side @ (y, 1) > 0``, or None if any inequality is curved."""
+        return _fitted_sides(self.surface.space, self.margins(_TRIALS))
 
     def points(self, y: Floats) -> Points:
         """Points (k, 2) of the domain as those of the space."""
@@ -231,15 +234,56 @@ def _finite(y: Floats) -> Floats:
     return y
 
 
+def _axes(space: Space, coords: str) -> Any:
+    return list(space.free) if coords == "params" else slice(2)
+
+
+def _complete(space: Space, coords: str, y: Floats) -> Floats:
+    return space.complete(y) if coords == "params" else y
+
+
+def _with_eta(space: Space, coords: str) -> Space | None:
+    """The space whose η these coordinates are."""
+    return {"eta": space, "theta": space.dual}.get(coords)
+
+
+def _margins(space: Space, coords: str, y: Floats) -> Floats:
+    if (own := _with_eta(space, coords)) is not None and is_unstated(own):
+        # Newton's method takes long to fail.
+        y = np.where(beyond_edge(own, own.anchor.eta, y, 0.0)[:, None], np.nan, y)
+    return space.convert(_complete(space, coords, y), coords, "domain")
+
+
 @functools.lru_cache(maxsize=256)
-def _character(space: Space, coords: str) -> tuple[bool, Floats, Floats]:
-    """Whether `coords` are affine in η, their derivatives at a point, and their periods."""
-    axes = list(space.free) if coords == "params" else [0, 1]
+def _flat_sides(space: Space, coords: str) -> Floats | None:
+    return _fitted_sides(space, _margins(space, coords, _TRIALS))
+
+
+@np.errstate(all="ignore")
+def _fitted_sides(space: Space, margins: Floats) -> Floats | None:
+    """The affine functions that have these margins at the trial points, if there are any."""
+    slopes = margins[1:3] - margins[0]
+    misfit, sloping = np.abs(margins[0] + _TRIALS @ slopes - margins), slopes.any(axis=0)
+    flat = (misfit <= 1e-13 * np.abs(margins).max(axis=0)).all()
+    # A constant margin is that of an iteration, or of a side that is parallel to a slice.
+    if not sloping.all():
+        flat &= not (is_unstated(space) or is_unstated(space.dual))
+        flat &= (margins[0, ~sloping] > 0).all()
+    return np.column_stack([*slopes, margins[0]])[sloping] if flat else None
+
+
+@functools.lru_cache(maxsize=256)
+def _character(space: Space, coords: str) -> tuple[bool, Floats]:
+    """Whether `coords` are affine in η, and their derivatives at a point."""
     theta = space.anchor.theta
     steps = np.array([[0, 0], [0.013, 0.007], [-0.005, 0.011]]) * (np.abs(theta) + (theta == 0))
     eta = space.convert(theta + steps, "theta", "eta")
-    slopes = space.trace(eta, "eta", (coords,), jacobian=True)[0].tangent[:, axes]
-    straight = np.allclose(slopes, slopes[0], rtol=1e-12, atol=0)
-    formulas = [space.formula(coords, "theta")[axis] for axis in axes]
-    periods = np.array([2 * np.pi * (type(formula).__name__ == "atan2") for formula in formulas])
-    return straight, slopes[1], periods
+    slopes = space.trace(eta, "eta", (coords,), jacobian=True)[0].tangent[:, _axes(space, coords)]
+    return np.allclose(slopes, slopes[0], rtol=1e-12, atol=0), slopes[1]
+
+
+@functools.lru_cache(maxsize=256)
+@remembered
+def _periods(space: Space, coords: str) -> list[float]:
+    formulas = np.array(space.formula("params", "theta"), object)[list(space.free)]
+    return [2 * np.pi * (coords == "params" and type(x).__name__ == "atan2") for x in formulas]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualflat.diagrams.brackets import spread
-from dualflat.diagrams.planar.bisectors import REACH, BallBisectors, FloatBisectors
-from dualflat.diagrams.planar.chains import LOOSE, Edges, spans
+from dualflat.diagrams.domain import is_unstated
+from dualflat.diagrams.exits import REACH
+from dualflat.diagrams.planar.bisectors import BallBisectors, FloatBisectors
+from dualflat.diagrams.planar.chains import LOOSE, Edges
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window, named
+from dualflat.diagrams.tables import spans, spread
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
 _HALF = np.r_[0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10:35:3, 38, 44, 52, 64, 90, 140]
@@ -42,19 +44,19 @@ def _closed(
     A loose end lies outside the domain, and so does the line beyond it. An edge that is out of
     sight gets the same vertex at both ends.
     """
-    every, loose = np.arange(len(ends)), ends == LOOSE
-    foot, slopes = lines.look(every, np.zeros(len(ends))), lens.slopes(lines.origins)
+    rows, loose = np.arange(len(ends)), ends == LOOSE
+    foot, slopes = lines.look(rows, np.zeros(len(ends))), lens.slopes(lines.origins)
     steps = (slopes @ lines.steps[..., None])[..., 0]
     weights = steps / window.size / window.size
     given = ((named(vertices, ends) - foot.y[:, None]) * weights[:, None]).sum(axis=2)
     given = np.where(loose, [-np.inf, np.inf], given / (steps * weights).sum(axis=1)[:, None])
     walls = (window.centre + [[[-1]], [[1]]] * window.size - foot.y) / steps
-    t = given.clip(walls.min(axis=0).max(axis=1)[:, None], walls.max(axis=0).min(axis=1)[:, None])
+    t = given.clip(np.minimum(*walls).max(axis=1)[:, None], np.maximum(*walls).min(axis=1)[:, None])
     absent = loose.all(axis=1) & ((lines.spans[:, 0] > 0) | (lines.spans[:, 1] < 0))
     absent |= ~(t[:, 0] < t[:, 1])
     t[absent] = 0
 
-    moves, twice = steps[:, None] * t[..., None], every.repeat(2)
+    moves, twice = steps[:, None] * t[..., None], rows.repeat(2)
     drift = lines.drift(twice, lines.x(twice, t.ravel())).reshape(moves.shape)
     errors = drift @ np.abs(slopes).swapaxes(-1, -2) + ROUNDING * np.abs(moves)
     y = foot.y[:, None] + moves
@@ -98,19 +100,15 @@ class Lines:
     def __init__(
         self, lens: Lens, window: Window, sides: Indices, thirds: Indices, tips: Floats
     ) -> None:
-        self._window, self._rough, surface = (
-            window,
-            FloatBisectors(lens, sides, thirds),
-            lens.surface,
-        )
+        self._window, surface = window, lens.surface
+        self._rough = FloatBisectors(lens, sides, thirds)
         # Bisection finds an edge that no formula states, and other coordinates go as a root there.
-        self.bits = (
-            8 if surface.is_stated else int(np.clip(6 - 2 * np.log2(window.tolerance), 24, 44))
-        )
+        bits = min(max(int(6 - 2 * np.log2(window.tolerance)), 24), 44)
+        self.bits = bits if is_unstated(surface.space) else 8
         if surface.is_stated and surface.is_bounded:
             self._rough.find_exits(np.flatnonzero(np.isnan(tips[:, 0, 0] + tips[:, 1, 0])))
         arcs, u = _rungs(self._rough.limits())
-        seen = self._rough.look(arcs, self._rough.t(arcs, np.nan_to_num(u)))
+        seen = self._rough.look(arcs, self._rough.t(arcs, np.where(np.isnan(u), 0, u)))
         y = np.where(window.resolves(seen.y, seen.errors)[:, None], seen.y, np.nan)
         followed, needed = self._judge(arcs, u, y, tips)
         self._is_fine = ~followed & (np.bincount(arcs, ~seen.outside) > 0) & surface.has_balls

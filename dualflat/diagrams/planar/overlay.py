@@ -16,6 +16,7 @@ import shapely
 from dualflat.diagrams.planar.audit import shown_sites
 from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.lens import Lens
+from dualflat.diagrams.planar.rings import EMPTY
 from dualflat.diagrams.planar.window import Window
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
@@ -59,7 +60,7 @@ def fill_in(
             break
         settled[suspects] = False
     faces, owners = _dissolved(faces[owners != NOBODY], owners[owners != NOBODY])
-    cells[~settled] = shapely.Polygon()
+    cells[~settled] = EMPTY
     _gather(cells, shapely.transform(faces, lambda y: y / scale), owners)
 
 

@@ -10,7 +10,9 @@ import shapely
 
 from dualflat.diagrams.brackets import last_good
 from dualflat.diagrams.planar.chains import NOBODY, Chains
+from dualflat.diagrams.planar.convex import halved
 from dualflat.diagrams.planar.lens import Lens
+from dualflat.diagrams.planar.rings import EMPTY
 from dualflat.diagrams.planar.sampling import Chords, sample
 from dualflat.diagrams.planar.window import Window, within
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
@@ -43,7 +45,7 @@ class Outline:
         starts = lasts - sizes + 1
         ends = np.array([starts, lasts]).T
         self.chains = Chains(points, np.full(ends.shape, NOBODY), ends, starts + 1, sizes - 2)
-        self._low, self._high = np.reshape(shape.bounds, (2, 2))
+        self._low, self._high = shapely.bounds(shape).reshape(2, 2)
         self._is_box = len(points) == 5 and not np.diff(points, axis=0).prod(axis=1).any()
         steps = np.diff(points, axis=0, append=points[:1])
         steps[lasts] = steps[starts]
@@ -64,6 +66,8 @@ def framed(given: Any, tolerance: float, lens: Lens) -> Window:
     """A window, narrowed if the domain is a speck in it, so that cells keep their shapes."""
     window = whole = Window(given, tolerance, lens)
     lens.reach_for(whole.low + _GRID * whole.size)
+    if lens.flat_sides is not None and not len(lens.flat_sides):
+        return whole
     for _ in range(_MOST_ZOOMS):
         held = _GRID[lens.contains(window.low + _GRID * window.size)]
         if len(held) and (np.ptp(held, axis=0) > 1 / 8).all():
@@ -88,20 +92,24 @@ def visible(lens: Lens, window: Window, needed: Callable[[], Floats]) -> Any:
     A curved edge goes round the ``needed()`` points (k, 2) of the domain. Otherwise its chords
     would cut off the cells that lie within the tolerance of it.
     """
-    grid = window.low + _GRID * window.size
-    if (held := lens.contains(grid)).all():
-        return window.shape
-    if len(sides := lens.flat_sides):
-        corners = np.array([window.low, window.high])[_SQUARE[:4].astype(int), [0, 1]]
-        domain = _polygon(_cut(corners, sides, window))
+    if (sides := lens.flat_sides) is not None:
+        corners = np.where(_SQUARE[:4], window.high, window.low)
+        if (corners @ sides[:, :2].T + sides[:, 2] >= 0).all():
+            return window.shape
+        for side in sides:
+            corners = halved(corners, np.zeros(len(corners), np.intp), side)[0]
+        domain = _polygon(corners)
         if window.is_box:
             return domain
     else:
+        grid = window.low + _GRID * window.size
+        if (held := lens.contains(grid)).all():
+            return window.shape
         domain = _polygon(_rim(lens, window, grid[held]))
         if not domain.is_empty:
             domain = _around(domain, needed(), lens)
     parts = shapely.get_parts(shapely.intersection(window.shape, domain))
-    return shapely.multipolygons(parts[shapely.area(parts) > 0]) or shapely.Polygon()
+    return shapely.multipolygons(parts[shapely.area(parts) > 0]) or EMPTY
 
 
 def _around(domain: Any, points: Floats, lens: Lens) -> Any:
@@ -126,39 +134,16 @@ def _around(domain: Any, points: Floats, lens: Lens) -> Any:
 
 def _polygon(corners: Floats) -> Any:
     if len(corners) < 3:
-        return shapely.Polygon()
+        return EMPTY
     polygon = shapely.polygons(corners)
     return polygon if polygon.is_valid else polygon.convex_hull
-
-
-def _cut(corners: Floats, sides: Floats, window: Window) -> Floats:
-    """A convex polygon's corners within half-planes."""
-    for side in sides:
-        values, kept = corners @ side[:2] + side[2], []
-        for here in range(len(corners)):
-            if values[here - 1] * np.sign(values[here]) < 0:
-                kept.append(_crossing(corners[here - 1], corners[here], side, window))
-            if values[here] >= 0:
-                kept.append(corners[here])
-        corners = np.reshape(kept, (-1, 2))
-    return corners
-
-
-def _crossing(start: Floats, end: Floats, side: Floats, window: Window) -> Floats:
-    """Where a segment meets a side; exactly, if either runs along an axis."""
-    step = end - start
-    point = start - (start @ side[:2] + side[2]) / (step @ side[:2]) * step
-    free = np.argmax(np.abs(side[:2]) * window.size * (step != 0))
-    point[free] = 0.0 - (side[2] + side[1 - free] * point[1 - free]) / side[free]
-    return point
 
 
 def _rim(lens: Lens, window: Window, inside: Floats) -> Floats:
     """Points round the domain, as far as it lies in or near the window."""
     if not len(inside):
         candidates = np.vstack([lens.sites, lens.anchor])
-        distances = np.abs((candidates - window.centre) / window.size).max(axis=1)
-        candidates = candidates[np.argsort(distances)[:64]]
+        candidates = candidates[np.argsort(window.distances(candidates))[:64]]
         inside = candidates[lens.contains(candidates)][:1]
         if not len(inside):
             return inside
@@ -173,21 +158,10 @@ class _Rim:
     def __init__(self, lens: Lens, window: Window, centre: Floats) -> None:
         self.lens, self.centre = lens, centre
         low, high = np.minimum(window.low, centre), np.maximum(window.high, centre)
-        self.corners = low + (2 * _SQUARE - 0.5) * (high - low)
+        self.rays = low - centre + (2 * _SQUARE - 0.5) * (high - low)
         self.bits = int(np.log2(((high - low) / window.slack).max())) + 3
 
     def __call__(self, arcs: Indices, u: Floats) -> Floats:
-        ends = np.column_stack([np.interp(u, np.arange(5), axis) for axis in self.corners.T])
-        out = np.flatnonzero(~self.lens.contains(ends))
-        rays = ends[out] - self.centre
-        shares, beyond, rows = np.zeros(len(out)), np.ones(len(out)), np.arange(len(out))
-
-        def holds(which: Indices, at: Floats) -> Mask:
-            return self.lens.contains(self.centre + at[:, None] * rays.take(rows[which], axis=0))
-
-        for _ in range(_MOST_ZOOMS):  # A domain far smaller than the window needs more bits.
-            shares[rows], beyond[rows] = last_good(holds, shares[rows], beyond[rows], self.bits)
-            if not len(rows := np.flatnonzero(beyond - shares > shares / 2**10)):
-                break
-        ends[out] = self.centre + shares[:, None] * rays
-        return ends
+        rays = np.array([np.interp(u, np.arange(5), axis) for axis in self.rays.T]).T
+        found = self.lens.closeness(np.broadcast_to(self.centre, rays.shape), rays, self.bits + 8)
+        return self.centre + rays / np.maximum(found, 1)[:, None]

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.chains import Chains
+from dualflat.diagrams.tables import spread
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+
+EMPTY = shapely.Polygon()
 
 
 class Rings(NamedTuple):
@@ -22,9 +24,14 @@ class Rings(NamedTuple):
     offsets: Indices
     owners: Indices
 
+    @property
+    def sizes(self) -> Indices:
+        """The number of points in each."""
+        return self.offsets[1:] - self.offsets[:-1]
+
     def pick(self, rings: Indices) -> Rings:
         """Some of the rings."""
-        sizes = np.diff(self.offsets)[rings]
+        sizes = self.sizes[rings]
         ring, place = spread(sizes)
         points = self.points.take(self.offsets[rings][ring] + place, axis=0)
         return Rings(points, np.r_[0, np.cumsum(sizes)], self.owners[rings])
@@ -32,18 +39,18 @@ class Rings(NamedTuple):
     def tidied(self) -> Rings:
         """The rings without repeated points, and without those that then have under three."""
         rings, points = self, self.points.view(complex)[:, 0]
-        repeated = np.append(False, points[1:] == points[:-1])[: len(points)]
-        repeated[self.offsets[:-1]] = False
-        if len(repeats := np.flatnonzero(repeated)):
+        repeated = np.zeros(len(points), bool)
+        repeated[1:], repeated[self.offsets[:-1]] = points[1:] == points[:-1], False
+        if len(repeats := repeated.nonzero()[0]):
             offsets = self.offsets - np.searchsorted(repeats, self.offsets)
             rings = Rings(self.points.compress(~repeated, axis=0), offsets, self.owners)
-        proper = np.diff(rings.offsets) > 3
+        proper = rings.sizes > 3
         return rings if proper.all() else rings.pick(np.flatnonzero(proper))
 
     def areas(self) -> Floats:
         """Twice the signed area of each ring."""
         starts = self.offsets[:-1]
-        x, y = (axis - axis[starts].repeat(np.diff(self.offsets)) for axis in self.points.T)
+        x, y = (axis - axis[starts].repeat(self.sizes) for axis in self.points.T)
         return np.add.reduceat(x[:-1] * y[1:] - x[1:] * y[:-1], starts)
 
 
@@ -80,9 +87,9 @@ def walk(following: Callable[[Indices], Indices], firsts: Indices) -> tuple[Indi
     steps = [(rings, here)]
     while len(rings):
         steps.append((rings, here := following(here)))
-        sizes[rings] = len(steps)
-        going = here != firsts.take(rings)
-        rings, here = rings.compress(going), here.compress(going)
+        if (closed := here == firsts[rings]).any():
+            sizes[rings] = len(steps)
+            rings, here = rings.compress(~closed), here.compress(~closed)
     offsets = np.append(0, np.cumsum(sizes))
     ordered = np.empty(offsets[-1], np.intp)
     for place, (rings, here) in enumerate(steps):

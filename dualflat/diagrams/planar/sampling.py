@@ -6,16 +6,16 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from dualflat.diagrams.brackets import last_good, spread
+from dualflat.diagrams.brackets import last_good
 from dualflat.diagrams.planar.segments import overlapping, turns
 from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.tables import dot, joined, picked, spread
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 
 _MOST_ROUNDS = 40
 _MOST_PARTS = 48
-_MOST_HALVINGS = 12
+_MOST_CUTS = 12
 _MOST_OVERLAPS = 32  # For each chord. With more, the curves are noise or a bundle.
-_CROWDING = 1 / 64
 _SPARE = 512  # So many parts cost less to probe than another round does.
 _TRUST = 0.6  # Two probes may miss a chord's farthest point, so they get only this much tolerance.
 _HUGE = 1e150  # Its square is finite.
@@ -37,16 +37,6 @@ class Chords(NamedTuple):
     arcs: Indices
     u: Floats
     y: Floats
-
-    def pick(self, which: Any) -> Chords:
-        """Some of the chords."""
-        rows = np.arange(len(self.arcs))[which]
-        return Chords(*(part.take(rows, axis=0) for part in self))
-
-    @staticmethod
-    def join(parts: list[Chords]) -> Chords:
-        """All the chords of several sets."""
-        return Chords(*map(np.concatenate, zip(*parts, strict=True)))
 
     @staticmethod
     def through(arcs: Indices, u: Floats, y: Floats) -> Chords:
@@ -84,7 +74,7 @@ def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None =
     """
     chords = _trim(curves, chords)
     parts: Indices = np.ones(len(chords.arcs), np.intp)
-    done, even, their_parts = [chords.pick(slice(0))], [chords.pick(slice(0))], [parts[:0]]
+    done, their_parts = [picked(chords, parts[:0])], [parts[:0]]
     # Rounding noise can look like a curve that never gets flat.
     allowance = np.full(chords.arcs.max(initial=0) + 1, 256 + 32 / np.sqrt(window.tolerance))
     for remaining in range(_MOST_ROUNDS, -1, -1):
@@ -100,63 +90,83 @@ def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None =
         allowance -= np.bincount(arcs, minlength=len(allowance))
         spent = (allowance[arcs] < 0) | (u[:, 1] <= u[:, 0]) | (not remaining)
         chords, split = Chords(arcs, u[:, ::3], y[:, ::3]), ~spent & ~broken & (parts > 1)
-        done.append(chords.pick(whole & (spent | ~broken) & ~split))
-        even.append(chords.pick(split & regular))
-        their_parts.append(parts[split & regular])
-        chords, parts = chords.pick(split & ~regular), parts[split & ~regular]
-        parts = parts.clip(max=max(4, _SPARE // max(len(parts), 1)))
+        if parts[split].sum() < _SPARE / 2:  # Parts to spare make the next round the last.
+            parts, regular = 2 * parts, ~split
+        again = split & ~regular
+        final = whole & (spent | ~broken) & ~again
+        done.append(picked(chords, final))
+        their_parts.append(np.where(split, parts, 1)[final])
+        chords, parts = picked(chords, again), parts[again]
+        parts = np.minimum(parts, max(4, _SPARE // max(len(parts), 1)))
         if (broken := broken & ~spent).any():
             thirds = _trim(curves, _thirds(arcs[broken], u[broken], y[broken]))
-            chords, parts = Chords.join([chords, thirds]), np.r_[parts, np.ones_like(thirds.arcs)]
-    chords, parts = Chords.join([*done, *even]), np.concatenate(their_parts)
-    parts = np.r_[np.ones(len(chords.arcs) - len(parts), np.intp), parts]
+            chords, parts = joined([chords, thirds]), np.append(parts, np.ones_like(thirds.arcs))
+    chords, parts = joined(done), np.concatenate(their_parts)
     order = np.lexsort((chords.u[:, 0] + chords.u[:, 1], chords.arcs))
-    return _split(curves, chords.pick(order), parts[order])
+    rows, places = spread(parts[order] - 1)
+    return _cut(curves, picked(chords, order), rows, (places + 1) / parts[order][rows])
 
 
 @np.errstate(all="ignore")
 def untangle(curves: Curves, chords: Chords, window: Window) -> Chords:
-    """Halve the longer of each two chords that cross, as long as that is getting anywhere."""
-    for _ in range(_MOST_HALVINGS):
-        lengths = np.abs((chords.y[:, 1] - chords.y[:, 0]) / window.size).sum(axis=1)
-        parts, allowance = np.ones(len(lengths), np.intp), _MOST_OVERLAPS * len(lengths)
+    """Cut chords that cross, each abreast of the other's ends, while that is getting anywhere.
+
+    Chords that begin and end side by side do not cross, however close their curves are.
+    """
+    most = _MOST_OVERLAPS * len(chords.arcs)
+    for _ in range(_MOST_CUTS):
+        y, allowance, cuts = (
+            chords.y / window.size,
+            _MOST_OVERLAPS * len(chords.arcs),
+            [np.zeros(0)],
+        )
         for rows, others in overlapping(chords.y):
             if (allowance := allowance - len(rows)) < 0:
                 return chords
             pair = chords.y[rows], chords.y[others]
-            apart = [np.sign(turns(*order)).prod(axis=1) < 0 for order in (pair, pair[::-1])]
-            parts[rows[apart[0] & apart[1] & (lengths[rows] >= lengths[others])]] = 2
-        if not 0 < (parts > 1).sum() <= len(parts) / 16 + 8:
+            first, second = (
+                np.sign(turns(*order)).prod(axis=1) < 0 for order in (pair, pair[::-1])
+            )
+            rows, others = rows[first & second], others[first & second]
+            ways = y[rows, 1:] - y[rows, :1]
+            shares = dot(y[others] - y[rows, :1], ways) / dot(ways, ways)
+            cuts.append((rows[:, None] + shares)[np.abs(shares - 0.5) < 0.5 - 1e-7])
+        shares, rows = np.modf(np.unique(np.concatenate(cuts)))
+        if not 0 < len(rows) < most - len(y):
             break
-        chords = _split(curves, chords, parts)
+        chords = _cut(curves, chords, rows.astype(np.intp), shares)
     return chords
 
 
-def _split(curves: Curves, chords: Chords, parts: Indices) -> Chords:
-    """Cut the chords in parts, without looking at the curves in between."""
-    if (parts == 1).all():
+def _cut(curves: Curves, chords: Chords, rows: Indices, shares: Floats) -> Chords:
+    """Cut chords at shares of their parameters, in order, wherever their curves have a point."""
+    if not len(rows):
         return chords
-    arcs, u, y = _probe(curves, chords, parts, 1)
-    for row in np.flatnonzero(np.isnan(y[:, 1, 0])):
-        y[row, 1] = y[row + 1, 0] = y[row, 0]
-    return Chords(arcs, u, y)
+    low, high = chords.u.take(rows, axis=0).T
+    y = curves(chords.arcs[rows], u := low + shares * (high - low))
+    if (missing := np.isnan(y[:, 0])).any():
+        rows, u, y = rows[~missing], u[~missing], y[~missing]
+    count, later = len(chords.arcs), np.arange(1, len(rows) + 1) + rows
+    chords = picked(chords, np.arange(count).repeat(np.bincount(rows, minlength=count) + 1))
+    chords.u[later, 0] = chords.u[later - 1, 1] = u
+    ends = chords.y.view(complex)[..., 0]  # As complex numbers, points move in one piece.
+    ends[later, 0] = ends[later - 1, 1] = np.ascontiguousarray(y).view(complex)[:, 0]
+    return chords
 
 
-def _probe(curves: Curves, chords: Chords, parts: Indices, steps: int = 3) -> Chords:
-    """Cut the chords in parts, and follow each one's curve in even `steps`: (k, steps + 1, ...)."""
-    parent, place = spread(parts * steps + 1)
-    lasts = np.cumsum(parts * steps + 1) - 1
-    firsts, (low, high) = lasts - parts * steps, chords.u.T
-    u = low[parent] + ((high - low) / (parts * steps))[parent] * place
+def _probe(curves: Curves, chords: Chords, parts: Indices) -> Chords:
+    """Cut the chords in parts, and give four even points of each one's curve: (k, 4, ...)."""
+    parent, place = spread(3 * parts + 1)
+    lasts = (3 * parts + 1).cumsum() - 1
+    firsts, (low, high) = lasts - 3 * parts, chords.u.T
+    u = low[parent] + ((high - low) / (3 * parts))[parent] * place
     fresh, y = place > 0, np.empty((len(u), 2))
     fresh[lasts] = False
-    # As complex numbers, points move in one piece.
-    y.view(complex)[fresh, 0] = np.ascontiguousarray(
-        curves(chords.arcs[parent[fresh]], u[fresh])
-    ).view(complex)[:, 0]
+    found = np.ascontiguousarray(curves(chords.arcs[parent[fresh]], u[fresh]))
+    y.view(complex)[fresh, 0] = found.view(complex)[:, 0]
     y[firsts], y[lasts], u[lasts] = chords.y[:, 0], chords.y[:, 1], high
     parent, place = spread(parts)
-    picks = (firsts[parent] + place * steps)[:, None] + np.arange(steps + 1)
+    picks = (firsts[parent] + 3 * place)[:, None] + np.arange(4)
     return Chords(chords.arcs[parent], u[picks], y.take(picks, axis=0))
 
 
@@ -169,7 +179,7 @@ def _trim(curves: Curves, chords: Chords) -> Chords:
     """Drop the chords with no point, and shorten those with one to where their curve stops."""
     missing = np.isnan(chords.y[:, :, 0])
     kept = ~(missing[:, 0] & missing[:, 1])
-    arcs, u, y = chords = chords.pick(kept)
+    arcs, u, y = chords = picked(chords, kept)
     rows, side = np.nonzero(missing[kept])
     tried: list[Any] = [(np.arange(len(rows)), u[rows, 1 - side], y[rows, 1 - side])]
 
@@ -206,9 +216,8 @@ def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
     parts = np.where(stray <= _TRUST, 1, np.sqrt(stray / _TRUST) * 1.1 + 1)
 
     regular = np.hypot(first[0] - first[1], second[0] - second[1]) < stray / 12
-    regular &= (np.maximum(abs(along[0] - 1 / 3), abs(along[1] - 2 / 3)) < 0.04) & (
-        stray < length / 6
-    )
+    regular &= np.maximum(abs(along[0] - 1 / 3), abs(along[1] - 2 / 3)) < 0.04
+    regular &= stray < length / 6
     # A cell far below the tolerance still keeps its shape, if no chord turns by much.
     bends = stray / length / (8 * np.sqrt(window.tolerance))
     parts = np.where(regular, np.maximum(parts, np.ceil(bends)), parts)
@@ -216,10 +225,9 @@ def _parts_needed(y: Floats, window: Window) -> tuple[Indices, Mask]:
         heights = np.maximum(shore.heights(y[:, 1:3]).T, shore.floor)
         across = shore.side[:2] * window.slack
         shares = np.maximum(*(np.abs(across[0] * first + across[1] * second) / heights))
-        crowded = shares > _CROWDING
-        parts = np.where(
-            crowded, np.maximum(parts, np.fmin(np.sqrt(shares / _CROWDING) + 1, 8)), parts
-        )
+        excess = shares / max(5 * np.sqrt(window.tolerance), 1 / 64)
+        crowded = excess > 1
+        parts = np.where(crowded, np.maximum(parts, np.fmin(np.sqrt(excess) + 1, 8)), parts)
         regular &= ~crowded
     # Probes that crowd together say nothing about the rest of the chord.
     widest = np.maximum(np.maximum(along[0], 1 - along[1]), along[1] - along[0])
@@ -234,8 +242,8 @@ def _out_of_sight(points: Floats, window: Window) -> Mask:
     """Which curves stay beyond one side of the window, judging by four points (2, 4, k) of each."""
     gaps = np.maximum(points.min(axis=1), -points.max(axis=1))
     gaps -= (window.size / 2 / window.slack)[:, None]
-    beyond = np.flatnonzero((gaps[0] > 0) | (gaps[1] > 0))
-    steps = np.diff(points[:, :, beyond], axis=1)
+    beyond = ((gaps[0] > 0) | (gaps[1] > 0)).nonzero()[0]
+    steps = points[:, 1:, beyond] - points[:, :-1, beyond]
     steady = np.abs(np.sign(steps).sum(axis=1)) == 3
     # Between its probes, a parabola dips by at most an eighth of these steps.
     dips = np.where(steady, np.abs(steps).min(axis=1), np.abs(steps).sum(axis=1)) / 8

@@ -14,7 +14,7 @@ from dualflat.diagrams.planar.fans import Fans, strip_edges
 from dualflat.diagrams.planar.lens import Lens, SliceLens
 from dualflat.diagrams.planar.lines import straightened
 from dualflat.diagrams.planar.region import framed, visible
-from dualflat.diagrams.planar.rings import no_collection, polygons
+from dualflat.diagrams.planar.rings import EMPTY, Rings, no_collection, polygons
 from dualflat.diagrams.planar.window import around
 from dualflat.diagrams.slices import Slice
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
@@ -73,27 +73,35 @@ class _Tiling:
         self._window = framed(window, tolerance, self._lens)
         audit.require_room(self._lens, self._window)
         self._every = np.ones(len(self._lens.surface.lift), bool)
-        self._is_curved, self._fans = hasattr(diagram, "curved_edges"), None
+        self._is_curved, self._fans = hasattr(type(diagram), "structure"), None
         if not self._is_curved and diagram.envelope.rank == 2:
             self._fans = Fans(diagram.envelope, self._lens, self._window)
 
     def cells(self) -> Any:
         lens, window = self._lens, self._window
         cells, rest = self._inner_cells()
+        if (rings := self._boxed_rings(rest)) is not None:
+            owners, shapes = polygons(rings)
+            cells[rest], cells[owners] = EMPTY, shapes
+            if self._are_sound(cells, rest):
+                return cells
         drawing = Drawing(self._edges(rest), rest, lens, window)
         drawing.write(cells, rest)
-        twisted, astray = shapely.is_missing(cells), audit.astray(cells, rest, lens, window)
-        if twisted.any() or len(astray) or not drawing.is_named:
-            audit.require_resolution(astray, lens)
+        if not (sound := drawing.is_named and self._are_sound(cells, rest)):
             if not rest.all():  # Mending can spread to any cell.
                 drawing = Drawing(self._edges(self._every), self._every, lens, window)
                 drawing.write(cells, self._every)
-            cells = self._mend(cells, drawing, astray)
-        if not drawing.edges.straight.all() and not self._is_exact:
-            audit.require_owners(cells, lens, window)
+            cells = self._mend(cells, drawing)
+        followed = drawing.edges.straight.all() or (lens.surface.has_balls and not self._is_curved)
+        if not (sound and followed) and audit.fault(cells, lens, window, sample=not followed):
+            cells = drawing.mended(np.full(len(cells), None))  # Let location name every face.
+            if fault := audit.fault(cells, lens, window, sample=not followed):
+                raise fault
         return cells
 
     def outlines(self) -> tuple[Floats, Indices, Indices]:
+        if (rings := self._boxed_rings(self._every)) is not None:
+            return rings
         edges = self._edges(self._every)
         if not self._is_curved:
             edges = straightened(edges, self._lens, self._window)
@@ -107,35 +115,40 @@ class _Tiling:
         offsets = np.append(0, np.cumsum(shapely.get_num_points(loops)))
         return shapely.get_coordinates(loops), offsets, cell_of[part_of]
 
-    @property
-    def _is_exact(self) -> bool:
-        """Whether every curve is followed with error bounds, and in balls where those grow."""
-        return not self._is_curved and self._lens.surface.has_balls
+    def _are_sound(self, cells: Any, among: Mask) -> bool:
+        """Whether none is twisted, and some of them hold their sites."""
+        twisted = shapely.is_missing(cells).any()
+        return not twisted and not len(audit.astray(cells, among, self._lens, self._window))
 
     def _edges(self, wanted: Mask) -> Edges:
         """The edges of some cells, and perhaps of others."""
         if self._fans is not None:
             return self._fans.edges(wanted)
         if self._is_curved:
-            return self._diagram.curved_edges(self._lens, self._window)
+            return self._diagram.structure.stretches.edges(self._lens, self._window)
         return strip_edges(self._diagram.envelope, self._lens, self._window)
 
     def _inner_cells(self) -> tuple[Any, Mask]:
         """The polygons that are no more than their vertices, and which cells are left to draw."""
-        cells, shape = np.full(len(self._every), shapely.Polygon()), self._window.shape
+        cells, shape = np.full(len(self._every), EMPTY), self._window.shape
         if self._fans is None or not self._lens.straight or len(cells) < _MANY:
             return cells, self._every
         rest = self._every.copy()
-        for owners, shapes in self._fans.map_rings(polygons):
+        for owners, shapes in self._fans.inner_rings(polygons):
             cells[owners], rest[owners] = shapes, shapely.is_missing(shapes)
         if not self._window.is_box:
             outside = ~shapely.intersects(shape, cells)
             rest |= ~outside & ~shapely.contains_properly(shape, cells)
-            cells[outside] = shapely.Polygon()
+            cells[outside] = EMPTY
         return cells, rest
 
-    def _mend(self, cells: Any, drawing: Drawing, astray: Indices) -> Any:
+    def _boxed_rings(self, wanted: Mask) -> Rings | None:
+        return self._fans.boxed_rings(wanted) if self._fans and self._lens.straight else None
+
+    def _mend(self, cells: Any, drawing: Drawing) -> Any:
         """A cell thinner than the tolerance can twist, or miss its site, until drawn finer."""
+        astray = audit.astray(cells, self._every, self._lens, self._window)
+        audit.require_resolution(astray, self._lens)
         if straight := drawing.edges.straight.all():
             drawing.contract(cells)
         for share in [None] if straight else _SHARES:
@@ -146,5 +159,4 @@ class _Tiling:
             mended = drawing.mended(cells)
             if not len(astray := audit.astray(mended, self._every, self._lens, self._window)):
                 break
-        audit.require_sites(mended, astray, self._lens, self._window)
         return mended

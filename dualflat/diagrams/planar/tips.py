@@ -2,6 +2,7 @@
 
 A curve stops at a shore's floor, or where floats give out. Beside the domain's edge, a short step
 crosses that edge. Elsewhere the curve is on its way to infinity, and has become its own tangent.
+A stretch that heads back toward its own sites is on no such way: rounding has left it behind.
 """
 
 from __future__ import annotations
@@ -11,9 +12,10 @@ import numpy as np
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.sampling import Chords, Curves
 from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.tables import dot, every, picked
 from dualflat.polyhedral.hull.lift import Floats, Indices
 
-_NOISE = 1e-3  # A shorter step, in windows or beside its own coordinates, may be all rounding.
+_NOISE = 1e-3  # A shorter step, in windows, may be all rounding.
 _BACKS = 2.0 ** np.array([6, 10, 14, 18])
 _COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
 _RUNGS = 2.0 ** -np.r_[0:96:4, 128, 192]
@@ -29,11 +31,7 @@ def afloat(chords: Chords, window: Window) -> tuple[Chords, Floats]:
     for shore in window.shores:
         above = shore.heights(chords.y) - shore.floor
         kept = (above[:, 0] > 0) | (above[:, 1] > 0)
-        chords, landings, above = (
-            chords.pick(kept),
-            landings.compress(kept, 0),
-            above.compress(kept, 0),
-        )
+        chords, landings, above = picked(chords, kept), landings.compress(kept, 0), above[kept]
         rows, side = np.nonzero(above <= 0)
         low, high = chords.y[rows, side], chords.y[rows, 1 - side]
         shares = above[rows, side] / (above[rows, side] - above[rows, 1 - side])
@@ -43,29 +41,29 @@ def afloat(chords: Chords, window: Window) -> tuple[Chords, Floats]:
 
 
 @np.errstate(all="ignore")
-def onward(curves: Curves, chords: Chords, side: Indices, lens: Lens, window: Window) -> Floats:
-    """(k, 2): the tip for one end of each chord. One that is leaving the window needs none."""
+def onward(
+    curves: Curves, chords: Chords, side: Indices, sites: Floats, lens: Lens, window: Window
+) -> Floats:
+    """(k, 2): the tip for one end of each chord, whose cells have these `sites` (k, 2, 2)."""
     rows = np.arange(len(side))
     tips, behind = chords.y[rows, side], chords.y[rows, 1 - side]
     if len(rows := rows[~window.departs(behind, tips)]):
-        steps = _across_the_edge(tips[rows], behind[rows], lens, window)
-        if (free := np.isnan(steps[:, 0])).any():
-            steps[free] = _along(curves, chords.pick(rows[free]), side[rows[free]], window)
-        tips[rows] += np.where(np.isfinite(steps).all(axis=1, keepdims=True), steps, 0)
+        steps = _across_the_edge(tips[rows], lens, window)
+        if len(free := rows[endless := np.isnan(steps[:, 0])]):
+            tangents = _along(curves, picked(chords, free), side[free], window)
+            gains = dot(
+                (tips[free, None] - sites[free]) / window.size, tangents[:, None] / window.size
+            )
+            steps[endless] = tangents * ~every(gains < 0)[:, None]
+        tips[rows] += np.where(every(np.isfinite(steps))[:, None], steps, 0)
     return tips
 
 
-def _across_the_edge(ends: Floats, behind: Floats, lens: Lens, window: Window) -> Floats:
+def _across_the_edge(ends: Floats, lens: Lens, window: Window) -> Floats:
     """A short step out of the domain for each curve that ends beside its edge, or else NaN."""
     steps = _COMPASS * window.slack
     trials = ends[:, None, None] + steps[:, None] * _RUNGS[:, None]
-    margins = lens.margins(np.vstack([ends, behind, trials.reshape(-1, 2)]))
-    now, before, tried = np.split(margins, [len(ends), 2 * len(ends)])
-    outside = ~(tried.reshape(*trials.shape[:3], margins.shape[1]) > 0)
-    # In a huge window, a curve can give out near the edge as it is leaving it.
-    moving = (np.abs(ends - behind) > _NOISE * np.abs(ends)).any(axis=1, keepdims=True)
-    leaving = moving & (now >= before) & (now > 0)
-    counts = (outside & ~leaving[:, None, None]).any(axis=3).sum(axis=2)
+    counts = (~lens.contains(trials.reshape(-1, 2))).reshape(trials.shape[:3]).sum(axis=2)
     return np.where(counts.any(axis=1, keepdims=True), 4 * steps[counts.argmax(axis=1)], np.nan)
 
 
@@ -78,7 +76,7 @@ def _along(curves: Curves, chords: Chords, side: Indices, window: Window) -> Flo
     behind = np.hstack([behind.reshape(len(u), len(_BACKS), 2), chords.y[rows, 1 - side, None]])
     secants = ends[:, None] - behind
     lengths = np.abs(secants / window.size).max(axis=2)
-    reach = np.abs((ends - window.centre) / window.size).max(axis=1)
+    reach = window.distances(ends)
     long = lengths > (reach - 0.5).clip(0)[:, None] / 64
     long[:, -1] |= lengths[:, -1] > np.abs(ends / window.size).max(axis=1) / 2
     best = rows, (long * (1 + (lengths > _NOISE))).argmax(axis=1)

@@ -10,7 +10,6 @@ from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import VAGUE, Ties
 from dualflat.polyhedral.hull import INFINITE
-from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, parallel_map
@@ -52,20 +51,6 @@ def place(triples: Indices, lens: Lens, window: Window) -> tuple[Floats, Floats]
         y[rows] = lens.picture_of_balls(_meeting_in_balls(triples[rows], lens))
         errors[rows] = ROUNDING * np.abs(y[rows])
     return y, errors
-
-
-def merge(pairs: Indices, doubts: Any) -> Indices:
-    """New names for the vertices. Those joined by `pairs` (2, k) take that of the surest."""
-    from scipy.sparse.csgraph import connected_components
-
-    members, places = np.unique(pairs, return_inverse=True)
-    first, second = places.reshape(2, -1)
-    links = incidence(first, second, (len(members), len(members)))
-    groups = connected_components(links, directed=False)[1]
-    order = np.lexsort((doubts[members].sum(axis=1), groups))
-    names = np.arange(len(doubts))
-    names[members] = members[order[np.searchsorted(groups[order], groups)]]
-    return names
 
 
 @np.errstate(all="ignore")

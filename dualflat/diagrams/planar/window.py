@@ -15,7 +15,7 @@ _PADDING = 0.1
 _FINEST, _COARSEST = 1e-10, 0.1
 _WIDEST = 1e100
 _MOST_TURNS = 100
-_NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
+NEAR = 100  # Windows. Between vertices nearer than this, a segment is rounded harmlessly.
 
 
 class Shore(NamedTuple):
@@ -51,18 +51,18 @@ class Window:
     def __init__(self, window: Any, tolerance: float, lens: Lens, bounds: Any = None) -> None:
         window = around(lens.sites) if window is None else window
         self.periods = lens.periods
-        self.shape = _polygon(window) if isinstance(window, shapely.Geometry) else _box(window)
-        shapely.prepare(self.shape)
-        self.low, self.high = np.reshape(self.shape.bounds if bounds is None else bounds, (2, 2))
-        self.size, self.centre = self.high - self.low, self.low / 2 + self.high / 2
         self.is_box = not isinstance(window, shapely.Geometry)
+        self.shape = _box(window) if self.is_box else _polygon(window)
+        shapely.prepare(self.shape)
+        self.low, self.high = shapely.bounds(self.shape).reshape(2, 2) if bounds is None else bounds
+        self.size, self.centre = self.high - self.low, self.low / 2 + self.high / 2
         self.tolerance = _tolerance(tolerance)
         self.slack = np.maximum(self.tolerance * self.size, 8 * np.spacing(np.abs(self.centre)))
         if not (np.abs(self.centre) + self.size < _WIDEST).all():
             raise InputError("window", f"must lie within ±{_WIDEST:g}")
-        if (self.turns(self.size) > _MOST_TURNS).any():
+        if any(self.periods) and (self.turns(self.size) > _MOST_TURNS).any():
             raise InputError("window", f"may go round an angle at most {_MOST_TURNS} times")
-        sides = np.zeros((0, 3)) if lens.straight else lens.flat_sides
+        sides = [] if lens.straight or lens.flat_sides is None else lens.flat_sides
         self.shores = [_shore(side, lens.sites, self.slack) for side in sides]
 
     @np.errstate(all="ignore")
@@ -76,10 +76,14 @@ class Window:
         ]
         return good[0] & good[1]
 
+    def distances(self, y: Floats) -> Floats:
+        """How many windows some points (..., 2) are from the centre."""
+        shares = np.abs(y - self.centre) / self.size
+        return np.maximum(shares[..., 0], shares[..., 1])
+
     def is_near(self, vertices: Floats, names: Indices) -> Mask:
         """Which of the named vertices are placed, and within some windows of this one."""
-        near = np.abs(vertices - self.centre) < _NEAR * self.size
-        return np.append(near[:, 0] & near[:, 1], False).take(names)
+        return np.append(self.distances(vertices) < NEAR, False).take(names)
 
     def departs(self, starts: Floats, ends: Floats) -> Mask:
         """Which steps (k, 2) end beyond a side of the bounding box, and lead away from it."""

@@ -9,12 +9,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualflat.diagrams.brackets import spread
+from dualflat.diagrams.tables import dot, joined, spread
 from dualflat.diagrams.weighted.descent import descend
 from dualflat.diagrams.weighted.faces import Faces, places
 from dualflat.diagrams.weighted.fans import TILT, Shots, centred
 from dualflat.diagrams.weighted.flats import Flats
-from dualflat.diagrams.weighted.gaps import Section, dot
 from dualflat.diagrams.weighted.pairing import TURN, Stops, paired
 from dualflat.diagrams.weighted.probes import are_shown
 from dualflat.diagrams.weighted.roots import LOOSE
@@ -108,7 +107,7 @@ class Arcs:
         rates = dot(self.fans.axes[walls], self.fans.slopes[walls, None])
         angles = np.nan_to_num(np.arctan2(-rates[:, 1], -rates[:, 0]) % TURN)
         starts = np.r_[balance[balance != 0] < 0, np.repeat([False, True], len(bare))]
-        return Stops._make(map(np.append, stops, (walls, angles, starts, np.full(len(walls), -1))))
+        return joined([stops, Stops(walls, angles, starts, np.full(len(walls), -1))])
 
     def _cancel(self, walls: Indices, crossings: Indices, points: Indices) -> Mask:
         """Which stops are at a corner where their face only touches the surface from above."""
@@ -127,8 +126,7 @@ class Arcs:
             shifts = self._cut.crossings.origins.take(crossings, axis=0) - charts.shifts(walls)
             x = charts.space.convert(params.take(crossings, axis=0) + shifts, "params", "eta")
         offsets, axes = x - self.fans.centres[walls], self.fans.axes.take(walls, axis=0)
-        if isinstance(charts.surface, Section):
-            offsets, axes = (part @ np.linalg.pinv(charts.surface.axes) for part in (offsets, axes))
+        offsets, axes = map(charts.surface.project_steps, (offsets, axes))
         # Cramer's rule, less the determinant, which is positive.
         (a, b), (c, d) = axes.transpose(1, 2, 0)
         along, across = offsets[:, 0] * d - offsets[:, 1] * c, a * offsets[:, 1] - b * offsets[:, 0]

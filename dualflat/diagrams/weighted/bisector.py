@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dualflat.diagrams.build import voronoi
+from dualflat.diagrams.surface import sharp
 from dualflat.polyhedral.hull.lift import Floats
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.rationals import precision
@@ -67,8 +68,8 @@ class WeightedBisector:
         self._weights = np.ones(2) if diagram.multiplicative is None else diagram.multiplicative
         self.curvature = float(self._weights[0] != self._weights[1])
         slope, level = self._balls()
-        self.slope: Floats = np.array([_rounded(ball) for ball in slope])
-        self.level = _rounded(level)
+        self.slope: Floats = sharp(slope).astype(float)
+        self.level = float(sharp(level))
 
     def __repr__(self) -> str:
         return f"<Weighted bisector in {self.diagram.sites.space!r}: {self.shape}>"
@@ -102,7 +103,7 @@ class WeightedBisector:
         if self.centre is None:
             return None
         with precision(_BITS):
-            return _rounded(self._balls()[1] + self._at_centre("psi"))
+            return float(sharp(self._balls()[1] + self._at_centre("psi")))
 
     def curve(self, window: Any = None, coords: str = "params", *, tolerance: float = 1e-5) -> Any:
         """In the plane, its part inside a window as Shapely lines. See `Diagram.cells`."""
@@ -123,7 +124,3 @@ class WeightedBisector:
 
     def _at_centre(self, quantity: str) -> Any:
         return Points(self._sites.space, self._balls()[0][None], "theta").balls(quantity, _BITS)[0]
-
-
-def _rounded(ball: Any) -> float:
-    return float(ball) if ball > 0 or ball < 0 else 0.0

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualflat.diagrams.surface import VAGUE, Surface, is_implicit
-from dualflat.diagrams.weighted.gaps import dot, potential
+from dualflat.diagrams.tables import dot
+from dualflat.diagrams.weighted.gaps import potential
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.spaces import Points, divergence
 from dualflat.spaces.bregman import TOLERANCE
@@ -89,7 +90,7 @@ class Charts:
         coords, home = diagram.frame.own(diagram.sites.coords), self.homes[which]
         sites = Points(self.space, diagram.sites.values[cells], coords)
         if self.space.location:
-            shifts = np.broadcast_to(self.shifts(which), (len(which), len(self.space.params)))
+            shifts = np.broadcast_to(self.shifts(which), (len(which), len(self.space.names())))
             sites = Points(self.space, sites.balls("params", bits) - to_balls(shifts)[:, None])
         theta, psi = sites.balls("theta", bits), sites.balls("psi", bits)
         own_theta, own_psi = (part[np.arange(len(cells)), home] for part in (theta, psi))
@@ -128,9 +129,8 @@ class Charts:
 
     def metric(self, x: Floats) -> Floats:
         """(k, d, d): the Hessian of the divergence."""
-        return self.space.trace(self.surface.within_reach(x), "eta", ("theta",), jacobian=True)[
-            0
-        ].tangent
+        x = self.surface.within_reach(x)
+        return self.space.trace(x, "eta", ("theta",), jacobian=True)[0].tangent
 
     def shifts(self, which: Any) -> Any:
         """What the charts `which` have taken from the parameters."""

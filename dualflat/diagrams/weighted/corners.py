@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb_mat
 
-from dualflat.diagrams.surface import Surface
-from dualflat.diagrams.weighted.gaps import Gaps, Section, every, exact_gaps, measure
+from dualflat.diagrams.surface import SliceSurface, Surface
+from dualflat.diagrams.tables import every
+from dualflat.diagrams.weighted.gaps import Gaps, exact_gaps, measure
 from dualflat.diagrams.weighted.newton import SHARP, fine_corners
 from dualflat.diagrams.weighted.segments import ExactSegments, Segments
 from dualflat.polyhedral.hull import INFINITE, Envelope
@@ -149,8 +150,8 @@ class Corners:
                 (line,) = self.envelope.lineality
                 table[real] += line * _ASKEW
                 table[~real] = line * (1 - 2 * (distinct[~real, None] - self._count))
-            if isinstance(self.surface, Section):
-                table = table @ _lifted(self.surface.embedding)
+            if isinstance(self.surface, SliceSurface):
+                table = table @ _lifted(self.surface.plane)
         return table[places, :-1]
 
     def _rough(self) -> tuple[Floats, Floats]:
@@ -161,8 +162,8 @@ class Corners:
             errors = errors + slip + ROUNDING * (np.abs(table) + np.abs(line))
             table = np.vstack([table + _ASKEW * line, line, -line])
             errors = np.vstack([errors, slip, slip])
-        if isinstance(self.surface, Section):
-            matrix = _lifted(self.surface.embedding).astype(float)
+        if isinstance(self.surface, SliceSurface):
+            matrix = _lifted(self.surface.plane).astype(float)
             with np.errstate(invalid="ignore"):
                 errors = (errors + 4 * ROUNDING * np.abs(table)) @ np.abs(matrix)
             table, errors = table @ matrix, np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
@@ -269,6 +270,6 @@ def _tangent_planes(points: Floats, gaps: Gaps) -> Floats:
 
 def _lifted(plane: Any) -> Any:
     """The balls that take a slice's rows (s, t, z, 1) to rows (x, z, 1)."""
-    matrix = to_balls(np.zeros((4, len(plane) + 1)))
-    matrix[[0, 1, 3], :-2], matrix[2, -2], matrix[3, -1] = plane[:-1].T, 1, 1
+    matrix = to_balls(np.zeros((4, plane.shape[1] + 2)))
+    matrix[[0, 1, 3], :-2], matrix[2, -2], matrix[3, -1] = plane, 1, 1
     return matrix

@@ -6,16 +6,16 @@ Floats find most of those places, and check them. An edge that fails a check is 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualflat.diagrams.surface import sides_of
+from dualflat.diagrams.tables import picked
 from dualflat.diagrams.weighted import placing
 from dualflat.diagrams.weighted.corners import ABOVE, BELOW, ON, UP, Corners, Edges
 from dualflat.diagrams.weighted.dips import HIT, MISS, TOUCH, UNSURE, dips
-from dualflat.diagrams.weighted.gaps import closeness, exact_gaps
+from dualflat.diagrams.weighted.gaps import least_blur
 from dualflat.diagrams.weighted.roots import (
     BURIED,
     LOOSE,
@@ -61,16 +61,6 @@ class Crossings(NamedTuple):
     origins: Floats
     params: Floats
 
-    def pick(self, which: Any) -> Crossings:
-        """Some of the crossings."""
-        rows = np.arange(len(self.edges))[which]
-        return Crossings(*(part.take(rows, axis=0) for part in self))
-
-    @staticmethod
-    def join(parts: Sequence[Crossings]) -> Crossings:
-        """All the crossings of several sets."""
-        return Crossings(*map(np.concatenate, zip(*parts, strict=True)))
-
 
 @np.errstate(all="ignore")
 def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings, Indices]:
@@ -94,7 +84,7 @@ def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings
     seeds = seeds.take(rows, axis=0)
     segments = corners.segments(seeds, errors.take(rows, axis=0), targets)
     guesses = np.fmin(depths[rows] / (depths[rows] - corners.depths[targets]), 1)
-    blurs = np.full(len(rows), max(_BLUR, closeness(corners.surface)))
+    blurs = np.full(len(rows), max(_BLUR, least_blur(corners.surface)))
     found, kinds, deep = _search(segments, depths[rows], guesses, blurs, 2.0**-16)
     cells = edges.cells.take(which[rows], axis=0)
     places, good = placing.polished(corners, segments, found, cells)
@@ -106,18 +96,15 @@ def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings
     verdicts[rows[~good]] = UNSURE
     crossings = Crossings(which[rows], ends, kinds, np.zeros(len(rows), bool), *places)
     unsure = verdicts == UNSURE
-    return crossings.pick(~unsure[rows]) if unsure.any() else crossings, which[unsure]
+    return picked(crossings, ~unsure[rows]) if unsure.any() else crossings, which[unsure]
 
 
 @np.errstate(all="ignore")
 def by_balls(corners: Corners, edges: Edges, which: Indices) -> Crossings:
     """The crossings of the edges `which`, exactly."""
     first, second = edges.ends[which].T
-    seeds, verdicts = corners.balls(first), np.where(corners.sides[first] == ABOVE, HIT, UNSURE)
-    if len(rising := np.flatnonzero(corners.sides[second] == UP)):
-        with precision(corners.bits):
-            seeds[rising, -1] += 2 * exact_gaps(corners.surface, seeds[rising], corners.bits)[1] + 1
-        verdicts[rising] = HIT
+    seeds, upright = corners.balls(first), corners.sides[second] == UP
+    verdicts = np.where((corners.sides[first] == ABOVE) | upright, HIT, UNSURE)
     todo = np.flatnonzero(verdicts == UNSURE)
     segments: Any = corners.segments(seeds[todo], None, second[todo])
     for _ in range(corners.bits // 32):
@@ -133,7 +120,7 @@ def by_balls(corners: Corners, edges: Edges, which: Indices) -> Crossings:
     tips, kinds = seeds.copy(), np.full(len(rows), ROOT)
     tips[at_corner] = corners.balls(targets[at_corner])
     grazing = at_corner | (verdicts[rows] == TOUCH)
-    if len(rest := np.flatnonzero(~grazing)):
+    if len(rest := np.flatnonzero(~grazing & ~upright[rows])):  # An upright edge has only one x.
         segments = corners.segments(seeds[rest], None, targets[rest])
         tips[rest], kinds[rest] = _exact_ends(segments, corners.bits // 20)
     x, lost = tips[:, :-1].copy(), np.zeros(len(rows), bool)
@@ -178,7 +165,7 @@ def _exact_ends(segments: Any, passes: int) -> tuple[Any, Indices]:
         rows, ones = np.arange(len(todo)), np.ones(len(todo))
         depths, rates, _ = segments.at(rows, 0 * ones)
         guesses = np.where((rates > 0) & (count > 0), -depths / rates, 1)
-        blurs = ones * closeness(segments.surface)
+        blurs = ones * least_blur(segments.surface)
         found, kinds[todo], deep = _search(segments, depths, guesses, blurs, _ACCURACY)
         tips[todo] = segments.points(rows, found.t)
         # The answer is sharp once the way there is short, and the gap straight along it.

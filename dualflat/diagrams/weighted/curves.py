@@ -6,12 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from dualflat.diagrams.brackets import spread
 from dualflat.diagrams.planar.chains import Edges
 from dualflat.diagrams.planar.lens import Lens
-from dualflat.diagrams.planar.vertices import merge
 from dualflat.diagrams.planar.window import Window
-from dualflat.diagrams.surface import SliceSurface
+from dualflat.diagrams.tables import spread
 from dualflat.diagrams.weighted.arcs import Arcs
 from dualflat.diagrams.weighted.fans import Shots
 from dualflat.diagrams.weighted.pairing import TURN
@@ -21,7 +19,6 @@ from dualflat.runtime.threads import blocks, parallel_map
 
 _WIDEST = 0.6  # Radians between the first points of an arc.
 _FAR = 2.0**24  # Steps along a ray. Infinity too can look like a shore.
-_TINY = 2.0**-20
 _BLOCK = 1 << 14
 
 
@@ -29,7 +26,7 @@ class Stretches:
     """The arcs, with each closed one in two parts, and first angles along them, for any lens."""
 
     def __init__(self, arcs: Arcs) -> None:
-        self.arcs, (walls, spans, ends) = arcs, _in_sight(arcs)
+        self.arcs, walls, spans, ends = arcs, arcs.walls, arcs.angles.copy(), arcs.ends.copy()
         loops = np.flatnonzero((ends[:, 0] == ends[:, 1]) & (np.diff(spans)[:, 0] > TURN - 1e-9))
         low, high = spans[loops].T
         middles, starts = len(arcs.vertices.genuine) + np.arange(2 * len(loops)).reshape(2, -1)
@@ -48,28 +45,8 @@ class Stretches:
         ends = np.where(np.append(np.isnan(y[:, 0]), True)[self._ends], -1, self._ends)
         straight = (flats.rows[self.walls, -2] == 0) & lens.straight
         straight &= np.diff(self.spans)[:, 0] < np.pi  # A wider one goes through infinity.
-        sides, curves = flats.cells[self.walls], partial(_Curves, self, lens, window)
-        return Edges(sides, self._contracted(ends, y, sides, lens, window), y, straight, curves)
-
-    @np.errstate(all="ignore")
-    def _contracted(
-        self, ends: Indices, y: Floats, sides: Indices, lens: Lens, window: Window
-    ) -> Indices:
-        """Merge vertices that nearly coincide, where chords could not keep their cells untwisted.
-
-        That is for arcs far shorter than the tolerance, and than the way to their sites.
-        """
-        rows = np.flatnonzero((np.diff(self.spans)[:, 0] < _TINY) & (np.minimum(*ends.T) >= 0))
-        first, second = (y[end] / window.size for end in ends[rows].T)
-        ways = np.abs(lens.sites[sides[rows]] / window.size - first[:, None]).max(axis=2)
-        room = np.minimum(_TINY * ways.min(axis=1), window.tolerance / 64)
-        if not len(rows := rows[np.abs(first - second).max(axis=1) < room]):
-            return ends
-        merged = merge(ends[rows].T, np.zeros((len(y), 1)))
-        # A long arc must not close up, or it would count as contracted too.
-        long = ends[(np.diff(self.spans)[:, 0] > 1) & (np.minimum(*ends.T) >= 0)]
-        closing = merged[long[merged[long[:, 0]] == merged[long[:, 1]], 0]]
-        return np.append(np.where(np.isin(merged, closing), np.arange(len(y)), merged), -1)[ends]
+        curves = partial(_Curves, self, lens, window)
+        return Edges(flats.cells[self.walls], ends, y, straight, curves)
 
     def _nodes(self) -> tuple[Indices, Floats]:
         (low, high), ends = self.spans.T, self._ends.copy()
@@ -85,19 +62,6 @@ class Stretches:
         # Each surveyed arc has two even nodes so far, and its own go between them.
         seconds = (counts + 1).cumsum()[exposed[surveyed]] - 1
         return np.insert(rows, seconds, exposed[surveyed]), np.insert(even, seconds, angles)
-
-
-def _in_sight(arcs: Arcs) -> tuple[Indices, Floats, Indices]:
-    """The arcs' walls, angles and ends, less the parts that lead outward from buried vertices.
-
-    A straight wall over more than half a turn is two such rays, with nothing at its middle angle.
-    """
-    wide = (arcs.fans.flats.rows[arcs.walls, -2] == 0) & (np.diff(arcs.angles)[:, 0] > np.pi)
-    unseen = np.append(arcs.vertices.buried, False)[arcs.ends] & wide[:, None]
-    unseen &= (arcs.ends >= 0).all(axis=1, keepdims=True)
-    spans = np.where(unseen, arcs.angles.mean(axis=1, keepdims=True), arcs.angles)
-    kept = ~unseen.all(axis=1)
-    return arcs.walls[kept], spans[kept], np.where(unseen, -1, arcs.ends)[kept]
 
 
 class _Curves:
@@ -137,8 +101,7 @@ class _Curves:
 def _picture(shots: Shots, lens: Lens, window: Window) -> Floats:
     """The y of points of bisectors, or NaN."""
     x, centres, walls, fans = shots.x, shots.rays.starts, shots.rays.which, shots.rays.fans
-    if isinstance(lens.surface, SliceSurface):
-        x, centres = lens.surface.project(x), lens.surface.project(centres)
+    x, centres = lens.surface.project(x), lens.surface.project(centres)
     origins = fans.flats.charts.origins
     origins = None if origins is None else origins.take(walls, axis=0)
     y = lens.picture(x, ROUNDING * (np.abs(x) + np.abs(centres)), origins)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dualflat.diagrams.surface import Surface
+from dualflat.diagrams.tables import every, joined
 from dualflat.diagrams.weighted.corners import ON, Corners
 from dualflat.diagrams.weighted.crossings import Crossings, by_balls, by_floats
-from dualflat.diagrams.weighted.gaps import every
 from dualflat.polyhedral.hull import Envelope
 from dualflat.polyhedral.hull.faces import label_rows
 from dualflat.polyhedral.hull.lift import Indices
@@ -76,7 +76,7 @@ class Cut:
             for block in blocks(len(rest), _EXACT_BLOCK):
                 found.append(by_balls(self.corners, self.edges, rest[block]))
                 bar.update(block.stop - block.start)
-        return Crossings.join(found)
+        return joined(found)
 
 
 def shares(count: int) -> list[slice]:

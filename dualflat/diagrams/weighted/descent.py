@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from dualflat.diagrams.brackets import last_good, lowest
+from dualflat.diagrams.tables import dot
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
-from dualflat.diagrams.weighted.gaps import dot
 from dualflat.polyhedral.hull.lift import Floats, Indices
 
 _SHARES = np.r_[0, 4.0 ** np.arange(-10, 0), 1 - 2.0 ** -np.r_[1, 2:44:4], 1]

@@ -10,28 +10,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dualflat.diagrams.diagram import Diagram, frozen
+from dualflat.diagrams.domain import inequalities
 from dualflat.diagrams.intervals import Intervals, line_intervals
 from dualflat.diagrams.slices import Slice
-from dualflat.diagrams.surface import Surface, embedding
+from dualflat.diagrams.surface import SliceSurface, Surface, embedding
 from dualflat.diagrams.weighted.arcs import Arcs
 from dualflat.diagrams.weighted.cut import Cut
 from dualflat.diagrams.weighted.faces import Faces
-from dualflat.diagrams.weighted.gaps import Section
 from dualflat.diagrams.weighted.lifts import weighted_lift
 from dualflat.diagrams.weighted.line import pieces, sole_owner
 from dualflat.diagrams.weighted.vertices import Vertices
-from dualflat.polyhedral.hull import Lift, upper_bound
-from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.polyhedral.hull import Envelope, Lift, upper_bound
+from dualflat.polyhedral.hull.lift import Floats, Indices
 from dualflat.runtime.errors import InputError, one_of, whole_number
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
 from dualflat.spaces.coordinates import COORDS
 
 if TYPE_CHECKING:
-    from dualflat.diagrams.planar.chains import Edges
-    from dualflat.diagrams.planar.lens import Lens
-    from dualflat.diagrams.planar.window import Window
     from dualflat.diagrams.weighted.curves import Stretches
+
+_WIDEST = 1e100  # Beyond this ratio of weights, the envelope's corners can overflow.
 
 
 class WeightedDiagram(Diagram):
@@ -52,7 +51,7 @@ class WeightedDiagram(Diagram):
     def neighbors(self) -> Indices:
         """(m, 2): the pairs i < j whose cells share a (d − 1)-face inside the domain, in order."""
         if self.sites.space.dim > 1:
-            return frozen(self._faces.of_size(2).astype(np.intp))
+            return frozen(self.structure.faces.of_size(2).astype(np.intp))
         cells = self._line[0]
         return frozen(np.unique(np.sort(np.column_stack([cells[:-1], cells[1:]]), axis=1), axis=0))
 
@@ -64,7 +63,7 @@ class WeightedDiagram(Diagram):
         """
         if self.sites.space.dim == 1:
             return self._line[1]
-        params, held = self._placed
+        params, held = self.structure.vertices.placed
         return Points(self.sites.space, params[held])
 
     @cached_property
@@ -86,8 +85,13 @@ class WeightedDiagram(Diagram):
             cells = self._line[0].tolist()
             return [tuple(sorted(pair)) for pair in itertools.pairwise(cells)]
         if dim == 0:
-            return list(map(tuple, self._vertices.cells[self._placed[1]].tolil().rows))
-        members, corners = self._faces.with_corners(self._faces.of_size(size))
+            return list(
+                map(
+                    tuple,
+                    self.structure.vertices.cells[self.structure.vertices.placed[1]].tolil().rows,
+                )
+            )
+        members, corners = self.structure.faces.with_corners(self.structure.faces.of_size(size))
         merged: dict[Any, set[int]] = {}
         # The simplices that a degenerate face was cut into share its corners.
         for cells, ids in zip(members.tolist(), corners.tolil().rows, strict=True):
@@ -106,9 +110,9 @@ class WeightedDiagram(Diagram):
         dim, cells = self.sites.space.dim, len(self._occupied)
         if dim == 1:
             return len(self.vertices), cells
-        vertices = int(self._vertices.genuine.sum())
+        vertices = int(self.structure.vertices.genuine.sum())
         if dim == 2:
-            return vertices, self._arcs.count(), cells
+            return vertices, self.structure.arcs.count(), cells
         return vertices, *(len(self.faces(k)) for k in range(1, dim)), cells
 
     @property
@@ -122,8 +126,7 @@ class WeightedDiagram(Diagram):
         _, edges, *faces = upper_bound(len(self.sites), space.dim + 1)
         edges = max(edges, int(len(self.sites) > space.dim))
         if space.dim == 2:
-            sides = space.convert(space.anchor.eta, "eta", "domain").size
-            faces[0] = 3 * edges + max(sides, 1) * faces[0]
+            faces[0] = 3 * edges + max(inequalities(space), 1) * faces[0]
         return 2 * edges, *faces
 
     def intervals(self, coords: str = "params") -> Intervals:
@@ -145,9 +148,10 @@ class WeightedDiagram(Diagram):
         """The diagram on the plane ``origin + s * u + t * v``, in η, or θ if primal."""
         return WeightedSlice(self, origin, u, v)
 
-    def curved_edges(self, lens: Lens, window: Window) -> Edges:
-        """The arcs of a planar diagram, for `cells`."""
-        return self._stretches.edges(lens, window)
+    @cached_property
+    def structure(self) -> Structure:
+        """What the surface z = φ cuts from the envelope."""
+        return Structure(self.envelope, Surface(self))
 
     @property
     def delaunay(self) -> Any:
@@ -170,52 +174,28 @@ class WeightedDiagram(Diagram):
             return np.ldexp(weights, power), np.ldexp(shifts, power)
 
     @cached_property
-    def _faces(self) -> Faces:
-        return Faces(Cut(self.envelope, Surface(self)))
-
-    @cached_property
     def _occupied(self) -> Indices:
         if len(self.neighbors):
             return np.unique(self.neighbors)
         return self._line[0] if self.sites.space.dim == 1 else sole_owner(self)
 
     @cached_property
-    def _vertices(self) -> Vertices:
-        return _vertices(self._faces)
-
-    @cached_property
-    def _placed(self) -> tuple[Floats, Mask]:
-        return self._vertices.placed()
-
-    @cached_property
-    def _arcs(self) -> Arcs:
-        return Arcs(self._faces, self._vertices)
-
-    @cached_property
-    def _stretches(self) -> Stretches:
-        return _stretches(self._arcs)
-
-    @cached_property
     def _line(self) -> tuple[Indices, Points]:
         """The cells of a line by increasing x, and the points between them."""
-        params, held = Vertices(self._faces.cut, np.ones(len(self.sites), bool)).placed()
+        params, held = Vertices(self.structure.faces.cut, np.ones(len(self.sites), bool)).placed
         return pieces(self, Points(self.sites.space, params[held]))
 
 
 class WeightedSlice(Slice):
     """A planar section of a weighted diagram. Its envelope lies over (s, t, z)."""
 
-    def curved_edges(self, lens: Lens, window: Window) -> Edges:
-        """The arcs on the plane, for `cells`."""
-        return self._stretches.edges(lens, window)
-
     @cached_property
-    def _stretches(self) -> Stretches:
-        faces = Faces(Cut(self.envelope, Section(self)))
-        return _stretches(Arcs(faces, _vertices(faces)))
+    def structure(self) -> Structure:
+        """What the surface z = φ cuts from the envelope."""
+        return Structure(self.envelope, SliceSurface(self))
 
     def _balls(self, rows: Indices, bits: int) -> Any:
-        functions, plane = self.diagram.lift.balls(rows, bits), embedding(self, bits)[:-1]
+        functions, plane = self.diagram.lift.balls(rows, bits), embedding(self, bits).T
         with precision(bits):
             slopes = functions[:, :-2] @ plane
             return np.column_stack(
@@ -223,13 +203,30 @@ class WeightedSlice(Slice):
             )
 
 
-def _vertices(faces: Faces) -> Vertices:
-    """Those among the cells that have a neighbour."""
-    count = len(faces.cut.envelope.lift)
-    return Vertices(faces.cut, np.bincount(faces.of_size(2).ravel(), minlength=count) > 0)
+class Structure:
+    """The faces, vertices and arcs that a surface cuts from an envelope."""
 
+    def __init__(self, envelope: Envelope, surface: Surface) -> None:
+        weights = surface.weights[0]
+        if weights.max() / _WIDEST > weights.min():
+            cause = f"is over {_WIDEST:g} times the least weight, too much for all but locate"
+            raise InputError("multiplicative", cause, int(weights.argmax()))
+        self.faces = Faces(Cut(envelope, surface))
 
-def _stretches(arcs: Arcs) -> Stretches:
-    from dualflat.diagrams.weighted.curves import Stretches  # This brings in Shapely.
+    @cached_property
+    def vertices(self) -> Vertices:
+        """Those among the cells that have a neighbour."""
+        cut, walls = self.faces.cut, self.faces.of_size(2)
+        return Vertices(cut, np.bincount(walls.ravel(), minlength=len(cut.envelope.lift)) > 0)
 
-    return Stretches(arcs)
+    @cached_property
+    def arcs(self) -> Arcs:
+        """The arcs, in a plane."""
+        return Arcs(self.faces, self.vertices)
+
+    @cached_property
+    def stretches(self) -> Stretches:
+        """The same, ready to draw."""
+        from dualflat.diagrams.weighted.curves import Stretches  # This brings in Shapely.
+
+        return Stretches(self.arcs)

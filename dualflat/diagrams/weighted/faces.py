@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualflat.diagrams.tables import every, representatives
 from dualflat.diagrams.weighted.corners import ABOVE, BELOW, OUT
 from dualflat.diagrams.weighted.cut import Cut, shares
-from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.probes import probe
 from dualflat.diagrams.weighted.roots import LOOSE
 from dualflat.polyhedral.hull import INFINITE
@@ -158,15 +158,10 @@ class Faces:
     @cached_property
     def _heads(self) -> Mask:
         """Which cells are the lightest of all that edges above the surface link them with."""
-        from scipy.sparse.csgraph import connected_components
-
         weights, cells = self._corners.weights, np.concatenate([self._crossing, self._entering])
         firsts, others = cells[:, 0].repeat(cells.shape[1] - 1), cells[:, 1:].ravel()
-        links = incidence(firsts, others, (len(weights),) * 2)
-        count, groups = connected_components(links, directed=False)
-        least = np.full(count, np.inf)
-        np.minimum.at(least, groups, weights)
-        return (weights == least[groups]) & (weights > weights.min())
+        least = weights[representatives(np.array([firsts, others]), weights)]
+        return (weights == least) & (weights > weights.min())
 
     @cached_property
     def _exposed(self) -> Indices:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import sides_of
+from dualflat.diagrams.domain import flat_sides, inequalities
+from dualflat.diagrams.exits import closeness
+from dualflat.diagrams.surface import SliceSurface, sides_of
+from dualflat.diagrams.tables import dot, every
 from dualflat.diagrams.weighted import gaps
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
-from dualflat.diagrams.weighted.gaps import Section, dot, every
 from dualflat.diagrams.weighted.roots import Ends, Reach, endings, roots, steepening
-from dualflat.diagrams.weighted.sides import margins_along
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.spaces import Space
 
 TILT = 2.0**-10  # Keeps rays off the points of contact that symmetric input has on its axes.
 
@@ -23,6 +26,7 @@ _VERY_CLOSE = 2.0**-8
 _FAR_APART = 16
 _CLEARANCE = 64  # Roundings.
 _MOST_CORNERS = 256
+_STRIDES = 0.6 ** np.arange(1, 22)
 
 
 class Fans:
@@ -46,7 +50,7 @@ class Fans:
         self.axes = orthonormal(flats.axes, flats.metric(slice(None), centres))
         self.depths, self.slopes = flats.slopes(np.arange(len(centres)), centres)
         self.affine = flats.charts.affine_parts(flats.rows, centres)
-        self.blurs, space = np.full(len(centres), gaps.closeness(self.surface)), self.surface.space
+        self.blurs, space = np.full(len(centres), gaps.least_blur(self.surface)), self.surface.space
         self.units = np.full(len(centres), np.inf)
         if sides_of(space):
             errors = _CLEARANCE * np.spacing(np.abs(centres))
@@ -76,12 +80,11 @@ class Fans:
     def landmarks(self, which: Indices) -> tuple[Indices, Floats]:
         """Rows of `which`, and unit headings in which the zero set can do much in a narrow angle.
 
-        Those lead to the lightest site, to the domain's corners, and to the least of g.
+        Those lead to the lightest site, to the domain's corners, and to the extremes of g.
         """
-        charts, rows = self.flats.charts, np.arange(len(which))
-        open_rows, open_ways = self._ways_down(which)
-        rows = np.append(rows, open_rows)
-        ways = np.vstack([charts.last_sites(which) - self.centres[which], open_ways])
+        to_sites = np.arange(len(which)), self.flats.charts.last_sites(which) - self.centres[which]
+        found = zip(to_sites, self._ways_down(which), self._ways_up(which), strict=True)
+        rows, ways = map(np.concatenate, found)
         axes = self.axes[which[rows]]
         usable = np.isfinite(ways.sum(axis=1) + axes.sum(axis=(1, 2)))
         rows, ways, axes = rows[usable], ways[usable], axes[usable]
@@ -96,7 +99,7 @@ class Fans:
     def _ways_down(self, which: Indices) -> tuple[Indices, Floats]:
         """To Lemma 3's centre. If that is beyond a side of its domain, along that side's normal."""
         space, centres = self.surface.space, self.centres[which]
-        if not sides_of(space.dual) or isinstance(self.surface, Section):
+        if not sides_of(space.dual) or isinstance(self.surface, SliceSurface):
             return which[:0], centres[:0]
         theta = space.convert(centres, "eta", "theta")
         theta -= self.slopes[which] / self.flats.rows[which, -2:-1]
@@ -104,6 +107,24 @@ class Fans:
         (rows, sides), held = np.nonzero(margins <= 0), np.flatnonzero(every(margins > 0))
         to_centres = space.convert(theta[held], "theta", "eta") - centres[held]
         return np.append(rows, held), np.vstack([-normals[rows, sides], to_centres])
+
+    def _ways_up(self, which: Indices) -> tuple[Indices, Floats]:
+        """To the summits of g along a curved edge of the domain, if φ is finite there.
+
+        Each point of that edge is the limit of η along a ray in θ, so the search turns those rays.
+        """
+        space, starts = self.surface.space, _finite_ways(self.surface.space)
+        if not len(starts):
+            return which[:0], starts
+        rows, ways = np.arange(len(which)).repeat(len(starts)), np.tile(starts, (len(which), 1))
+        bends, slopes = self.flats.rows[which[rows], -2:-1], self.affine[0][which[rows], None]
+        for stride in _STRIDES:
+            trials = ways[:, None] + stride * np.vstack([np.eye(space.dim), -np.eye(space.dim)])
+            eta, phi = _far_out(space, trials := np.hstack([ways[:, None], trials]))
+            best = np.arange(len(rows)), np.fmax(bends * phi + dot(slopes, eta), -np.inf).argmax(1)
+            ways = trials[best]
+        distinct = np.unique(np.column_stack([rows, ways.round(2)]), axis=0, return_index=True)[1]
+        return rows[distinct], (eta[best] - self.centres[which[rows]])[distinct]
 
     def _corner_headings(self, which: Indices) -> tuple[Indices, Floats]:
         """In a plane, the corners at infinity count too. They lie both ways along each side."""
@@ -148,6 +169,21 @@ def centred(flats: Flats, centres: Floats, least: Floats) -> Fans:
     return Fans(flats, moved) if len(far) or len(close) else fans
 
 
+def _far_out(space: Space, ways: Floats, reach: float = 2.0**16) -> list[Floats]:
+    """The η and φ far along some directions (..., d) in θ."""
+    theta = space.anchor.theta + reach * ways / np.linalg.norm(ways, axis=-1, keepdims=True)
+    return [part.value for part in space.trace(theta, "theta", ("eta", "phi"))]
+
+
+@functools.lru_cache(maxsize=64)
+def _finite_ways(space: Space) -> Floats:
+    """(k, d): some directions in θ along which φ stays finite, unless all sides are flat."""
+    ways = np.random.default_rng(0).normal(size=(8 * space.dim, space.dim))
+    ways = ways[: len(ways) * (inequalities(space) > len(flat_sides(space)))]
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    return ways[np.abs(_far_out(space, ways)[1] - _far_out(space, ways, 2.0**15)[1]) < 1 / 64]
+
+
 class _Rays:
     """The functions g along ``starts + t * steps``: a multiple of φ, and a line in t."""
 
@@ -158,13 +194,11 @@ class _Rays:
         self._rates = dot(slopes, steps)
 
     def at(self, rows: Indices, t: Floats) -> tuple[Floats, Floats, Floats]:
-        x, steps = self._points(rows, t)
+        steps = self.steps.take(rows, axis=0)
+        x = self.starts.take(rows, axis=0) + t[:, None] * steps
         margins, phi, theta = (part.value for part in gaps.potential(self.surface, x))
         bends, levels, rates = self._bends[rows], self._levels[rows], self._rates[rows]
-        curved, rises = (
-            np.where(bends, bends * phi, 0),
-            np.where(bends, bends * dot(theta, steps), 0),
-        )
+        curved, rises = np.where(bends, [bends * phi, bends * dot(theta, steps)], 0)
         g = np.where(every(margins > 0) & (curved < np.inf), curved + levels + t * rates, np.nan)
         grain = np.abs(levels) + t * np.abs(rates) + np.abs(curved)
         flats = self.fans.flats
@@ -173,12 +207,8 @@ class _Rays:
             grain[some] = dot(np.abs(slopes), np.abs(x[some]))
         return g, rises + rates, 4 * ROUNDING * grain
 
-    def margins(self, rows: Indices, t: Floats) -> Any:
-        return margins_along(self.surface, *self._points(rows, t))
-
-    def _points(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
-        steps = self.steps.take(rows, axis=0)
-        return self.starts.take(rows, axis=0) + t[:, None] * steps, steps
+    def exits(self, rows: Indices) -> Floats:
+        return 1 / closeness(self.surface.space, self.starts[rows], self.steps[rows])
 
 
 class Shots(NamedTuple):

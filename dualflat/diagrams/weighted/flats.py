@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.diagrams.surface import VAGUE, Surface
+from dualflat.diagrams.surface import VAGUE, SliceSurface, Surface, sharp
+from dualflat.diagrams.tables import dot, every
 from dualflat.diagrams.weighted.charts import Charts, doubt, gradient, nearest_sites, value
-from dualflat.diagrams.weighted.gaps import Section, dot, every, exact_gaps
+from dualflat.diagrams.weighted.gaps import exact_gaps
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
-from dualflat.runtime.rationals import precision
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces.numeric.arithmetic import to_balls
 
 _EXACT_STEPS = 12
@@ -44,9 +45,7 @@ class Flats:
         self.cells, self._bits = np.take_along_axis(cells, order, 1), surface.lift.bits + 64
         self.charts = charts = Charts(surface, self.cells, nearest_sites(surface, self.cells))
         self.sizes = charts.sizes
-        given = surface.diagram.sites
-        sites = np.abs(surface.diagram.frame.position(given.values, given.coords))
-        self.extent = float(sites[np.isfinite(sites)].max(initial=0)) or 1.0
+        self.extent = surface.extent or 1.0
         self.feet, self.axes = self._whole(surface)
         self._scales = np.abs(self.axes).sum(axis=1)
 
@@ -105,7 +104,7 @@ class Flats:
         if len(vague := np.flatnonzero(~(np.abs(leads) > doubt(rows, errors, terms, 0 * x)))):
             with precision(self._bits):
                 exact = self._ties(charts.balls(vague, self._bits)[0], scales[vague])[0][:, -1]
-                rows[vague] = np.where((exact > 0) | (exact < 0), exact, 0).astype(float)
+                rows[vague] = sharp(exact).astype(float)
             leads = value(rows, terms)
         return leads > 0
 
@@ -134,18 +133,17 @@ class Flats:
     def _onto(self, which: Indices, rows: Any, x: Any, axes: Any, bases: Any) -> tuple[Any, Any]:
         """The midpoints of balls x (k, d) and steps (k, q, d), moved onto the exact flats."""
         surface, every_row = self.charts.surface, np.arange(len(x))
-        if isinstance(surface, Section):
-            plane, inverse = surface.embedding[:-1].T, to_balls(np.linalg.pinv(surface.axes))
-            spots = _mid((x - plane[2]) @ inverse)
-            return spots @ plane[:2] + plane[2], _mid(axes @ inverse) @ plane[:2]
-        x = _mid(x)
+        if isinstance(surface, SliceSurface):
+            plane, inverse = surface.plane, to_balls(np.linalg.pinv(surface.axes))
+            spots = midpoints((x - plane[2]) @ inverse)
+            return spots @ plane[:2] + plane[2], midpoints(axes @ inverse) @ plane[:2]
+        x = midpoints(x)
         for step in range(rows.shape[1] - 1, 0, -1):
             normals = rows[:, step, :-2]
             pivots = every_row, _pivots(rows[:, step], self._scales[which])
             x[pivots] -= ((normals * (x - bases)).sum(axis=1) + rows[:, step, -1]) / normals[pivots]
-            axes[every_row, :, pivots[1]] -= (axes * normals[:, None]).sum(2) / normals[pivots][
-                :, None
-            ]
+            slopes = normals / normals[pivots][:, None]
+            axes[every_row, :, pivots[1]] -= (axes * slopes[:, None]).sum(axis=2)
         return x, axes
 
     def _ties(self, costs: Any, scales: Floats, errors: Any = None) -> tuple[Any, Any]:
@@ -163,21 +161,19 @@ class Flats:
                 table[:, 0], table[steepest] = table[steepest], table[:, 0].copy()
         for step in range(min(count, rows.shape[1] - 1)):
             column, later = _pivots(rows[:, step], scales), slice(step + 1, None)
-            ratios = (rows[every_row, later, column] / rows[every_row, step, column, None])[
-                ..., None
-            ]
-            rows[:, later] -= ratios * rows[:, step, None]
+            ratios = rows[every_row, later, column] / rows[every_row, step, column, None]
+            rows[:, later] -= ratios[..., None] * rows[:, step, None]
             rows[every_row, later, column] *= 0
             if errors is not None:
                 spill = errors[:, step] + 2 * ROUNDING * np.abs(rows[:, step])
-                errors[:, later] += np.abs(ratios) * spill[:, None]
+                errors[:, later] += np.abs(ratios)[..., None] * spill[:, None]
         return rows, errors
 
     def _whole(self, surface: Surface) -> tuple[Floats, Floats]:
         """The whole space, or the plane of a slice."""
         feet, span = self.charts.bases, np.eye(surface.space.dim)
         metric = self.metric(slice(None), feet)
-        if isinstance(surface, Section):
+        if isinstance(surface, SliceSurface):
             feet, span = surface.embed(surface.project(feet), 0.0)[0], surface.axes
         axes = orthonormal(np.tile(span, (len(feet), 1, 1)), metric)
         widths = np.sqrt(self.sizes / self.charts.rows[:, 0, -2])
@@ -217,6 +213,3 @@ def _pivots(rows: Any, scales: Floats) -> Indices:
     """The column to clear with each row: the divergence's if it has one, else its steepest."""
     rows = rows.astype(float)
     return np.where(rows[:, -2] != 0, -2, (np.abs(rows[:, :-2]) * scales).argmax(axis=1))
-
-
-_mid = np.frompyfunc(lambda ball: ball.mid(), 1, 1)

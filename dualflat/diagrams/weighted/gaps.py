@@ -6,26 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import SliceSurface, Surface, embedding, is_implicit, sides_of
-from dualflat.diagrams.weighted.sides import are_fenced_off
+from dualflat.diagrams.exits import are_fenced_off
+from dualflat.diagrams.surface import Surface, is_implicit, sides_of
+from dualflat.diagrams.tables import every
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Mask
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.traced import Traced
 
 _CLEARANCE = 16  # First-order error bounds hold where margins are this many times their errors.
-
-
-class Section(SliceSurface):
-    """The plane of a slice, which can also be had in balls."""
-
-    def __init__(self, section: Any) -> None:
-        super().__init__(section)
-        self._section = section
-
-    @property
-    def embedding(self) -> Any:
-        """(d + 1, 3): the balls that take (s, t, 1) to (x, 1). Kept, they would not pickle."""
-        return embedding(self._section, self.lift.bits + 64)
 
 
 class Gaps(NamedTuple):
@@ -67,19 +55,12 @@ def potential(surface: Surface, x: Floats, errors: Any = None) -> list[Traced]:
 
 def exact_gaps(surface: Surface, points: Any, bits: int, *, slopes: bool = False) -> Any:
     """For balls (k, d + 1): which lie inside the domain, and the gaps or (gaps, θ) of those."""
-    inside = every(exact_margins(surface, points[:, :-1], bits) > 0)
+    inside = every(surface.margin_balls(points[:, :-1], bits) > 0)
     if is_implicit(surface.space):
         inside &= ~np.isnan(surface.within_reach(points[:, :-1].astype(float))[:, 0])
     within = Points(surface.space, points[inside, :-1], "eta")
     gaps = within.balls("phi", bits) - points[inside, -1]
     return inside, (gaps, within.balls("theta", bits)) if slopes else gaps
-
-
-def exact_margins(surface: Surface, x: Any, bits: int) -> Any:
-    """(k, inequalities): the stated margins at balls (k, d)."""
-    if not sides_of(surface.space):
-        return np.ones((len(x), 0))
-    return Points(surface.space, x, "eta").balls("domain", bits)
 
 
 @np.errstate(all="ignore")
@@ -92,19 +73,6 @@ def reach(surface: Surface, x: Floats, steps: Floats, most: float) -> Floats:
     return np.fmin.reduce(room / np.abs(steps), axis=1, initial=most).clip(2.0**-60)
 
 
-def closeness(surface: Surface) -> float:
+def least_blur(surface: Surface) -> float:
     """The share of the way to the domain's edge that no search can resolve."""
     return 2.0**-24 if is_implicit(surface.space) else 2.0**-42
-
-
-def dot(first: Floats, second: Floats) -> Floats:
-    """Inner products along the last axis."""
-    return np.einsum("...i,...i->...", first, second)
-
-
-def every(flags: Mask) -> Mask:
-    """``flags.all(axis=1)``, which NumPy does slowly on short rows."""
-    found = np.ones(len(flags), bool)
-    for column in flags.T:
-        found &= column
-    return found

@@ -14,17 +14,19 @@ def pieces(diagram: Diagram, breaks: Points) -> tuple[Indices, Points]:
     space, straight = diagram.sites.space, diagram.frame.straight
     if not len(breaks):
         return sole_owner(diagram), breaks
-    x, first = np.unique(breaks.get(straight)[:, 0], return_index=True)
+    breaks = breaks[np.argsort(breaks.get(straight)[:, 0])]
+    x, params = breaks.get(straight)[:, 0], breaks.params
     steps = 2.0 ** np.arange(-1, -1100, -1)
     outer = [
         end + side * (abs(end) + x[-1] - x[0] or 1) * steps
         for end, side in ((x[0], -1), (x[-1], 1))
     ]
     low, high = (trials[space.contains(trials[:, None], straight).argmax()] for trials in outer)
-    spots = np.r_[low, x[:-1] / 2 + x[1:] / 2, high]
-    cells = diagram.locate(Points(space, spots[:, None], straight))
+    first, last = diagram.locate(Points(space, np.array([[low], [high]]), straight))
+    # Both ends of an interval can round to one float, which it then holds.
+    cells = np.r_[first, diagram.locate(Points(space, params[:-1] / 2 + params[1:] / 2)), last]
     changes = cells[1:] != cells[:-1]
-    return cells[np.r_[True, changes]], breaks[first[changes]]
+    return cells[np.r_[True, changes]], breaks[changes]
 
 
 def sole_owner(diagram: Diagram) -> Indices:

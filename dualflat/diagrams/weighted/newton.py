@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.diagrams.surface import Surface
-from dualflat.diagrams.weighted.gaps import Section, dot, potential
+from dualflat.diagrams.surface import SliceSurface, Surface
+from dualflat.diagrams.tables import dot
+from dualflat.diagrams.weighted.gaps import potential
 from dualflat.polyhedral.hull.fine import FINE_ROUNDING, minus, times
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.rationals import precision
@@ -57,30 +58,31 @@ def sharp_roots(
     The first cell is the heaviest. The rough x lie on lines that are off by `slips` (k, d + 1),
     and that have come `ways` (k, d + 1) from above the surface.
     """
-    spots = surface.project(x) if isinstance(surface, Section) else x
+    spots = surface.project(x)
     _, phi, theta = potential(surface, *surface.embed(spots, 0.0))
     # The root must be the one that was searched for, and not its twin on the same line.
     noise = dot(np.abs(theta.value), slips[:, :-1]) + slips[:, -1] + phi.error
     vagueness = noise / (dot(theta.value, ways[:, :-1]) - ways[:, -1])
-    slopes = theta.value @ surface.axes.T if isinstance(surface, Section) else theta.value
+    slopes = theta.value @ surface.axes.T if isinstance(surface, SliceSurface) else theta.value
 
     lift, shifts = surface.lift, surface.weights[1]
     table = lift.values.T.take(cells.T, axis=1)
     doubts = (lift.errors + 2 * ROUNDING * np.abs(lift.values)).T.take(cells.T, axis=1)
     terms = np.vstack([spots.T, phi.value, np.full(len(x), -1.0)])
     values, blurs = _applied(table, terms), _applied(doubts, np.abs(terms))
-    blurs = blurs[1:] + blurs[:1] + np.abs(table[-2, 1:] - table[-2, :1]) * phi.error
     gradients = table[:-2] + table[-2] * slopes.T[:, None]
     inverses = _inverses(gradients[:, 1:] - gradients[:, :1])
     steps = _applied(inverses, values[1:] - values[:1])
     costs = -values[0] - shifts[cells[:, 0]]
     shares = np.abs(gradients[:, 0]) / np.abs(costs)
     vagueness = np.maximum(vagueness, (shares * np.abs(steps)).sum(axis=0)) * np.sign(vagueness)
-    errors = _applied(np.abs(inverses), blurs) + np.abs(steps) * vagueness
+    errors = _applied(np.abs(inverses), blurs[1:] + blurs[:1]) + np.abs(steps) * vagueness
+    # All the costs share the error of φ, so it only moves the point along its line.
+    errors += np.abs(_applied(inverses, table[-2, 1:] - table[-2, :1])) * phi.error
     sharp = (shares * errors).sum(axis=0) < (SHARP if len(steps) == 2 else 1 / 16)
     sharp &= (vagueness > 0) & (vagueness < 1 / 8)
     spots, errors = spots - steps.T, errors.T + ROUNDING * np.abs(spots)
-    return *surface.embed(spots, errors), sharp & surface.clear(spots, errors)
+    return *surface.embed(spots, errors), sharp & surface.sides(spots, errors)[0]
 
 
 @np.errstate(all="ignore")
@@ -88,8 +90,8 @@ def exact_roots(surface: Surface, cells: Indices, x: Floats, bits: int) -> Any:
     """The same points (k, d) as balls, from sharp ones in floats."""
     distinct, places = np.unique(cells, return_inverse=True)
     table = np.asarray(surface.lift.balls(distinct, bits))[places.reshape(cells.shape)].T
-    plane = surface.embedding[:-1].T if isinstance(surface, Section) else None
-    spots = to_balls(surface.project(x) if isinstance(surface, Section) else x)
+    plane = surface.plane if isinstance(surface, SliceSurface) else None
+    spots = to_balls(surface.project(x))
     with precision(bits):
         rows = table[:, 1:] - table[:, :1]
         for _ in range(_ROOT_STEPS):

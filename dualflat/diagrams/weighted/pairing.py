@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.brackets import spread
+from dualflat.diagrams.tables import picked, spread
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 TURN = 2 * np.pi
@@ -38,7 +38,7 @@ def paired(
     says whether their widest gaps are arcs.
     """
     order = np.lexsort((stops.angles, stops.walls))
-    walls, angles, starts, points = Stops._make(part[order] for part in stops)
+    walls, angles, starts, points = picked(stops, order)
     counts = np.bincount(walls)
     gaps, widest = _gaps(walls, angles, counts)
     # Starts less ends, so far, are one higher on the arcs than between them.

@@ -7,19 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from dualflat.diagrams.domain import midpoints
-from dualflat.diagrams.surface import Surface, is_implicit, sides_of
+from dualflat.diagrams.brackets import secant
+from dualflat.diagrams.surface import Surface, is_implicit, sharp, sides_of
+from dualflat.diagrams.tables import every
 from dualflat.diagrams.weighted.corners import Corners, Edges
-from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.newton import SHARP, exact_roots, sharp_roots
 from dualflat.diagrams.weighted.roots import Ends
 from dualflat.diagrams.weighted.segments import Segments
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
-from dualflat.runtime.rationals import precision
+from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.arithmetic import to_balls
-
-_SECANT_STEPS = 40
 
 
 class Places(NamedTuple):
@@ -53,35 +51,31 @@ def polished(
     x, errors = points[:, :-1].copy(), slips[:, :-1].copy()
     ways = t[:, None] * segments.steps
     cells = _heaviest_first(corners, cells)
-    sharp, chosen = np.zeros(len(t), bool), slice(None) if roots.all() else roots
-    x[chosen], errors[chosen], sharp[chosen] = sharp_roots(
+    good, chosen = np.zeros(len(t), bool), slice(None) if roots.all() else roots
+    x[chosen], errors[chosen], good[chosen] = sharp_roots(
         surface, cells[chosen], x[chosen], slips[chosen], ways[chosen]
     )
     if len(rest := np.flatnonzero(~roots)):
-        sites = surface.diagram.sites[cells[rest, 0]]
-        sizes = np.abs(x[rest]) + np.abs(surface.diagram.frame.position(sites.values, sites.coords))
-        sharp[rest] = every(errors[rest] + 2.0**-32 * np.abs(ways[rest, :-1]) <= SHARP / 16 * sizes)
-        sharp[rest] |= ~at_edge[rest]  # A point on the way to infinity only gives a direction.
-    origins = np.zeros((len(t), len(surface.space.params)))
+        sizes = np.abs(x[rest]) + np.abs(surface.sites[cells[rest, 0]])
+        good[rest] = every(errors[rest] + 2.0**-32 * np.abs(ways[rest, :-1]) <= SHARP / 16 * sizes)
+        good[rest] |= ~at_edge[rest]  # A point on the way to infinity only gives a direction.
+    origins = np.zeros((len(t), len(surface.space.names())))
     if (offset := surface.diagram.frame.offset) is not None:
         origins += offset
-    return Places(x, errors, origins, np.full(origins.shape, np.nan)), sharp
+    return Places(x, errors, origins, np.full(origins.shape, np.nan)), good
 
 
 @np.errstate(all="ignore")
 def exactly(corners: Corners, x: Any, cells: Indices) -> Places:
     """Balls (k, d) in charts about one of their `cells`."""
-    surface, space, offset = (
-        corners.surface,
-        corners.surface.space,
-        corners.surface.diagram.frame.offset,
-    )
+    surface = corners.surface
+    space, offset = surface.space, surface.diagram.frame.offset
     with precision(bits := max(corners.bits, _bits(space))):
         params: Any = Points(space, x, "eta").balls("params", bits)
         params = params if offset is None else params + to_balls(offset)
         if (origins := _origins(surface, cells, params.astype(float))) is not None:
             x = Points(space, params - to_balls(origins)).balls("eta", bits)
-        x, params = _floats(x), _floats(params)
+        x, params = sharp(x).astype(float), sharp(params).astype(float)
     if origins is None:
         origins = np.zeros(params.shape) + (0 if offset is None else offset)
     params[np.isnan(params).any(axis=1)] = np.inf
@@ -138,19 +132,15 @@ def dug(surface: Surface, tips: Any, ways: Any) -> tuple[Any, Mask]:
     The domain's edge is found on each line first. On the way there, the gap is about linear in the
     logarithm of the distance left.
     """
-    space, tips, ways, zero = (
-        surface.space,
-        midpoints(tips),
-        midpoints(ways),
-        to_balls(np.zeros(len(tips))),
-    )
+    space, tips, ways = surface.space, midpoints(tips), midpoints(ways)
+    zero = to_balls(np.zeros(len(tips)))
 
     def at(t: Any, quantity: str) -> Any:
         x = tips[:, :-1] + t[:, None] * ways[:, :-1]
         return Points(space, x, "eta").balls(quantity, bits)
 
     def gap(logarithm: Any) -> Any:
-        t = edge - _exp(logarithm)
+        t = edge - np.exp(logarithm)
         return at(t, "phi") - tips[:, -1] - t * ways[:, -1]
 
     if not sides_of(space):
@@ -158,36 +148,13 @@ def dug(surface: Surface, tips: Any, ways: Any) -> tuple[Any, Mask]:
     with precision(bits := _bits(space)):
         shares = np.abs((at(zero, "domain") / at(zero - 2.0**-8, "domain")).astype(float))
         sides, enough = (np.arange(len(tips)), shares.argmin(axis=1)), arb(2) ** (64 - bits)
-        edge = _secant(lambda t: at(t, "domain")[sides], zero, zero - 2.0**-40, enough)
-        logarithm = _secant(gap, zero - 16, zero - 17, 2.0**-50)
+        edge = secant(lambda t: at(t, "domain")[sides], zero, zero - 2.0**-40, enough)
+        logarithm = secant(gap, zero - 16, zero - 17, 2.0**-50)
         lost = ~(np.abs(gap(logarithm).astype(float)) < 1e-12)
-        t = np.where(lost, 0, edge - _exp(logarithm))
+        t = np.where(lost, 0, edge - np.exp(logarithm))
         return tips[:, :-1] + t[:, None] * ways[:, :-1], lost
 
 
 def _bits(space: Space) -> int:
     """Enough for a margin as small as the least float. An iteration for θ cannot get so near."""
     return 160 if is_implicit(space) else 1200
-
-
-def _secant(function: Any, first: Any, second: Any, enough: Any) -> Any:
-    """Roots by the secant rule on arrays of balls, of which only the midpoints are kept."""
-    before, value = function(first), function(second)
-    for _ in range(_SECANT_STEPS):
-        step = midpoints(value * (second - first) / (value - before))
-        moving = (np.abs(step) > enough).astype(bool) & np.isfinite(step.astype(float))
-        if not moving.any():
-            break
-        first, before = np.where(moving, second, first), np.where(moving, value, before)
-        second = np.where(moving, midpoints(second - step), second)
-        value = function(second)
-    return second
-
-
-def _floats(balls: Any) -> Floats:
-    """A ball that may be zero rounds to zero."""
-    values = balls.astype(float)
-    return np.where((balls > 0) | (balls < 0), values, 0 * values)
-
-
-_exp = np.frompyfunc(arb.exp, 1, 1)

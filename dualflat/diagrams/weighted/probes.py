@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from dualflat.diagrams.surface import Surface
+from dualflat.diagrams.tables import every
 from dualflat.diagrams.weighted.descent import descend
 from dualflat.diagrams.weighted.fans import TILT, Fans, centred
 from dualflat.diagrams.weighted.flats import Flats
-from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.roots import LOOSE
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.threads import blocks

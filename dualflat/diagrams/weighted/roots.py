@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from dualflat.diagrams.exits import has_quadratic_sides
 from dualflat.diagrams.surface import Surface, sides_of
-from dualflat.diagrams.weighted.sides import exits, has_quadratic_sides
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 # How a line ends: at a root; at a root too close to the domain's edge for floats; or at no root.
@@ -30,8 +30,8 @@ class Lines(Protocol):
     def at(self, rows: Indices, t: Floats) -> tuple[Floats, Floats, Floats]:
         """The value of g, NaN outside the domain; its slope; and what rounding adds to it."""
 
-    def margins(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
-        """(k, inequalities): the domain's margins, and their slopes."""
+    def exits(self, rows: Indices) -> Floats:
+        """The t at which the lines leave the domain, which can be infinite."""
 
 
 class Reach(NamedTuple):
@@ -71,7 +71,7 @@ def roots(lines: Lines, depths: Floats, t: Floats, reach: Reach, accuracy: float
     rows, t, brackets = np.arange(len(t)), np.minimum(t, reach.limits), None
     if 0 < len(t) < _FEW and sides_of(space := lines.surface.space) and has_quadratic_sides(space):
         brackets = _Brackets(reach, rows, depths)  # For few lines, a round costs more than a look.
-        t = brackets.stop_short(exits(lines.margins, rows, t.copy(), quadratic=True), t)
+        t = brackets.stop_short(lines.exits(rows), t)
     for count in range(_MOST_ROUNDS if len(t) else 0):
         g, rate, grain = lines.at(rows, t)
         edge = np.inf if brackets is None else brackets.edge
@@ -185,8 +185,7 @@ class _Brackets:
         """Move the next `trial` of the lines that are `lost` at t to just inside the domain."""
         self.blur[lost & (self.edge < np.inf) & (self.blur < 2.0**-18)] *= 64
         if (new := lost & (self.edge == np.inf)).any():
-            quadratic = has_quadratic_sides(lines.surface.space)
-            edges = exits(lines.margins, rows[new], t[new], quadratic=quadratic)
+            edges = lines.exits(rows[new])
             self.edge[new] = np.where(edges < t[new] * (1 + 1e-8), edges, np.nan)
         trial = self.stop_short(self.edge, trial)
         return np.where(lost & (self.limit < t), self.limit, trial)

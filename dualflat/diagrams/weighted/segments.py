@@ -12,19 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
+from dualflat.diagrams.domain import float_cuts
+from dualflat.diagrams.exits import closeness, has_quadratic_sides
 from dualflat.diagrams.surface import Surface, is_implicit, sides_of
+from dualflat.diagrams.tables import dot, every
 from dualflat.diagrams.weighted import gaps
-from dualflat.diagrams.weighted.gaps import dot, every
-from dualflat.diagrams.weighted.sides import (
-    BLUR,
-    has_quadratic_sides,
-    margins_along,
-    parting_planes,
-)
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
 from dualflat.runtime.rationals import precision
 from dualflat.spaces.numeric.arithmetic import to_balls
 
+_BLUR = 2.0**-30  # Parting planes are right to this share of their terms.
 _FARTHEST = 2.0**150  # Rounded input can put a vertex 2⁵³ away, and z is like its square.
 
 
@@ -77,10 +74,9 @@ class Segments:
         grain = 4 * ROUNDING * (dot(np.abs(theta), np.abs(points[:, :-1])) + np.abs(phi))
         return values, dot(theta, steps[:, :-1]) - steps[:, -1], grain
 
-    def margins(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
-        """(k, inequalities): the domain's margins, and their slopes."""
-        x = self.points(rows, t)[:, :-1]
-        return margins_along(self.surface, x, self.steps[rows, :-1])
+    def exits(self, rows: Indices) -> Floats:
+        """The t at which they leave the domain."""
+        return 1 / closeness(self.surface.space, self.starts[rows, :-1], self.steps[rows, :-1])
 
     def bounds(self, rows: Indices, t: Floats) -> Bounds:
         """What the points at t say about where the segments can be above the surface."""
@@ -114,9 +110,9 @@ class Segments:
             return
         rows = np.flatnonzero(~bounds.inside)
         x, steps = points[rows, :-1].astype(float), steps[rows, :-1].astype(float)
-        planes = parting_planes(self.surface, x)
+        planes = _parting_planes(self.surface, x)
         terms = np.column_stack([planes[:, :-1] * x, planes[:, -1]]), planes[:, :-1] * steps
-        table = [-part.sum(axis=1) for part in terms] + [BLUR * abs(part).sum(1) for part in terms]
+        table = [-part.sum(axis=1) for part in terms] + [_BLUR * abs(part).sum(1) for part in terms]
         for whole, part in zip(bounds, table, strict=False):
             whole[rows[table[0] > table[2]]] = part[table[0] > table[2]]
 
@@ -150,10 +146,11 @@ class ExactSegments(Segments):
         (values[inside], noise[inside]), slopes[inside] = rounded(gap), slope.astype(float)
         return values, slopes, noise
 
-    def margins(self, rows: Indices, t: Floats) -> tuple[Floats, Floats]:
-        """(k, inequalities): the domain's margins, and their slopes."""
-        margins, slopes = self._margins(rows, t)
-        return margins.astype(float), slopes.astype(float)
+    def exits(self, rows: Indices) -> Floats:
+        """The t at which they leave the domain."""
+        starts, steps = self.starts[rows, :-1], self.steps[rows, :-1]
+        with precision(self.bits):
+            return 1 / closeness(self.surface.space, starts, steps, self.bits).astype(float)
 
     def bounds(self, rows: Indices, t: Floats) -> Bounds:
         """What the points at t say about where the segments can be above the surface."""
@@ -183,11 +180,24 @@ class ExactSegments(Segments):
         with precision(self.bits):
             x, nudge = self.points(rows, t)[:, :-1], arb(2) ** -(self.bits // 3)
             steps = self.steps[rows, :-1] * nudge
-            stacked = np.concatenate([x, x + steps, x - steps])
-            margins, ahead, behind = np.split(
-                gaps.exact_margins(self.surface, stacked, self.bits), 3
+            margins, ahead, behind = self.surface.margin_balls(
+                np.array([x, x + steps, x - steps]), self.bits
             )
             return margins, (ahead - behind) / (2 * nudge)
+
+
+def _parting_planes(surface: Surface, x: Floats) -> Floats:
+    """Rows that are positive at (η, 1) in the domain, and negative at points (k, d) outside it.
+
+    The horizon of an iteration counts as a side.
+    """
+    frame, planes = surface.diagram.frame, np.zeros((len(x), x.shape[1] + 1))
+    near = every(np.abs(x) < surface.horizon) | (not is_implicit(surface.space))
+    rows, axes = np.flatnonzero(~near), np.abs(x[~near]).argmax(axis=1)
+    planes[rows, axes], planes[rows, -1] = -np.sign(x[rows, axes]), surface.horizon
+    if near.any():
+        planes[near] = float_cuts(frame, frame.home[None], x[near])[0]
+    return planes
 
 
 # Dividing a gap and its slope by the same number changes no bound, and keeps them in floats.

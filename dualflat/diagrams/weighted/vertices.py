@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dualflat.diagrams.surface import SliceSurface, is_implicit
+from dualflat.diagrams.tables import every, picked
 from dualflat.diagrams.weighted import placing
-from dualflat.diagrams.weighted.corners import Edges
 from dualflat.diagrams.weighted.cut import Cut
-from dualflat.diagrams.weighted.gaps import every
 from dualflat.diagrams.weighted.roots import BURIED, LOOSE
 from dualflat.polyhedral.hull.faces import incidence
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
@@ -50,7 +50,7 @@ class Vertices:
             _, firsts, groups = np.unique(alike, return_index=True, return_inverse=True)
             keys[rows] = rows[firsts][groups]
         examples = (keys == np.arange(len(keys))) & (crossings.kinds != LOOSE)
-        self._examples = crossings.pick(examples)
+        self._examples = picked(crossings, examples)
         self.buried = self._examples.kinds == BURIED
         self.of_crossing = np.where(crossings.kinds != LOOSE, (examples.cumsum() - 1)[keys], -1)
 
@@ -59,6 +59,7 @@ class Vertices:
         self.cells = incidence(labels[kept], members[kept], (examples.sum(), len(shown)))
         self.genuine = np.diff(self.cells.indptr) >= passages.cells.shape[1]
 
+    @cached_property
     def placed(self) -> tuple[Floats, Mask]:
         """The parameters of all the points, and which are vertices that floats can hold."""
         space, points = self._cut.corners.surface.space, self._examples
@@ -95,8 +96,8 @@ class Vertices:
 
     def _sharpened(self, rows: Indices) -> placing.Places:
         """Points that floats found, again in balls."""
-        cut, points = self._cut, self._examples.pick(rows)
-        edges = Edges(*(part[points.edges] for part in cut.edges))
+        cut, points = self._cut, picked(self._examples, rows)
+        edges = picked(cut.edges, points.edges)
         outward = 2.0 * points.ends - 1
         return placing.sharpened(cut.corners, edges, points.x, outward, points.kinds == BURIED)
 
@@ -112,6 +113,6 @@ def _pictured(
 ) -> tuple[Floats, Floats]:
     """The y of points (k, d) and its errors, or NaN unless they are clearly inside the domain."""
     if isinstance(lens.surface, SliceSurface):
-        inverse = np.abs(np.linalg.pinv(lens.surface.axes))
-        return lens.look(lens.surface.project(x), errors @ inverse, None)[:2]
+        magnified = errors @ np.abs(lens.surface.project_steps(np.eye(x.shape[1])))
+        return lens.look(lens.surface.project(x), magnified, None)[:2]
     return lens.look(x, errors, origins if lens.surface.space.location else None)[:2]

@@ -63,6 +63,14 @@ def test_many_straight_cells_agree_with_brute_force(window, kind, coords):
     assert_right(dualflat.voronoi(some_sites("normal", 800), kind), window, coords, samples=100)
 
 
+@pytest.mark.parametrize("count", [3, 30, 600])
+@pytest.mark.parametrize("bounds", [(-1.2, -1.2, 1.2, 1.2), (0.1, 0, 0.3, 1), (-1e6, -9, 1e6, 9)])
+def test_a_box_cuts_the_same_cells_as_the_polygon_with_its_corners(count, bounds):
+    diagram = dualflat.voronoi(some_sites("euclidean", count))
+    cells, others = assert_right(diagram, bounds, samples=50), diagram.cells(shapely.box(*bounds))
+    assert shapely.area(cells) == pytest.approx(shapely.area(others), rel=1e-9)
+
+
 def test_a_hole_in_the_window_may_lie_within_one_cell():
     diagram = dualflat.voronoi(dualflat.Euclidean(2).points([[0, 0], [2, 0], [5, 0]]))
     window = shapely.box(-1, -1, 6, 1) - shapely.box(2, 0, 3, 0.5)
@@ -145,9 +153,10 @@ def test_outlines_of_many_small_cells_keep_to_the_tolerance(coords):
     assert alone.sum() > 1900 and gaps.max() < 5e-4
 
 
+@pytest.mark.parametrize("name", ["euclidean", "normal"])
 @pytest.mark.parametrize("weights", [None, np.linspace(1, 3, 60)])
-def test_outlines_enclose_the_areas_of_the_cells(weights):
-    diagram = dualflat.voronoi(some_sites("normal", 60), multiplicative=weights)
+def test_outlines_enclose_the_areas_of_the_cells(name, weights):
+    diagram = dualflat.voronoi(some_sites(name, 60), multiplicative=weights)
     xy, offsets, owners = planar.outlines(diagram)
     turns = np.r_[0, np.cumsum(xy[:-1, 0] * xy[1:, 1] - xy[1:, 0] * xy[:-1, 1])]
     areas = np.bincount(owners, turns[offsets[1:] - 1] - turns[offsets[:-1]], 60) / 2

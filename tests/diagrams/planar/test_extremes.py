@@ -7,7 +7,7 @@ import shapely
 import sympy
 
 import dualflat
-from dualflat.diagrams.planar import drawing, overlay, rings
+from dualflat.diagrams.planar import drawing, fans, overlay, rings
 from tests.diagrams.planar.brute import (
     AWKWARD,
     KINDS,
@@ -125,6 +125,7 @@ def test_many_sites_on_a_circle_need_no_overlay(monkeypatch, centre, radius, win
 def test_the_overlay_alone_makes_the_same_cells(monkeypatch, name):
     diagram = dualflat.voronoi(some_sites(name, 30))
     joined = diagram.cells()
+    monkeypatch.setattr(fans, "boxed", lambda rings, window: None)
     monkeypatch.setattr(drawing, "polygons", lambda rings: (rings.owners, None))
     assert shapely.area(assert_right(diagram)) == pytest.approx(shapely.area(joined), abs=1e-3)
 
@@ -152,15 +153,17 @@ def test_weights_that_leave_sites_a_sliver_of_rounding_still_tile():
         assert_tiling(cells, shapely.box(0, 0, 6e-9, 6e-9))
 
 
-def test_weighted_polygons_that_locate_contradicts_are_refused(monkeypatch):
+def test_weighted_polygons_that_locate_contradicts_are_renamed_or_refused(monkeypatch):
     diagram = dualflat.voronoi(PLANE.points([[0, 0], [2, 0], [4, 0]]), multiplicative=[1, 1.1, 1.2])
-    true_chains = drawing.chains
+    true_chains, areas = drawing.chains, shapely.area(diagram.cells((-1, 1, 5, 2)))
 
     def mislabelled(*arguments):
         found = true_chains(*arguments)
         return found._replace(sides=(found.sides + 1) % 3)
 
     monkeypatch.setattr(drawing, "chains", mislabelled)
+    assert shapely.area(diagram.cells((-1, 1, 5, 2))) == pytest.approx(areas)
+    monkeypatch.setattr(drawing, "chains", lambda *given: true_chains(*given).pick(np.arange(1)))
     with pytest.raises(ValueError, match="cannot follow the boundary of cell"):
         diagram.cells((-1, 1, 5, 2))
 

@@ -8,6 +8,7 @@ import shapely
 import sympy
 
 import dualflat
+from dualflat.diagrams import planar
 from tests.diagrams.planar.brute import AWKWARD, assert_owners, assert_right, costs
 from tests.diagrams.weighted import circles
 from tests.diagrams.weighted.brute import assert_vertices_tie, pairs, touching
@@ -246,3 +247,44 @@ def test_a_straight_wall_is_not_drawn_back_from_a_buried_vertex():
     sites = dualflat.Exponential(2).points([[5, 2], [3, 4], [3, 3], [5, 2]])
     diagram = dualflat.voronoi(sites, "dual", [1, 0.5, 0, 1], [1 + 1e-6, 1, 1 + 1e-6, 1])
     assert shapely.area(diagram.cells((0, 0, 6, 6))) == pytest.approx([0, 0, 36, 0], abs=1e-3)
+
+
+def test_no_tangent_is_drawn_back_from_where_a_wall_ends(monkeypatch):
+    monkeypatch.delattr(planar.drawing, "fill_in")  # It would hide rings that do not close.
+    random = np.random.default_rng(0)
+    angles, weights = np.arange(120) * np.pi / 60, 1 + 1e-12 * random.integers(2, size=120)
+    sites = dualflat.Exponential(2).points(3 + 1.5 * np.c_[np.cos(angles), np.sin(angles)])
+    for kind in "dual", "primal":
+        diagram = dualflat.voronoi(sites, kind, multiplicative=weights)
+        assert touching(assert_right(diagram, (0, 0, 6, 6), samples=50)) <= pairs(diagram)
+
+
+def test_a_vertex_counts_though_its_potential_overflows():
+    # The three light cells meet where the second rate is about exp(1000).
+    sites = dualflat.Poisson(2).points([[1, 1], [2, 1], [1, 1.001], [9, 9]])
+    assert dualflat.voronoi(sites, "primal", [0, 0, 1, 0], [1, 1, 1, 2]).f_vector == (1, 4, 4)
+
+
+@pytest.mark.parametrize(("depth", "counts"), [(1e-2, (1, 2)), (1e-5, (1, 2)), (-1e-5, (0, 1))])
+def test_a_narrow_cap_on_a_curved_edge_is_found(depth, counts):
+    s, t = sympy.symbols("s t", real=True)
+    sites = dualflat.Space.from_potential(sympy.sqrt(1 + s**2 + t**2), [s, t]).points([[0.6, 0.8]])
+    # η fills the unit disc, and D nears ψ + |θ| = √2 + 1 opposite the site.
+    diagram = dualflat.voronoi(sites[[0, 0]], "dual", [0, 2**0.5 + 1 - depth], [2, 1])
+    assert diagram.f_vector == (0, *counts)
+
+
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+def test_an_interval_one_float_long_is_kept(kind):
+    diagram = dualflat.voronoi(dualflat.Poisson()([1.1, 2.3, 3.7]), kind, None, [1, 1e60, 2])
+    assert diagram.intervals().cells.tolist() == [0, 1, 0, 2, 0]
+    assert not len(diagram.hidden)
+
+
+def test_weights_may_span_a_hundred_decades_and_beyond_that_only_locate():
+    sites = dualflat.Normal()(mu=[0, 1, 3], sigma=[1, 2, 1])
+    assert not len(dualflat.voronoi(sites, multiplicative=[1e-49, 1e50, 1]).hidden)
+    diagram = dualflat.voronoi(sites, multiplicative=[1e-300, 1e300, 1])
+    assert diagram.locate(sites).tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match=r"multiplicative, row 1: is over 1e\+100 times"):
+        diagram.faces(1)
