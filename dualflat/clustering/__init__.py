@@ -7,7 +7,8 @@ from dualflat.clustering.exact.enumerated import enumerated_clustering
 from dualflat.clustering.exact.optimal import optimal_clustering
 from dualflat.clustering.fractional import FractionalClustering, fractional_clustering
 from dualflat.clustering.local.kmeans import kmeans
-from dualflat.clustering.mixtures import FittedMixture, fit_mixture
+from dualflat.clustering.mixtures.fitting import fit_mixture
+from dualflat.clustering.mixtures.mixture import FittedMixture
 from dualflat.clustering.result import Clustering
 
 __all__ = [

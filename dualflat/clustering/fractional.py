@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from dualflat.clustering.local.lloyd import Lloyd
 from dualflat.clustering.sample import HUGE, Labels, Sample
-from dualflat.clustering.task import Task
+from dualflat.clustering.task import Task, effort, require_room
 from dualflat.geometry.kinds import facing
-from dualflat.runtime.errors import InputError, real_array, whole_number
+from dualflat.runtime.errors import InputError, real_array
 from dualflat.runtime.progress import progress
 from dualflat.spaces import Points, divergence_matrix
 from dualflat.spaces.points import Array
@@ -100,7 +100,8 @@ def fractional_clustering(
     task = Task(points, k, "sum", weights, kind, merge=False)
     if not callable(w):
         raise InputError("w", f"must be a function of a cluster's mass, not {type(w).__name__}")
-    restarts, steps = whole_number(restarts, "restarts"), whole_number(steps, "steps")
+    require_room(len(task.points), task.k)
+    restarts, steps = effort(restarts, steps)
     random, problem = np.random.default_rng(seed), _Problem(task.sample, w)
     # Restarts differ more if k-means has no time to draw them together.
     starts = (

@@ -14,6 +14,8 @@ from dualflat.runtime.errors import InputError, first_row, one_of, whole_number
 from dualflat.spaces import Points
 from dualflat.spaces.points import Array
 
+_MOST_RESTARTS, _MOST_SHARING, _MOST_SHARES = 100_000, 5000, 10**8
+
 
 class Task:
     """What the user asked for.
@@ -88,6 +90,16 @@ class Task:
         if not edge.any():
             return InputError("points", "are so far apart that the cost overflows")
         return InputError("points", cause, first_row(edge))
+
+
+def effort(restarts: Any, steps: Any) -> tuple[int, int]:
+    """Check the number of starts of a local search, and the most steps from each."""
+    return whole_number(restarts, "restarts", most=_MOST_RESTARTS), whole_number(steps, "steps")
+
+
+def require_room(n: int, k: int) -> None:
+    """Refuse a k at which the shares of n points in k clusters would fill the memory."""
+    whole_number(k, "k", most=min(_MOST_SHARING, max(_MOST_SHARES // n, 2)))
 
 
 def require_distinct(rows: Array, k: int, noun: str) -> None:

@@ -1,48 +1,39 @@
-"""Counting and listing the partitions of a configuration, through its tree of labellings."""
+"""Counting and listing the partitions of a configuration: in its tree, or on a line as runs."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from dualflat.enumeration.counts import Count, Estimate
-from dualflat.enumeration.generators import Scene, have_generators, proof_seconds, scenes_of
-from dualflat.polyhedral.cones import Configuration, Labels, Leaves, Tree, Wanted
+from dualflat.enumeration.generators.scene import Scene
+from dualflat.enumeration.generators.search import have_generators, proof_seconds, scenes_of
+from dualflat.enumeration.line import Line
+from dualflat.polyhedral.cones import Configuration, Labels, Leaves, Tree, Wanted, label_type
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import thread_count
 from dualflat.spaces import Points
 
 _SAMPLES, _LOOKS = 24, 8
+_BLOCK_BYTES = 1 << 20
 _PATIENCE = 1.0  # Seconds before the time left is worth an estimate.
 _BATCH = 4000  # Enough labellings to hide the overhead of NumPy in the search for generators.
 
 Result = tuple[int, Any]  # The number of leaves in a block, and what was made of them.
 
 
-class Census(Protocol):
-    """The partitions into k classes, with a column of labels for each row of the user's points."""
-
-    def count(self) -> Count:
-        """How many there are."""
-
-    def blocks(self, proved: bool) -> Iterator[Labels]:
-        """The rows that are proved, or else those that are undecided."""
-
-    def estimate(self, seed: Any) -> Estimate:
-        """About how many there are, with any weights that affine functions allow."""
-
-    def exceeds(self, limit: int) -> bool:
-        """Whether a quick look shows more than so many."""
-
-
 class TreeCensus:
-    """The leaves of the tree. If `unweighted` points are given, a leaf is proved by generators."""
+    """The partitions into k classes, with a column of labels for each row of the user's points.
+
+    They are the leaves of the tree. If `unweighted` points are given, generators prove a leaf.
+    """
 
     def __init__(
         self,
@@ -107,7 +98,50 @@ class TreeCensus:
                 yield result
 
 
-def by_first_appearance(labels: Labels, k: int) -> Labels:
+class RunCensus:
+    """Any k − 1 of the gaps between neighbours, or those where a `line` can have its bisectors.
+
+    It also serves k = 1 and k ≥ n in any dimension, where the order of the points does not matter.
+    """
+
+    def __init__(self, configuration: Configuration, k: int, line: Line | None = None) -> None:
+        self._configuration, self._k, self._line = configuration, k, line
+        self._most = math.comb(len(configuration) - 1, k - 1)
+
+    def count(self) -> Count:
+        """How many there are."""
+        total = self._most if self._line is None else self._line.count(self._k - 1)
+        return Count(total, total)
+
+    def blocks(self, proved: bool) -> Iterator[Labels]:
+        """The rows that are proved. None are undecided."""
+        if not (proved and self._most):
+            return
+        n, k, line = len(self._configuration), self._k, self._line
+        order = self._configuration.sweep_order() if line is None else line.order
+        columns = np.argsort(order)[self._configuration.point_of_row]
+        choices = (
+            itertools.combinations(range(n - 1), k - 1) if line is None else line.choices(k - 1)
+        )
+        with progress("Partitions", self._most, unit="", unit_scale=True) as bar:
+            while block := list(itertools.islice(choices, _BLOCK_BYTES // (n + 64) + 1)):
+                labels = np.zeros((len(block), len(columns)), label_type(k))
+                for gaps in np.array(block).T:
+                    labels += gaps[:, None] < columns
+                bar.update(len(block))
+                yield _by_first_appearance(labels, k)
+
+    def estimate(self, seed: Any) -> Estimate:
+        """The number of choices of gaps."""
+        value = float(min(self._most, 10**308))
+        return Estimate(value, 0.0, 0.0 if self._line is None else 1e-6 * value)
+
+    def exceeds(self, limit: int) -> bool:
+        """Whether there are more than so many choices of gaps."""
+        return self._most > limit
+
+
+def _by_first_appearance(labels: Labels, k: int) -> Labels:
     """Renumber the classes of each row in the order in which they first appear."""
     first = np.array([(labels == label).argmax(axis=1) for label in range(k)])
     result = np.zeros_like(labels)
@@ -129,4 +163,4 @@ def _select(
     labels = leaves.labels
     if scenes:
         labels = labels[have_generators(scenes, labels, leaves.costs) == proved]
-    return leaves.total, by_first_appearance(labels.take(columns, axis=1), k)
+    return leaves.total, _by_first_appearance(labels.take(columns, axis=1), k)

@@ -39,10 +39,10 @@ def lift_of_rows(rows: Any) -> Configuration:
     return Configuration(functools.partial(_constant, exact))
 
 
-def exact_values(points: Points, quantity: str, bits: int) -> Any:
+def exact_values(points: Points, quantity: str, bits: int, decimal: bool = True) -> Any:
     """A quantity as rationals where its formula is rational, and as balls elsewhere."""
-    values = points.rationals(quantity, decimal=True)
-    return points.balls(quantity, bits, decimal=True) if values is None else values
+    values = points.rationals(quantity, decimal=decimal)
+    return points.balls(quantity, bits, decimal=decimal) if values is None else values
 
 
 def _columns(points: Points, quantities: tuple[str, ...], bits: int) -> Any:

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dualflat.enumeration.census import Census, TreeCensus
+from dualflat.enumeration.census import RunCensus, TreeCensus
 from dualflat.enumeration.counts import Count, Estimate
 from dualflat.enumeration.lifts import lift_of_points, lift_of_rows
 from dualflat.enumeration.line import line_of
-from dualflat.enumeration.runs import RunCensus
 from dualflat.polyhedral.cones import Configuration, Labels, label_type
 from dualflat.runtime.errors import (
     MOST_BYTES,
@@ -30,6 +29,8 @@ from dualflat.spaces import Points, Space, common_space
 
 if TYPE_CHECKING:
     from dualflat.diagrams import Diagram
+
+Census = TreeCensus | RunCensus
 
 
 class AffinePartitions:

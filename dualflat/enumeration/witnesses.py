@@ -89,7 +89,7 @@ def _in_balls(
             theta, options = way(scene, costs)
             if not is_finite(theta).all():
                 continue
-            sites = Points(points.space, scene.params(middles(theta)))
+            sites: Any = Points(points.space, scene.params(middles(theta)))
             exact = [Points(sites.space, sites.balls(x, BITS), x) for x in ("theta", "eta")]
             proposals = [rounded(distinct, labels, each, options) for each in (sites, *exact)]
         yield from filter(None, proposals)

@@ -179,6 +179,7 @@ def test_no_single_move_improves_a_local_optimum_of_pairs(seed, name):
         ({"k": 1, "start": NORMAL([0], 1)}, "start: is in Normal"),
         ({"k": 1, "start": PLANE([[0, 0]]), "restarts": 2}, "restarts: cannot be combined"),
         ({"k": 2, "steps": 0}, "steps: must be a whole number"),
+        ({"k": 2, "restarts": 10**9}, "restarts: must be at most"),
         ({"k": 2, "kind": "left"}, "kind: must be one of"),
     ],
 )

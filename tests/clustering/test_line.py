@@ -57,6 +57,21 @@ def test_any_number_of_clusters_is_reached_although_prices_tie(seed, family, k, 
     assert result.cost == pytest.approx(textbook_optimum(x, np.ones(40), k, phi), rel=1e-7)
 
 
+@pytest.mark.parametrize("n", [500, 3000])
+@pytest.mark.parametrize("decades", [8, 60])
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+def test_points_over_many_decades_keep_their_digits(kind, decades, n):
+    x, w = 10 ** (np.random.default_rng(n).uniform(-1, 1, (2, n)) * [[decades], [3]])
+    points = dualflat.Exponential()(x)
+    result = dualflat.optimal_clustering(points, 10, weights=w, kind=kind)
+    x = x if kind == "dual" else 1 / x
+    means = np.bincount(result.labels, w * x) / np.bincount(result.labels, w)
+    assert result.optimal
+    assert result.cost == pytest.approx(w @ np.log(means[result.labels] / x), rel=1e-11)
+    rising = dualflat.optimal_clustering(dualflat.Exponential()(x), 10, weights=w)
+    assert result.cost == pytest.approx(rising.cost, rel=1e-9)
+
+
 def test_equal_steps_give_equal_intervals():
     result = dualflat.optimal_clustering(dualflat.Euclidean(1)(np.arange(70_000)[::-1]), 7)
     assert result.labels.tolist() == (np.arange(70_000)[::-1] // 10_000).tolist()

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.mixture import GaussianMixture
 
 import dualflat
-from dualflat.clustering import fit_mixture
+from dualflat.clustering import fit_mixture, fractional_clustering
 from tests.spaces.registry import FAMILIES
 
 NORMAL = dualflat.Normal()
@@ -111,3 +111,18 @@ def test_bad_input_is_named():
     t = sympy.Symbol("t")
     with pytest.raises(ValueError, match="bare potential"):
         fit_mixture(dualflat.Space.from_potential(t**2, [t]), [1, 2], 2)
+
+
+@pytest.mark.parametrize(
+    ("n", "arguments", "message"),
+    [
+        (9, {"k": 2, "restarts": 10**9}, "restarts: must be at most 100,000"),
+        (9000, {"k": 6000}, "k: must be at most 5,000"),
+        (100_000, {"k": 2000}, "k: must be at most 1,000"),
+    ],
+)
+def test_absurd_sizes_are_refused_at_once(n, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        fit_mixture(dualflat.Normal(), np.arange(n), **arguments)
+    with pytest.raises(ValueError, match=message):
+        fractional_clustering(dualflat.Poisson()(np.arange(n)), w=np.sqrt, **arguments)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import dualflat
 from dualflat.clustering import enumerated_clustering
-from dualflat.clustering.exact import dolls, frontier, methods, optimal
+from dualflat.clustering.exact import dolls, optimal, search
 from dualflat.clustering.exact.descent import descend
 from dualflat.runtime import progress
 from tests.clustering.oracle import AWKWARD, awkward, exhaustive, plain_cost, total, true_cost
@@ -27,8 +27,8 @@ LABELS = "branch and bound on the labels"
 def as_if_large():
     """Give a small sample to the methods that are meant for large ones."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(methods, "_SUITABLE", {2: range(99), 3: range(99)})
-        patch.setattr(methods, "_POINTS_AN_AXIS", 0)
+        patch.setattr(optimal, "_SUITABLE", {2: range(99), 3: range(99)})
+        patch.setattr(optimal, "_POINTS_AN_AXIS", 0)
         yield
 
 
@@ -36,7 +36,7 @@ def as_if_large():
 def from_a_bad_start():
     """Leave it to the exact search to find the optimum, as well as to prove it."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(methods, "guess", lambda s: s.offer(np.arange(len(s.sample)) % s.k))
+        patch.setattr(optimal, "_guess", lambda s: s.offer(np.arange(len(s.sample)) % s.k))
         yield
 
 
@@ -109,11 +109,11 @@ def test_enumeration_confirms_branch_and_bound(objective, n, k):
 @pytest.mark.parametrize("objective", ["sum", "pairs"])
 def test_both_kinds_of_branching_agree_past_exhaustive_search(objective, monkeypatch):
     points = dualflat.Poisson(2)(np.random.default_rng(5).uniform(1, 9, (28, 2)))
-    monkeypatch.setattr(frontier, "_ROOM", 50)
+    monkeypatch.setattr(search, "_ROOM", 50)
     with from_a_bad_start():
         first = dualflat.optimal_clustering(points, 4, objective)
-    monkeypatch.setattr(methods, "_SUITABLE", {})
-    monkeypatch.setattr(methods, "_MOST_AXES", 0)
+    monkeypatch.setattr(optimal, "_SUITABLE", {})
+    monkeypatch.setattr(optimal, "_MOST_AXES", 0)
     second = dualflat.optimal_clustering(points, 4, objective)
     assert first.method != second.method == LABELS
     assert first.optimal
@@ -265,7 +265,7 @@ def test_ctrl_c_at_any_moment_leaves_a_valid_bound(d, n, objective, monkeypatch)
 
 
 def test_ctrl_c_before_a_first_local_optimum_leaves_a_clustering(monkeypatch):
-    monkeypatch.setattr(methods, "guess", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(optimal, "_choose_method", Mock(side_effect=KeyboardInterrupt))
     result = dualflat.optimal_clustering(awkward("grid", 9), 3)
     assert (result.stopped, result.lower_bound) == ("interrupted", 0)
     assert result.cost == pytest.approx(dualflat.kmeans(result.points, 3).cost)

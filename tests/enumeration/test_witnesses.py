@@ -9,7 +9,7 @@ import sympy
 
 import dualflat
 from dualflat.enumeration.census import TreeCensus
-from dualflat.enumeration.generators import Scene
+from dualflat.enumeration.generators.scene import Scene
 from dualflat.enumeration.lifts import lift_of_points
 from dualflat.polyhedral.cones import tree
 

@@ -16,8 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.clustering.exact.frontier import Frontier
-from dualflat.clustering.exact.search import Search
+from dualflat.clustering.exact.search import Frontier, Search
 from dualflat.clustering.rule import PairLift
 from dualflat.clustering.sample import HUGE, Labels, lowest
 from dualflat.spaces.points import Array

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from dualflat.clustering.exact.cells import Cells
 from dualflat.clustering.exact.dolls import DollSearch
-from dualflat.clustering.exact.frontier import Frontier
 from dualflat.clustering.exact.relaxation import Node, Relaxation
-from dualflat.clustering.exact.search import Search
+from dualflat.clustering.exact.search import Frontier, Search
 from dualflat.clustering.local.kmeans import STEPS
 from dualflat.clustering.local.lloyd import Lloyd
 from dualflat.clustering.sample import HUGE, Labels, Sample

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from dualflat.clustering.sample import Run
 from dualflat.clustering.task import Task
 from dualflat.geometry.kinds import facing
 from dualflat.runtime.errors import InputError, first_row
-from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points
 from dualflat.spaces.tracing import BLOCK
@@ -47,7 +47,7 @@ def enumerated_clustering(
     _require_finite_lift(task)
     sample, costs = task.sample, labelling_costs(task.sample, task.k, objective)
     best, least, count = None, np.inf, 0
-    for block in lifted_partitions(_lift(sample.points, objective), task.k).blocks():
+    for block in lifted_partitions(partial(_lift, sample.points, objective), task.k).blocks():
         count += len(block)
         for rows in blocks(len(block), 4 * BLOCK // (len(sample) * task.k)):
             values = costs(block[rows])
@@ -67,16 +67,12 @@ def _require_finite_lift(task: Task) -> None:
         raise InputError("points", cause, first_row(infinite))
 
 
-def _lift(points: Points, objective: str) -> Any:
-    """The lift as rationals if it is rational, and otherwise as a function of the precision."""
+def _lift(points: Points, objective: str, bits: int) -> Any:
+    """The lift in rationals where it is rational, and in balls elsewhere."""
+    from dualflat.enumeration.lifts import exact_values
 
-    def table(eta: Any, theta: Any = None) -> Any:
-        return eta if theta is None else np.column_stack([theta, eta, (theta * eta).sum(axis=1)])
-
-    def in_balls(bits: int) -> Any:
-        with precision(bits):
-            return table(*(points.balls(name, bits) for name in names))
-
-    names = ["eta"] if objective == "sum" else ["eta", "theta"]
-    exact = [points.rationals(name) for name in names]
-    return in_balls if any(part is None for part in exact) else table(*exact)
+    eta = exact_values(points, "eta", bits, decimal=False)
+    if objective == "sum":
+        return eta
+    theta = exact_values(points, "theta", bits, decimal=False)
+    return np.column_stack([theta, eta, (theta * eta).sum(axis=1)])

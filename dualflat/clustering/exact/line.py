@@ -79,17 +79,16 @@ class LineSearch:
 
         real, slack = buckets[path], segments.slack
         cost = float(segments.costs(2 * real[:-1], 2 * real[1:]).sum() - slack)
-        margin = 2 * noise + 8 * (k + 1) * ROUNDING * (cost + slack + self.price)
+        rounding = 8 * (k + 1) * ROUNDING
+        margin = 2 * noise + rounding * (cost + slack + self.price)
         blurred = isinstance(self.line, FloatLine) and not 2 * noise <= HARMLESS * cost
-        most = cost + margin if blurred else cost
+        most = cost + (margin if blurred else rounding * slack)
         if most < self.search.best.cost and np.count_nonzero(np.diff(real)) == k:
             self._offer(self.edges[real], most)
         self.search.prove(ahead.costs[-1] + self.price * (ahead.counts[-1] - k) - slack - margin)
 
         if narrows := (margin < _USELESS * cost if blurred else inside.any()):
-            back = stops.reversed().shortest(self.price)
-            fees = self.price * (ahead.counts + back.counts[::-1] - k)
-            is_open = ahead.costs + back.costs[::-1] + fees - slack <= cost + margin
+            is_open = stops.through(ahead, k, self.price) - slack <= cost + margin
             self.stops, buckets = self.stops[is_open], buckets[is_open & inside]
             spreads = segments.costs(2 * buckets, 2 * buckets + 2)
             if buckets.size and not (blurred and spreads.max() <= noise):

@@ -39,10 +39,6 @@ class Stops:
     costs: Callable[[Labels, Labels], Array]
     dense: int  # So many costs are quicker to compute than to avoid.
 
-    def reversed(self) -> Stops:
-        """The same line from its other end."""
-        return Stops(self.size, lambda starts, ends: self.costs(~ends, ~starts), self.dense)
-
     def segments(self, k: int, price: float) -> tuple[Labels, Paths, float]:
         """The cheapest path of k segments, the shortest paths at a price for it, and that price.
 
@@ -66,6 +62,12 @@ class Stops:
             is_tie = misses > 3 or (len(fewer) > 2 and len(more) < self.size)
             # Costs tend to fall like 1 / k², and so the price like 1 / k³.
             price = self._tie(fewer, more) if is_tie else price * (count / k) ** (2 + misses)
+
+    def through(self, ahead: Paths, k: int, price: float) -> Array:
+        """A lower bound on the paths of k segments through each stop, from the shortest to it."""
+        turned = Stops(self.size, lambda starts, ends: self.costs(~ends, ~starts), self.dense)
+        back = turned.shortest(price)
+        return ahead.costs + back.costs[::-1] + price * (ahead.counts + back.counts[::-1] - k)
 
     def _tie(self, fewer: Labels, more: Labels) -> float:
         """The price at which two paths are equally short."""

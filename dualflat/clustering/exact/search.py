@@ -1,18 +1,25 @@
-"""What every exact method shares: the best clustering so far, the lower bound, and the clock."""
+"""What the exact methods share: the best clustering so far, its bound, and the open nodes."""
 
 from __future__ import annotations
 
+import heapq
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from dualflat.clustering.local.seeding import refill
 from dualflat.clustering.sample import Labels, Run, Sample
 
+T = TypeVar("T")
+
 # The gap of 1e-9 that a proof may leave is spent on two things: candidates that would gain less
 # than TIE are not looked for, and every bound gives up ROUNDOFF for the errors in its terms.
 TIE, ROUNDOFF = 4e-10, 4e-10
+# The total size, in cells or boxes, that may wait in the order of its bounds.
+_ROOM = 1_000_000
 
 
 class LimitError(Exception):
@@ -52,3 +59,35 @@ class Search:
     def prove(self, bound: float) -> None:
         """Record that nothing costs less than `bound`, or less than the cutoff if that is lower."""
         self.lower_bound = max(self.lower_bound, min(bound, self.cutoff) * (1 - ROUNDOFF))
+
+
+class Frontier(Generic[T]):
+    """The open nodes of a branch and bound. The lowest goes first, which closes the gap steadily.
+
+    Once there is no more room the newest goes first, so a long search does not fill the memory.
+    """
+
+    def __init__(self) -> None:
+        self._ages, self._load = itertools.count(), 0
+        self._heap: list[tuple[float, int, int, T]] = []
+        self._stack: list[tuple[float, int, int, T]] = []
+
+    @property
+    def bound(self) -> float:
+        """The lowest bound of any node, or infinity if there is none."""
+        return min((entry[0] for entry in self._heap[:1] + self._stack), default=np.inf)
+
+    def push(self, bound: float, node: T, size: int = 1) -> None:
+        """Add a node."""
+        entry = bound, next(self._ages), size, node
+        if self._load < _ROOM and not self._stack:
+            heapq.heappush(self._heap, entry)
+        else:
+            self._stack.append(entry)
+        self._load += size
+
+    def pop(self) -> tuple[float, T]:
+        """Take the next node, with its bound."""
+        bound, _, size, node = self._stack.pop() if self._stack else heapq.heappop(self._heap)
+        self._load -= size
+        return bound, node

@@ -86,17 +86,19 @@ class Segments:
 
     def __init__(self, line: FloatLine | BallLine, edges: Labels, pushed: Labels) -> None:
         self._line = line
-        first, last = edges[pushed], edges[pushed + 1] - 1
+        ends = np.array([edges[pushed], edges[pushed + 1] - 1])
         with line.working(), np.errstate(all="ignore"):
-            right = np.array([np.add.reduceat(column, edges[:-1]) for column in line.terms])
-            left, (weight, moment, potential) = 0 * right, right[:, pushed]
-            mass = (line.eta[last] * weight - moment) / (line.eta[last] - line.eta[first])
-            mass = np.where(mass > 0, np.where(mass < weight, mass, weight), 0)
-            left[:, pushed] = [mass * column[first] / line.terms[0][first] for column in line.terms]
-            right -= left
-            right[2, pushed] = (weight - mass) * line.terms[2][last] / line.terms[0][last]
-            self.slack = float((left[2, pushed] + right[2, pushed] - potential).sum())
-            self._sums = _running_sums(np.stack([left, right], axis=2).reshape(3, -1))
+            whole = np.array([np.add.reduceat(column, edges[:-1]) for column in line.terms])
+            shares = _levers(line.eta[ends], *whole[:2, pushed]) / line.terms[0][ends]
+            halves = np.stack([0 * whole, whole], axis=2)
+            halves[:, pushed] = [(shares * column[ends]).T for column in line.terms]
+            self.slack = float((halves[2, pushed].sum(axis=1) - whole[2, pushed]).sum())
+            # Summed outward from the least η, small moments do not drown in large ones.
+            start = 2 * np.abs(line.eta[edges[:-1]].astype(float)).argmin()
+            before, after = np.split(halves.reshape(3, -1), [start], axis=1)
+            self._sums = np.hstack(
+                [-_running_sums(before[:, ::-1])[:, :0:-1], _running_sums(after)]
+            )
 
     def costs(self, starts: Labels, ends: Labels) -> Array:
         """The cost of each segment."""
@@ -107,6 +109,14 @@ class Segments:
         # What has no value is empty, or is one point on the edge of the domain.
         costs[~np.isfinite(costs)] = 0
         return costs
+
+
+def _levers(ends: Any, weight: Any, moment: Any) -> Any:
+    """The masses at two ends (2, buckets) with a weight and a moment. The lighter is sharp."""
+    masses = np.array([ends[1] * weight - moment, moment - ends[0] * weight]) / (ends[1] - ends[0])
+    light = np.where(first := masses[0] < masses[1], *masses)
+    light = np.where((light > 0) & (light < weight), light, 0 * weight)
+    return np.where(first, [light, weight - light], [weight - light, light])
 
 
 def _running_sums(terms: Any) -> Any:

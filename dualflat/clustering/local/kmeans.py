@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from dualflat.clustering.local.lloyd import Lloyd
 from dualflat.clustering.local.pairs import PairSearch
 from dualflat.clustering.result import Clustering
-from dualflat.clustering.task import Task
+from dualflat.clustering.task import Task, effort
 from dualflat.geometry.kinds import facing
-from dualflat.runtime.errors import InputError, whole_number
+from dualflat.runtime.errors import InputError
 from dualflat.spaces import Points, common_space
 
 STEPS = 300
@@ -80,7 +80,7 @@ def kmeans(
         restarts = 1
     elif restarts is None:
         restarts = default_restarts(len(task.sample), task.k)
-    restarts, steps = whole_number(restarts, "restarts"), whole_number(steps, "steps")
+    restarts, steps = effort(restarts, steps)
 
     search = LOCAL_SEARCHES[objective](task.sample, task.k, steps, restarts)
     if start is None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dualflat.clustering.local.products import Products
 from dualflat.clustering.local.screening import Screening
-from dualflat.clustering.local.seeding import refill, seeds
+from dualflat.clustering.local.seeding import cheapest, refill, seeds
 from dualflat.clustering.local.tiles import Tiles
 from dualflat.clustering.sample import HARMLESS, Labels, Run, Sample, nearest
 from dualflat.runtime.progress import progress
@@ -60,15 +60,9 @@ class Lloyd:
 
     def best_of(self, random: np.random.Generator) -> Run:
         """The best run from seeded starts. Small ones go side by side."""
-        n, best = len(self.sample), None
-        together = 4 * BLOCK // (n * self.k) if self._work < _SCREENED else 1
-        for batch in blocks(self.restarts, together):
-            run = self._seeded(batch.stop - batch.start, random)
-            best = run if best is None or run.cost < best.cost else best
-            if time.monotonic() > self.deadline:
-                break
-        assert best is not None
-        return best
+        together = 4 * BLOCK // (len(self.sample) * self.k) if self._work < _SCREENED else 1
+        counts = (batch.stop - batch.start for batch in blocks(self.restarts, together))
+        return cheapest((self._seeded(count, random) for count in counts), self.deadline)
 
     def from_centroids(self, centroids: Points) -> Run:
         """The run from k given centroids."""
@@ -84,8 +78,7 @@ class Lloyd:
             return run
         points = self.sample.points
         starts = rows(lambda some: divergence_matrix(points[some], points))
-        runs = (self._accurately(points[start], self.steps) for start in starts)
-        return min(runs, key=lambda run: run.cost)
+        return cheapest((self._accurately(points[x], self.steps) for x in starts), self.deadline)
 
     @np.errstate(all="ignore")
     def _divergences(self, rows: Labels) -> Array:
@@ -147,7 +140,7 @@ class Lloyd:
     def _step(self, functions: Array) -> tuple[Array, dict[int, Labels]]:
         """Each cluster's sums, and the new labels of the starts that had an empty cluster."""
         sums, refilled = self._lifted.sums(functions), {}
-        for start in (~sums[..., -1].all(axis=1)).nonzero()[0].tolist():
+        for start in np.nonzero(~sums[..., -1].all(axis=1))[0].tolist():
             labels = refilled[start] = self._lifted.labels(start)
             own = functions[start, labels]
             refill(labels, self.k, self.phi - np.vecdot(own[:, :-1], self.eta) - own[:, -1])

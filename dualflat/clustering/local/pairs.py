@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualflat.clustering.local.seeding import refill, seeds
+from dualflat.clustering.local.seeding import cheapest, refill, seeds
 from dualflat.clustering.rule import PairLift, Rule, jeffreys
 from dualflat.clustering.sample import HARMLESS, Labels, Run, Sample, least, lowest
 from dualflat.runtime.progress import progress
@@ -39,15 +39,14 @@ class PairSearch:
 
     def best_of(self, random: np.random.Generator) -> Run:
         """The best run from seeded starts."""
-        points, weights, runs = self.sample.points, self.sample.weights, list[Run]()
-        for _ in range(self.restarts):
-            rows = seeds(
-                lambda r: jeffreys(points[r], points), weights, self.k, 1, random, self.deadline
-            )
-            runs = [min([*runs, self.from_centroids(points[rows[0]])], key=lambda run: run.cost)]
-            if time.monotonic() > self.deadline:
-                break
-        return runs[0]
+        return cheapest((self._seeded(random) for _ in range(self.restarts)), self.deadline)
+
+    def _seeded(self, random: np.random.Generator) -> Run:
+        points, weights = self.sample.points, self.sample.weights
+        rows = seeds(
+            lambda r: jeffreys(points[r], points), weights, self.k, 1, random, self.deadline
+        )
+        return self.from_centroids(points[rows[0]])
 
     def from_centroids(self, centroids: Points) -> Run:
         """The run from the clusters around k given points."""

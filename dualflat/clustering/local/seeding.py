@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from dualflat.clustering.sample import HUGE, Labels
+from dualflat.clustering.sample import HUGE, Labels, Run
+from dualflat.runtime.progress import progress
 from dualflat.spaces.points import Array
 
 
@@ -43,6 +44,16 @@ def seeds(
         best = np.einsum("stn,n->st", after, weights).argmin(axis=1)
         chosen[:, column], closest = rows[starts, best], np.maximum(after[starts, best], 0)
     return chosen
+
+
+def cheapest(runs: Iterator[Run], deadline: float) -> Run:
+    """The best of some runs. Only the first may begin after the deadline."""
+    best = next(runs)
+    with progress("Restarts", unit=" rounds") as bar:
+        while time.monotonic() <= deadline and (run := next(runs, None)):
+            best = run if run.cost < best.cost else best
+            bar.update()
+    return best
 
 
 def refill(labels: Labels, k: int, divergences: Array) -> None:

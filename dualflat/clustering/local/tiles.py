@@ -12,9 +12,9 @@ import numpy as np
 
 from dualflat.clustering.sample import Labels
 from dualflat.runtime.compiler import compiled, kernel
-from dualflat.runtime.intrinsics import fma
 from dualflat.runtime.threads import blocks, parallel_for, parallel_map
 from dualflat.spaces.points import Array
+from dualflat.spaces.tracing import BLOCK
 
 # Points whose coordinates and scores stay in the fastest cache together.
 TILE = 128
@@ -27,43 +27,36 @@ class Tiles:
 
     def __init__(self, eta: Array, weights: Array, layout: Array) -> None:
         (n, d), self.order = eta.shape, _curve_order(layout)
-        count, even = -(-n // TILE), d + d % 2  # The kernel takes two coordinates at a time.
-        self.tiles = np.zeros((count, even + 1, TILE))
-        # For each tile: the middle of its box, the half-widths, and the sums of (wη, w).
-        self.summaries = np.zeros((count, 3, even + 1))
-        fill, self._step = compiled(fill_tiles), compiled(label_tiles)
-        eta, weights = np.require(eta, float, ["C", "W"]), np.require(weights, float, ["C", "W"])
+        # The last tile is padded with weightless copies of its last point.
+        rows = np.pad(self.order, (0, -n % TILE), "edge").reshape(-1, TILE)
+        self.tiles = np.empty((len(rows), d + 1, TILE))
 
-        def run(part: slice) -> None:
-            order = self.order[part.start * TILE :]
-            fill(eta, weights, order, self.tiles[part], self.summaries[part])
+        def fill(part: slice) -> None:
+            self.tiles[part, :d] = eta.take(rows[part], axis=0).mT
+            self.tiles[part, d] = weights[rows[part]]
 
-        parallel_for(run, _parts(self.tiles, 32))
-        self.d, self._labels = d, np.empty((count, TILE), np.int32)
+        parallel_for(fill, blocks(len(rows), BLOCK // TILE))
+        self.tiles[-1, d, (n - 1) % TILE + 1 :] = 0
+        self.summaries = np.concatenate([*parallel_map(_summaries, np.array_split(self.tiles, 8))])
+        self._labels, self._step = np.empty(rows.shape, np.int32), compiled(label_tiles)
 
     def sums(self, functions: Array) -> Array:
         """Each cluster's sums of (wη, w), for affine functions (1, k, d + 1) of η."""
-        columns = [*range(self.d), -1]
-        padded = np.zeros((functions.shape[1], self.tiles.shape[1]))
-        padded[:, columns] = functions[0]
+        (own,), count = functions, len(self.tiles)
 
         def run(part: slice) -> Array:
-            sums = np.zeros_like(padded)
-            self._step(self.tiles[part], self.summaries[part], padded, self._labels[part], sums)
+            sums = np.zeros(own.shape)
+            self._step(self.tiles[part], self.summaries[part], own, self._labels[part], sums)
             return sums
 
-        return np.sum([*parallel_map(run, _parts(self.tiles, len(padded)))], 0)[None, :, columns]
+        halvings = (self.tiles.size * len(own) // _TASK).bit_length()  # These share out evenly.
+        return np.sum([*parallel_map(run, blocks(count, -(-count >> halvings)))], axis=0)[None]
 
     def labels(self, start: int) -> Labels:
         """The labels of the last step."""
         labels = np.empty(len(self.order), np.intp)
         labels[self.order] = self._labels.ravel()[: len(labels)]
         return labels
-
-
-def _parts(tiles: Array, passes: int) -> list[slice]:
-    """Equal tasks for some passes over the tiles. A power of two shares out evenly."""
-    return blocks(len(tiles), -(-len(tiles) >> (tiles.size * passes // _TASK).bit_length()))
 
 
 def _curve_order(layout: Array) -> Labels:
@@ -81,31 +74,18 @@ def _curve_order(layout: Array) -> Labels:
     return np.argsort(keys, kind="stable")
 
 
-@kernel
-def fill_tiles(eta: Any, weights: Any, order: Any, tiles: Any, summaries: Any) -> None:
-    """Copy points into tiles, with their weights in the last row, and summarise each tile."""
-    for t in range(len(tiles)):
-        for i in range(TILE):
-            # The last tile is padded with weightless copies of its last point.
-            row = order[min(t * TILE + i, len(order) - 1)]
-            tiles[t, -1, i] = weights[row] if t * TILE + i < len(order) else 0.0
-            summaries[t, 2, -1] += tiles[t, -1, i]
-            for axis in range(eta.shape[1]):
-                tiles[t, axis, i] = eta[row, axis]
-                summaries[t, 2, axis] += tiles[t, -1, i] * eta[row, axis]
-        for axis in range(eta.shape[1]):
-            low = high = tiles[t, axis, 0]
-            for value in tiles[t, axis]:
-                low, high = min(low, value), max(high, value)
-            summaries[t, 0, axis], summaries[t, 1, axis] = (high + low) / 2, (high - low) / 2
-        summaries[t, 0, -1] = 1.0
+def _summaries(tiles: Array) -> Array:
+    """For each tile (η, w): the middle (η, 1) of its box, the half-widths, and its sums (wη, w)."""
+    low, high, sums = tiles.min(axis=2), tiles.max(axis=2), np.vecdot(tiles, tiles[:, -1:])
+    low[:, -1], high[:, -1], sums[:, -1] = 1, 1, tiles[:, -1].sum(axis=1)
+    return np.stack([(high + low) / 2, (high - low) / 2, sums], axis=1)
 
 
 @kernel
 def label_tiles(tiles: Any, summaries: Any, functions: Any, labels: Any, sums: Any) -> None:
     """Give each point its highest function, the first in a tie, and add it to that one's sums."""
-    scores, best = np.empty((4, TILE)), np.empty(TILE)
-    heights, rivals = np.empty(len(functions)), np.empty(len(functions) + 3, np.int32)
+    scores, best = np.empty(TILE), np.empty(TILE)
+    heights, rivals = np.empty(len(functions)), np.empty(len(functions), np.int32)
     for t in range(len(tiles)):
         count = _find_rivals(summaries[t], functions, heights, rivals)
         for i in range(TILE):
@@ -114,10 +94,13 @@ def label_tiles(tiles: Any, summaries: Any, functions: Any, labels: Any, sums: A
             for axis in range(sums.shape[1]):
                 sums[rivals[0], axis] += summaries[t, 2, axis]
             continue
-        for first in range(0, count, 4):
-            _score_four(tiles[t], functions, rivals[first:], scores)
-            _keep_highest(scores, rivals[first:], best, labels[t])
-        _add_up(tiles[t], labels[t], sums)
+        for rival in rivals[:count]:
+            _challenge(tiles[t], functions[rival], rival, scores, best, labels[t])
+        for i in range(TILE):
+            label, weight = np.uintp(labels[t, i]), tiles[t, -1, i]
+            sums[label, -1] += weight
+            for axis in range(sums.shape[1] - 1):
+                sums[label, axis] += weight * tiles[t, axis, i]
 
 
 @kernel(_nrt=False)
@@ -138,50 +121,20 @@ def _find_rivals(summary: Any, functions: Any, heights: Any, rivals: Any) -> int
         if not height < heights[top]:
             rivals[count] = j
             count += 1
-    for spare in range(3):  # They are taken four at a time.
-        rivals[count + spare] = rivals[count - 1]
     return count
 
 
 @kernel(_nrt=False)
-def _score_four(tile: Any, functions: Any, rivals: Any, scores: Any) -> None:
-    for row in range(4):
-        height = functions[rivals[row], -1]
-        for i in range(TILE):
-            scores[row, i] = height
-    for axis in range(0, len(tile) - 1, 2):
-        a0, a1, a2, a3 = _slopes(functions, rivals, axis)
-        b0, b1, b2, b3 = _slopes(functions, rivals, axis + 1)
-        for i in range(TILE):
-            x, y = tile[axis, i], tile[axis + 1, i]
-            scores[0, i] = fma(a0, x, fma(b0, y, scores[0, i]))
-            scores[1, i] = fma(a1, x, fma(b1, y, scores[1, i]))
-            scores[2, i] = fma(a2, x, fma(b2, y, scores[2, i]))
-            scores[3, i] = fma(a3, x, fma(b3, y, scores[3, i]))
-
-
-@kernel(_nrt=False)
-def _slopes(functions: Any, rivals: Any, axis: int) -> tuple[float, float, float, float]:
-    column = functions[:, axis]
-    return column[rivals[0]], column[rivals[1]], column[rivals[2]], column[rivals[3]]
-
-
-@kernel(_nrt=False)
-def _keep_highest(scores: Any, rivals: Any, best: Any, labels: Any) -> None:
-    for row in range(4):
-        rival = rivals[row]
-        for i in range(TILE):
-            score, top, label = scores[row, i], best[i], labels[i]
-            labels[i] = rival if score > top else label
-            best[i] = score if score > top else top
-
-
-@kernel(_nrt=False)
-def _add_up(tile: Any, labels: Any, sums: Any) -> None:
-    last = len(tile) - 1
+def _challenge(tile: Any, function: Any, rival: int, scores: Any, best: Any, labels: Any) -> None:
+    """Give a rival the points of a tile at which its function beats the best so far."""
+    height = function[-1]
     for i in range(TILE):
-        label, weight = np.uintp(labels[i]), tile[last, i]
-        sums[label, last] += weight
-        for axis in range(0, last, 2):
-            sums[label, axis] += weight * tile[axis, i]
-            sums[label, axis + 1] += weight * tile[axis + 1, i]
+        scores[i] = height
+    for axis in range(len(tile) - 1):
+        slope = function[axis]
+        for i in range(TILE):
+            scores[i] += slope * tile[axis, i]
+    for i in range(TILE):
+        score, top, label = scores[i], best[i], labels[i]
+        labels[i] = rival if score > top else label
+        best[i] = score if score > top else top

@@ -14,7 +14,7 @@ from dualflat.clustering.local.lloyd import Lloyd
 from dualflat.clustering.mixtures.mixture import FittedMixture
 from dualflat.clustering.mixtures.steps import CollapseError, Estimate, Steps
 from dualflat.clustering.sample import Sample, distinct
-from dualflat.clustering.task import require_distinct
+from dualflat.clustering.task import effort, require_distinct, require_room
 from dualflat.runtime.errors import InputError, one_per_row, whole_number
 from dualflat.runtime.progress import progress
 from dualflat.spaces import Euclidean, Points, Space
@@ -68,13 +68,14 @@ def fit_mixture(
     ([[2.0, 0.816], [1000000000.0, 2.0]], [0.6, 0.4])
     """
     rows, k = space.density.read(observations), whole_number(k, "k")
-    restarts, steps = whole_number(restarts, "restarts"), whole_number(steps, "steps")
+    restarts, steps = effort(restarts, steps)
     given = np.ones(len(rows)) if weights is None else weights
     counts = one_per_row(given, len(rows), "weights", sign="non-negative")
     if not counts.any():
         raise InputError("weights", "are all zero")
     rows, counts, _ = distinct(rows[counts > 0], counts[counts > 0])
     require_distinct(rows, k, "observations")
+    require_room(len(rows), k)
 
     with suppress(CollapseError), progress("EM", unit=" steps") as bar:
         step = Steps(space, rows, counts / counts.sum())

@@ -13,9 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.enumeration.generators.recentred import differentiate, is_finite, middles, solve
+from dualflat.enumeration.generators.recentred import (
+    differentiate,
+    is_finite,
+    middles,
+    roots,
+    solve,
+)
 from dualflat.enumeration.generators.scene import Floats, Scene
-from dualflat.polyhedral.cones import Labels
+from dualflat.polyhedral.cones import Labels, lead_rows
 from dualflat.runtime.threads import blocks
 
 _TO_BOUNDARY = 0.6
@@ -53,32 +59,34 @@ class Descent:
         energy = n * self.spread if self.spread else scene.energy
         size, pull = self.size * (energy / scene.energy) ** 0.5, self.pull * n * n / energy
         theta, heights = map(middles, _start(scene, slopes, heights, centroids, size))
+        forms = lead_rows(np.column_stack([-scene.x, np.ones(n, int)]), labels, k)
+        forms = forms.reshape(len(labels), -1, k, scene.space.dim + 1)
+        floor = _FLOOR * np.tensordot(own, scene.metrics, 1) / n
         result, rows = np.full_like(theta, np.nan), np.arange(len(theta))
         for _ in range(self.steps):
             true, x, metrics = scene.jet(theta)
-            done = (_leads(scene, theta, true, own, 1) > 0).all(axis=(1, 2))
+            done = (_leads(forms, theta, true) > 0).all(axis=1)
             result[rows[done]] = theta[done]
             if not (going := ~done & is_finite(true).all(axis=1)).any():
                 break
-            rows, theta, heights, own, centroids, true, x, metrics = (
-                part[going] for part in (rows, theta, heights, own, centroids, true, x, metrics)
+            rows, theta, heights, forms, floor, centroids, true, x, metrics = (
+                a[going] for a in (rows, theta, heights, forms, floor, centroids, true, x, metrics)
             )
-            inverse = 1 / _leads(scene, theta, heights, own, np.inf)
+            barrier = forms / _leads(forms, theta, heights)[..., None, None]
             moves, jacobian = _moves(theta, true - heights, x, metrics)
             length = np.linalg.norm(moves.astype(float), axis=1)[:, None, None]
             urge = np.sqrt(self.urge * n * k) / length  # For the term urge · log ‖moves‖.
             firmness = np.sqrt(pull + self.drag * n * k / length)[..., None]
-            springs = firmness * _roots(metrics + _FLOOR * np.tensordot(own, scene.metrics, 1) / n)
             terms = [
-                (_barrier(scene, own, inverse), 1),
+                (barrier, 1),
                 (urge[..., None] * jacobian, -urge[:, 0] * moves),
                 (_each(_walls(scene, theta)), 1),
-                (_each(springs), 0),
+                (_each(firmness * roots(metrics + floor)), 0),
                 *([_pinned(scene, theta, *self.pin)] if self.pin else []),
             ]
             step = _newton(terms, pull * (centroids - x))
-            loss = (-_leads(scene, step[..., :-1], step[..., -1], own, 0) * inverse).astype(float)
-            step *= _TO_BOUNDARY / loss.max(axis=(1, 2), keepdims=True, initial=_TO_BOUNDARY)
+            loss = -np.einsum("blkd,bkd->bl", barrier, step).astype(float).min(axis=1)
+            step *= (_TO_BOUNDARY / np.maximum(loss, _TO_BOUNDARY))[:, None, None]
             step *= _room(scene, theta, 1.5 * step[..., :-1])[:, None, None]
             theta, heights = middles(theta + step[..., :-1]), middles(heights + step[..., -1])
         return result
@@ -120,31 +128,9 @@ def _room(scene: Scene, theta: Floats, step: Floats) -> Floats:
     return share
 
 
-def _leads(scene: Scene, theta: Floats, heights: Floats, own: Floats, diagonal: float) -> Floats:
-    """The lead (labellings, k, n) of each point's own function over each, or else `diagonal`."""
-    values = (theta.reshape(-1, theta.shape[2]) @ scene.x.T).reshape(own.shape) - heights[..., None]
-    return np.where(own, diagonal, np.einsum("bkn,bkn->bn", values, own)[:, None] - values)
-
-
-def _barrier(scene: Scene, own: Floats, inverse: Floats) -> Floats:
-    """The gradient of each log(lead) in each (θ, b), shape (labellings, leads, k, d + 1)."""
-    (count, k, n), labels = own.shape, own.argmax(axis=1)[:, None]
-    rivals = (labels + np.arange(1, k)[:, None]) % k
-    each, lead, point = np.ogrid[:count, : k - 1, :n]
-    gradients = inverse[each, rivals, point, None] * np.column_stack([scene.x, -np.ones(n)])
-    rows = np.zeros((count, k - 1, n, k, gradients.shape[-1]), gradients.dtype)
-    rows[each, lead, point, labels], rows[each, lead, point, rivals] = gradients, -gradients
-    return rows.reshape(count, -1, *rows.shape[3:])
-
-
-def _roots(metrics: Floats) -> Floats:
-    """Cholesky's factors R of RᵀR, for balls, or for floats that may be singular by rounding."""
-    rest = metrics * (1 + 1e-15 * np.eye(metrics.shape[-1]))
-    roots = np.empty_like(rest)
-    for axis in range(rest.shape[-1]):
-        row = roots[..., axis, :] = rest[..., axis, :] / abs(rest[..., axis, axis, None]) ** 0.5
-        rest -= row[..., :, None] * row[..., None, :]
-    return roots
+def _leads(forms: Floats, theta: Floats, heights: Floats) -> Floats:
+    """The lead of each point's own function over each of the others."""
+    return np.einsum("blkd,bkd->bl", forms, np.concatenate([theta, heights[..., None]], axis=2))
 
 
 def _each(springs: Floats) -> Floats:
@@ -195,9 +181,12 @@ def _newton(terms: list[tuple[Floats, Any]], pull: Floats) -> Floats:
     rows = np.concatenate([rows for rows, _ in terms], axis=1)
     rows = rows.reshape(*rows.shape[:2], -1)[..., :-1]
     if rows.dtype == object:
-        solution = solve(rows.mT @ rows, right)
+        solution: Any = [solve(each.T @ each, side) for each, side in zip(rows, right, strict=True)]
     else:  # In a thin cone, floats could not hold that product.
-        triangle = np.linalg.qr(rows, "r")
-        solution = solve(triangle, solve(triangle.mT, right))
+        triangle: Any = np.linalg.qr(rows, "r")
+        # A singular one would stop them all. Turned round, Rᵀ is upper triangular too.
+        triangle[~np.isfinite(triangle / triangle.diagonal(0, 1, 2)[:, None]).all((1, 2))] = np.nan
+        half = np.linalg.solve(triangle.mT[:, ::-1, ::-1], right[:, ::-1])[:, ::-1]
+        solution = np.linalg.solve(triangle, half)
     step.reshape(len(pull), -1, 1)[:, :-1] = solution
     return step

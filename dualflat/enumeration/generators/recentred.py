@@ -34,8 +34,8 @@ class Recentred:
             parts = evaluate(space, centre, "eta", quantities)
             self._zero = {name: _exact(x.value) for name, x in zip(quantities, parts, strict=True)}
             metric = evaluate(space, middles(parts[1].value), "theta", ("eta",), True)[0].tangent
-            axes = _exact(_orthonormal(metric))
-        duals = np.array(fmpq_mat(axes.tolist()).inv().transpose().tolist())
+            duals = _exact(roots(metric))
+        axes = np.array(fmpq_mat(duals.tolist()).inv().transpose().tolist())
         self._axes = {"theta": axes, "eta": duals}
 
     def inward(self, values: Any, coords: str) -> Any:
@@ -115,13 +115,15 @@ def differentiate(function: Callable[[Any], list[Any]], balls: Any) -> list[Trac
     ]
 
 
-def _orthonormal(metric: Any) -> Any:
-    """Rows that are orthonormal in a metric, by the method of Gram and Schmidt."""
-    axes = to_balls(np.eye(len(metric)))
-    for row, axis in enumerate(axes):
-        axis -= axes[:row] @ metric @ axis @ axes[:row]
-        axis /= (axis @ metric @ axis).sqrt()
-    return axes
+def roots(metrics: Any) -> Any:
+    """Cholesky's factors R of matrices RᵀR, for balls, or for floats that are barely regular."""
+    rest, factors = metrics.copy(), np.empty_like(metrics)
+    if rest.dtype == float:
+        rest *= 1 + 1e-15 * np.eye(rest.shape[-1])
+    for axis in range(rest.shape[-1]):
+        row = factors[..., axis, :] = rest[..., axis, :] / abs(rest[..., axis, axis, None]) ** 0.5
+        rest -= row[..., :, None] * row[..., None, :]
+    return factors
 
 
 def is_finite(numbers: Any) -> Any:
@@ -134,19 +136,7 @@ def middles(numbers: Any) -> Any:
     return midpoints(numbers) if numbers.dtype == object else numbers
 
 
-def solve(matrices: Any, right: Any) -> Any:
-    """`np.linalg.solve`, for floats or balls. A singular system gives NaN, and stops no other."""
-    if matrices.dtype == object:
-        solutions = [
-            arb_mat(a.tolist()).solve(arb_mat(b.tolist()), True, "approx").tolist()
-            for a, b in zip(matrices, right, strict=True)
-        ]
-        return np.array(solutions, object)
-    try:
-        return np.linalg.solve(matrices, right)
-    except np.linalg.LinAlgError:
-        singular = ~np.isfinite(np.linalg.slogdet(matrices).logabsdet)[:, None, None]
-        unit = np.eye(matrices.shape[1])
-        return np.linalg.solve(
-            np.where(singular, unit, matrices), np.where(singular, np.nan, right)
-        )
+def solve(matrix: Any, right: Any) -> Any:
+    """`np.linalg.solve` for balls. A singular system gives NaN."""
+    solution = arb_mat(matrix.tolist()).solve(arb_mat(right.tolist()), True, "approx")
+    return np.array(solution.tolist())

@@ -184,7 +184,7 @@ def affine_map(corners: Floats, scale: Floats) -> Floats:
     scale, unit = np.where(scale > 0, scale, 1), np.eye(len(corners))
     edges = (corners[1:] - corners[0]) / scale
     if edges.dtype == object:
-        inverse = solve((edges @ edges.T)[None], edges[None])[0]
+        inverse = solve(edges @ edges.T, edges)
     else:
         inverse = np.linalg.pinv(edges, rtol=0).T
     slopes = (unit[:, 1:] - unit[:, :1]) @ inverse / scale

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.arrangement.modular import Residues, cross, inverse
+from dualflat.polyhedral.modular import Residues, cross, inverse
 from dualflat.runtime.compiler import kernel
 
 # Returned when a prime divides a number that must be inverted. Other primes will do.

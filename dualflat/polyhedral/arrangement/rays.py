@@ -6,17 +6,17 @@ elimination keeps every entry a minor, so on a line the one column left holds th
 
 from __future__ import annotations
 
-import contextlib
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from flint import fmpz_mat
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.arrangement import modular
+from dualflat.polyhedral import modular
 from dualflat.polyhedral.arrangement.flats import (
     UNLUCKY,
     mark_distinct,
@@ -25,17 +25,17 @@ from dualflat.polyhedral.arrangement.flats import (
     workspace,
 )
 from dualflat.polyhedral.arrangement.integers import Row, minor_bits
-from dualflat.polyhedral.arrangement.modular import Residues, cross, inverse, write_signs
 from dualflat.polyhedral.arrangement.search import (
     BUDGET,
     FAILED,
     FINISHED,
     Indices,
-    OtherPrimesNeeded,
     search,
     uncompiled_seconds,
+    with_primes,
 )
 from dualflat.polyhedral.bits import Bits, pack
+from dualflat.polyhedral.modular import Residues, cross, inverse, write_signs
 from dualflat.runtime.compiler import choose, kernel
 from dualflat.runtime.errors import MOST_BYTES
 from dualflat.runtime.progress import progress
@@ -70,12 +70,7 @@ def _find_lines(rows: Sequence[Row]) -> Bits:
     if math.comb(count, rank - 1) > room and _fewest_lines(rows) > room:
         raise MemoryError(_TOO_LARGE)
     walk = choose(_walk, uncompiled_seconds(count * math.comb(count + 1, rank - 1), bits))
-    if walk is _walk:
-        return _lines_modulo(rows, walk, modular.large_prime(bits))
-    attempts = modular.word_primes(modular.words(bits))
-    while True:
-        with contextlib.suppress(OtherPrimesNeeded):
-            return _lines_modulo(rows, walk, next(attempts))
+    return with_primes(partial(_lines_modulo, rows, walk), bits, walk is not _walk)
 
 
 def _fewest_lines(rows: Sequence[Row]) -> int:

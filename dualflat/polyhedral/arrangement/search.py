@@ -7,12 +7,13 @@ depth at which its budget ran out. What it left on each level becomes new tasks.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.arrangement.modular import LARGE_PRIME_BITS, words
+from dualflat.polyhedral.modular import LARGE_PRIME_BITS, Residues, large_prime, word_primes, words
 from dualflat.runtime.compiler import WORTH_COMPILING
 from dualflat.runtime.threads import parallel_map, thread_count
 
@@ -72,6 +73,16 @@ def _left_over(cursor: list[int], end: list[int], top: int, depth: int) -> Itera
         for start, stop in (cursor[level], middle), (middle, end[level]):
             if start < stop:
                 yield _Task(path, start, stop)
+
+
+def with_primes(run: Callable[[Residues], R], bits: int, is_compiled: bool) -> R:
+    """The result of ``run(primes)`` for the first primes that hold so many bits and do not fail."""
+    if not is_compiled:
+        return run(large_prime(bits))
+    attempts = word_primes(words(bits))
+    while True:
+        with suppress(OtherPrimesNeeded):
+            return run(next(attempts))
 
 
 def uncompiled_seconds(steps: int, bits: int) -> float:

@@ -7,15 +7,16 @@ at depth i is the Whitney number bᵢ, and by Zaslavsky's theorem their sum is t
 
 from __future__ import annotations
 
-import contextlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 from flint import fmpz_poly
 
-from dualflat.polyhedral.arrangement import modular
+from dualflat.polyhedral import modular
 from dualflat.polyhedral.arrangement.flats import (
     UNLUCKY,
     mark_distinct,
@@ -31,7 +32,6 @@ from dualflat.polyhedral.arrangement.integers import (
     minor_bits,
     pivot_columns,
 )
-from dualflat.polyhedral.arrangement.modular import Residues
 from dualflat.polyhedral.arrangement.search import (
     BUDGET,
     FAILED,
@@ -40,7 +40,9 @@ from dualflat.polyhedral.arrangement.search import (
     OtherPrimesNeeded,
     search,
     uncompiled_seconds,
+    with_primes,
 )
+from dualflat.polyhedral.modular import Residues
 from dualflat.runtime.compiler import choose, kernel
 from dualflat.runtime.progress import progress
 
@@ -86,26 +88,19 @@ def _beside_first(rows: list[Row], limit: float) -> list[int]:
         return known
     bits = minor_bits(rows)
     seconds = uncompiled_seconds(most_cells(len(rows), rank) // 2, bits)
-    attempts = _attempts(choose(_walk, seconds), bits)
-    while True:
-        with contextlib.suppress(OtherPrimesNeeded):
-            return known + _deeper_numbers(rows, limit, *next(attempts))
-
-
-def _attempts(walk: Callable[..., int], bits: int) -> Iterator[tuple[Any, Residues, bool]]:
-    """A kernel, its primes, and whether these are enough to prove that two hyperplanes coincide."""
-    if walk is _walk:
-        yield walk, modular.large_prime(bits), True
-    if modular.words(bits) > 1:
+    walk = choose(_walk, seconds)
+    if walk is not _walk and modular.words(bits) > 1:
         # What differs modulo one prime differs. In general position, that is all there is to prove.
-        yield walk, next(modular.word_primes(1)), False
-    for primes in modular.word_primes(modular.words(bits)):
-        yield walk, primes, True
+        with suppress(OtherPrimesNeeded):
+            return known + _deeper_numbers(rows, limit, walk, False, next(modular.word_primes(1)))
+    run = partial(_deeper_numbers, rows, limit, walk, True)
+    return known + with_primes(run, bits, walk is not _walk)
 
 
 def _deeper_numbers(
-    rows: list[Row], limit: float, walk: Callable[..., int], primes: Residues, conclusive: bool
+    rows: list[Row], limit: float, walk: Callable[..., int], conclusive: bool, primes: Residues
 ) -> list[int]:
+    """`conclusive` primes are enough to prove that two hyperplanes coincide."""
     root, rank = modular.residues(rows, primes), len(rows[0])
 
     def run(cursor: Indices, end: Indices, top: int) -> tuple[int, Indices]:

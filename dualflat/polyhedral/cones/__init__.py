@@ -3,7 +3,7 @@
 from dualflat.polyhedral.cones.configuration import Configuration
 from dualflat.polyhedral.cones.exact import ImpreciseError, settle, sign
 from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted, label_type
-from dualflat.polyhedral.cones.separation import central_costs, separate
+from dualflat.polyhedral.cones.separation import central_costs, lead_rows, separate
 from dualflat.polyhedral.cones.tree import Tree
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Wanted",
     "central_costs",
     "label_type",
+    "lead_rows",
     "separate",
     "settle",
     "sign",

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from dualflat.polyhedral.cones.cuts import first_facet
-from dualflat.polyhedral.cones.grid import PRIME_BITS
 from dualflat.polyhedral.cones.intervals import coefficient, recompute, tie_everywhere
 from dualflat.polyhedral.cones.rays import bit, compare, inline, uncertainty
 from dualflat.polyhedral.cones.state import Cones, Floats, Problem, Words
+from dualflat.polyhedral.modular import WORD_BITS, cross
 from dualflat.runtime.compiler import kernel
 from dualflat.runtime.intrinsics import trailing_zeros
 
@@ -87,17 +87,12 @@ def _clear_ties(
 
 
 @inline
-def _contested(candidates: Words, i: int, j: int, word: int) -> int:
-    return candidates[i, word] & candidates[j, word]
-
-
-@inline
 def _compare_again(problem: Problem, cones: Cones, depth: int, ray: int) -> bool:
     cones.doubtful[ray] = False
     for j in range(problem.k):
         for i in range(j):
             for word in range(cones.beats.shape[2]):
-                if _contested(cones.candidates[depth], i, j, word):
+                if cones.candidates[depth, i, word] & cones.candidates[depth, j, word]:
                     compare(problem, cones, ray, i, j, word)
     return cones.doubtful[ray]
 
@@ -134,7 +129,7 @@ def _list_doubts(beats: Words, candidates: Words, ray: int, rows: Words, row: in
         for i in range(j):
             for word in range(beats.shape[2]):
                 doubts = beats[i, j, word, ray] & beats[j, i, word, ray]
-                doubts &= _contested(candidates, i, j, word)
+                doubts &= candidates[i, word] & candidates[j, word]
                 while doubts:
                     row = _append(rows, row, word * 64 + trailing_zeros(doubts), i, j)
                     doubts &= doubts - 1
@@ -147,13 +142,12 @@ def _all_vanish(problem: Problem, error: float, rows: Words, matrix: Words, pivo
 
     The numerator of each value is small, so it is zero if enough primes divide it.
     """
+    primes, residues = problem.grid.primes, problem.grid.residues
     bits = problem.grid.gap_bits + math.log2(2 * uncertainty(problem.points, error))
-    if error > 0.5 or bits >= PRIME_BITS * len(problem.grid.primes):
+    if error > 0.5 or bits >= WORD_BITS * len(primes):
         return False
-    for index in range(int(max(bits, 0)) // PRIME_BITS + 1):
-        if _has_full_rank(
-            problem.grid.residues[index], problem.grid.primes[index], rows, matrix, pivots
-        ):
+    for index in range(int(max(bits, 0)) // WORD_BITS + 1):
+        if _has_full_rank(residues[index], primes[index], rows, matrix, pivots):
             return False
     return True
 
@@ -161,19 +155,19 @@ def _all_vanish(problem: Problem, error: float, rows: Words, matrix: Words, pivo
 @inline
 def _has_full_rank(points: Words, prime: int, rows: Words, matrix: Words, pivots: Words) -> bool:
     """Eliminate modulo a prime, without division, and with the first label's costs at 0."""
-    corners, rank, inverse = points.shape[1], 0, 1 / prime
+    corners, rank = points.shape[1], 0
     size = len(matrix) - corners
     for row in range(len(rows)):
         for label in range(1, size // corners + 1):
             sign = coefficient(rows, row, label)
             for corner in range(corners):
-                matrix[rank, (label - 1) * corners + corner] = sign * points[rows[row, 0], corner]
+                entry = sign * points[rows[row, 0], corner]
+                matrix[rank, (label - 1) * corners + corner] = entry + prime * (entry < 0)
         for other in range(rank):
             factor, scale = matrix[rank, pivots[other]], matrix[other, pivots[other]]
             for column in range(size if factor else 0):
-                mixed = scale * matrix[rank, column] - factor * matrix[other, column]
-                # Rounding the quotient to nearest leaves 0 for just the multiples of the prime.
-                matrix[rank, column] = mixed - prime * int(np.rint(mixed * inverse))
+                own, above = matrix[rank, column], matrix[other, column]
+                matrix[rank, column] = cross(scale, own, factor, above, prime)
         for column in range(size):
             if matrix[rank, column]:
                 pivots[rank] = column

@@ -16,7 +16,7 @@ from dualflat.polyhedral.cones.grid import grid_of
 from dualflat.polyhedral.cones.rays import ROUNDOFF
 from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted
 from dualflat.polyhedral.cones.separation import Integers, constraint_rows
-from dualflat.polyhedral.cones.state import CURSOR, Cones, Grid, Problem, allocate
+from dualflat.polyhedral.cones.state import CURSOR, Cones, Grid, Problem, allocate, enlarged
 from dualflat.polyhedral.cones.walk import DONE, IN_DOUBT, OUT_OF_ROOM, walk
 from dualflat.runtime.compiler import compiled
 
@@ -37,7 +37,6 @@ class ConeSearch:
     def __init__(self, configuration: Configuration, k: int, order: Integers) -> None:
         self.configuration, self.k, self.order = configuration, k, order
         self._points = configuration.coordinates[order]
-        self._room = _FIRST_ROOM
 
     @functools.cached_property
     def _grid(self) -> Grid:
@@ -61,31 +60,17 @@ class ConeSearch:
         # The grid can wait for the first doubt, but the last bits of the costs depend on it.
         grid = self._grid if wanted.costs or "_grid" in vars(self) else Grid()
         problem = Problem(points, sides, prefixes.astype(np.int64, "C"), self.k, least, grid)
-        given = 0
-        while True:  # A walk that runs out of room starts again with more.
-            room, seen = self._room, 0
-            for leaves in self._walk(problem, allocate(problem, room), wanted, doubts):
-                if leaves is None:
-                    break
-                known = min(given - seen, leaves.total)
-                seen += leaves.total
-                given = max(given, seen)
-                yield Leaves(leaves.total - known, leaves.labels[known:], leaves.costs[known:])
-            else:
-                return
-            self._room = 4 * room
+        return self._walk(problem, wanted, doubts)
 
-    def _walk(
-        self, problem: Problem, cones: Cones, wanted: Wanted, doubts: float
-    ) -> Iterator[Leaves | None]:
+    def _walk(self, problem: Problem, wanted: Wanted, doubts: float) -> Iterator[Leaves]:
         (n, corners), step = problem.points.shape, compiled(walk)
-        rows = _BLOCK_BYTES // (n + 8) + 1
+        cones, rows = allocate(problem, _FIRST_ROOM), _BLOCK_BYTES // (n + 8) + 1
         cursors = np.zeros(1, CURSOR)
         cursor, status = cursors[0], None
         cursor["depth"] = -1
         while status != DONE:
-            labels = np.empty((rows * wanted.labels, n), np.int8)
-            costs = np.empty((rows * wanted.costs, self.k * corners))
+            labels = np.zeros((rows * wanted.labels, n), np.int8)
+            costs = np.zeros((rows * wanted.costs, self.k * corners))
             cursor["found"] = 0
             while status != DONE and not (wanted.labels and cursor["found"] == rows):
                 status = step(problem, cones, cursors, labels, costs)
@@ -95,7 +80,7 @@ class ConeSearch:
                     self._settle(cones, cursor)
                     problem = problem._replace(grid=self._grid)
                 elif status == OUT_OF_ROOM:
-                    yield None
+                    cones = enlarged(problem, cones)
             found = int(cursor["found"])
             yield Leaves(found, labels[:found], costs[:found].reshape(-1, self.k, corners))
 

@@ -50,12 +50,6 @@ def signs(numbers: Numbers) -> NDArray[np.int8]:
     return np.array([sign(x) for x in numbers.flat], np.int8).reshape(numbers.shape)
 
 
-def largest(numbers: Numbers) -> int | None:
-    """The index of the number that is farthest from zero, or None if all are zero."""
-    nonzero = np.flatnonzero(signs(numbers))
-    return int(nonzero[np.argmax(np.abs(numbers[nonzero]))]) if len(nonzero) else None
-
-
 def pivot(matrix: Numbers, row: int, column: int) -> None:
     """Turn a column into a unit vector by row operations, in place."""
     matrix[row] /= matrix[row, column]
@@ -68,8 +62,8 @@ def eliminate(matrix: Numbers) -> tuple[Numbers, list[int]]:
     """A basis of the row space that is the identity matrix in some columns, and those columns."""
     matrix, rows, columns = matrix.copy(), [], []
     for row in range(len(matrix)):
-        if (column := largest(matrix[row])) is not None:
-            pivot(matrix, row, column)
+        if len(nonzero := np.flatnonzero(signs(matrix[row]))):
+            pivot(matrix, row, column := int(nonzero[np.abs(matrix[row, nonzero]).argmax()]))
             rows.append(row)
             columns.append(column)
     return matrix[rows], columns

@@ -8,16 +8,16 @@ from __future__ import annotations
 
 import functools
 import math
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpz_mat
 
 from dualflat.polyhedral.cones.exact import Numbers
 from dualflat.polyhedral.cones.state import Grid
+from dualflat.polyhedral.modular import word_prime, words
 
-PRIME_BITS = 30
-_MOST_PRIMES = 64
+_MOST_PRIMES = 40
 
 
 def grid_of(points: Numbers, k: int) -> Grid:
@@ -29,12 +29,8 @@ def grid_of(points: Numbers, k: int) -> Grid:
     longest = 2 * np.square(points.astype(float)).sum(axis=1).max()
     cofactors = math.log2(size) / 2 + math.log2(longest) * (size - 1) / 2
     bits = (k - 1) * math.log2(_volume(points, denominators)) + cofactors + 1
-    usable = (
-        prime
-        for prime in range(2 ** (PRIME_BITS + 1) - 1, 0, -2)
-        if fmpz(prime).is_prime() and all(q % prime for q in denominators)
-    )
-    primes = list(islice(usable, min(int(bits) // PRIME_BITS + 2, _MOST_PRIMES)))
+    usable = (p for p in map(word_prime, count()) if all(q % p for q in denominators))
+    primes = list(islice(usable, min(words(int(bits)) + 1, _MOST_PRIMES)))
     fractions = [(int(x.p), int(x.q)) for x in points.ravel().tolist()]
     inverse = functools.cache(lambda q, prime: pow(q, -1, prime))
     residues = [[p * inverse(q, prime) % prime for p, q in fractions] for prime in primes]

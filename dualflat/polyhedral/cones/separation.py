@@ -37,6 +37,11 @@ def constraint_rows(points: NDArray[Any], comparisons: Integers, k: int) -> NDAr
     return rows.reshape(*comparisons.shape[:-1], k * points.shape[1])
 
 
+def lead_rows(points: NDArray[Any], labels: Any, k: int) -> NDArray[Any]:
+    """The forms (..., n·(k − 1), k·corners) that are positive if costs give labels (..., n)."""
+    return constraint_rows(points, _comparisons(np.arange(len(points)), labels, k), k)
+
+
 def clear_margin(costs: Floats) -> Any:
     """A difference of costs (..., k, corners) at a point has the right sign if it exceeds this."""
     return (costs.shape[-1] * costs.shape[-2] + 4) * 2.0**-52 * np.abs(costs).sum(axis=(-2, -1))
@@ -95,10 +100,9 @@ def central_costs(configuration: Configuration, labels: Integers) -> Numbers:
     Newton's method takes them towards the least of ``‖costs‖² / 2 − mean(log(leads))``.
     """
     k = int(labels.max()) + 1
-    comparisons = _comparisons(np.arange(len(labels)), labels, k)
 
     def centre(bits: int) -> Numbers:
-        exact = constraint_rows(configuration.exact(bits), comparisons, k)
+        exact = lead_rows(configuration.exact(bits), labels, k)
         start: Any = positive_solution(exact)
         rows, costs = arb_mat(exact.tolist()), arb_mat((start / abs(start).max())[:, None].tolist())
         stiffness = arb_mat((len(exact) * np.eye(len(start))).tolist())

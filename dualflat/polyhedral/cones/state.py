@@ -110,3 +110,11 @@ def allocate(problem: Problem, room: int) -> Cones:
         pivots=integers(k * corners),
         echelon=integers(k * corners, k * corners),
     )
+
+
+def enlarged(problem: Problem, cones: Cones) -> Cones:
+    """The same stacks with more room."""
+    larger = allocate(problem, 4 * len(cones.rays))
+    for old, new in zip(cones, larger, strict=True):
+        new[tuple(map(slice, old.shape))] = old
+    return larger

@@ -28,7 +28,8 @@ def walk(
     """Walk on from the cursor, and say why the walk stopped. Call it again unless it is done.
 
     It counts leaves in the cursor, and writes their labels and a point inside each of their cones
-    unless those arrays are empty. After `IN_DOUBT`, settle the signs of the cursor's ray first.
+    over zeros, unless those arrays are empty. After `IN_DOUBT`, settle the signs of the cursor's
+    ray first, and after `OUT_OF_ROOM`, enlarge the stacks.
     """
     cursor, cuts = cursors[0], 0
     while cuts < _CUTS_A_CALL and not 0 < len(labels) == cursor["found"]:
@@ -56,9 +57,10 @@ def walk(
             frame["label"] += 1
         else:
             rival = _rival(cones.candidates, depth, frame)
-            if label + rival != frame["winner"] + frame["loser"] or not _was_cut(frame, label):
+            if label != frame["loser"] or rival != frame["winner"]:  # Or else that cut serves.
                 cuts += 1
                 if depth + 1 == len(cones.frames) or not cut(problem, cones, depth, label, rival):
+                    frame["winner"] = -1  # The next call makes the cut again.
                     return OUT_OF_ROOM
             while frame["unsettled"] < frame["above"]:
                 entry, ray = frame["unsettled"], cones.ray_of[frame["unsettled"]]
@@ -72,11 +74,6 @@ def walk(
             frame["label"] += 1
             cursor["depth"] += 1
     return PAUSED
-
-
-@inline
-def _was_cut(frame: Any, label: int) -> bool:
-    return label == frame["winner"] or label == frame["loser"]
 
 
 @inline
@@ -176,8 +173,6 @@ def _narrow(problem: Problem, cones: Cones, depth: int) -> None:
 
 @inline
 def _write_labels(candidates: Words, depth: int, frame: Any, labels: NDArray[np.int8]) -> None:
-    for point in range(len(labels)):
-        labels[point] = 0
     for label in range(1, candidates.shape[1]):
         for word in range(candidates.shape[2]):
             members = candidates[depth, label, word]
@@ -197,8 +192,6 @@ def _inner_point(points: Floats, cones: Cones, depth: int, costs: Floats) -> Non
         value = advantage(points, cones.rays, cones.ray_of[entry], point, label, rival)
         gain, loss = gain + max(value, 0.0), loss + max(-value, 0.0)
     weight = gain / (3 * loss) if gain < 3 * loss else 1.0
-    for column in range(len(costs)):
-        costs[column] = 0.0
     for entry in range(frame["start"], frame["stop"]):
         ray = cones.ray_of[entry]
         beyond = frame["open"] > 0 and side(cones.beats, ray, point, label, rival) < 0

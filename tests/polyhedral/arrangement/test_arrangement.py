@@ -10,7 +10,8 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualflat.polyhedral.arrangement import Arrangement, cells, modular, rays, whitney
+from dualflat.polyhedral import modular
+from dualflat.polyhedral.arrangement import Arrangement, cells, rays, whitney
 from dualflat.runtime.compiler import compiled
 from tests.polyhedral.arrangement import brute
 from tests.polyhedral.arrangement.known import braid, linial, resonance, shi, threshold

@@ -16,13 +16,13 @@ import numpy as np
 from flint import fmpz
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.arrangement.integers import Row
 from dualflat.runtime.compiler import before_compiling, kernel
 
 Residues = NDArray[Any]
 
-# Word primes lie just below 2⁴⁹, where a float quotient is off by less than one.
-_WORD_BITS = 49
+# Each word prime holds so many bits. It lies just below twice that range, where a float quotient
+# is off by less than one.
+WORD_BITS = 48
 # Each 2ᵉ − 1 is a Mersenne prime.
 LARGE_PRIME_BITS = (61, 127, 521, 1279, 2281, 4423, 9941, 19937)
 
@@ -34,22 +34,23 @@ def large_prime(bits: int) -> Residues:
 
 def words(bits: int) -> int:
     """How many word primes hold `bits` bits."""
-    return bits // (_WORD_BITS - 1) + 1
+    return bits // WORD_BITS + 1
 
 
 def word_primes(count: int) -> Iterator[Residues]:
     """Endless disjoint sets of `count` word primes, always the same."""
     for start in itertools.count(0, count):
-        yield np.array([_word_prime(index) for index in range(start, start + count)])
+        yield np.array([word_prime(index) for index in range(start, start + count)])
 
 
 @functools.cache
-def _word_prime(index: int) -> int:
-    above = _word_prime(index - 1) if index else 2**_WORD_BITS + 1
+def word_prime(index: int) -> int:
+    """The word primes from the largest down. Ask for them in order."""
+    above = word_prime(index - 1) if index else 2 ** (WORD_BITS + 1) + 1
     return next(odd for odd in range(above - 2, 2, -2) if fmpz(odd).is_prime())
 
 
-def residues(rows: Sequence[Row], primes: Residues) -> Residues:
+def residues(rows: Sequence[Sequence[int]], primes: Residues) -> Residues:
     """The rows modulo each prime, with shape (primes, columns, rows)."""
     columns = np.array(rows, dtype=object).T
     return np.array([columns % int(prime) for prime in primes], dtype=primes.dtype, order="C")
