@@ -57,7 +57,8 @@ def walk(
             frame["label"] += 1
         else:
             rival = _rival(cones.candidates, depth, frame)
-            if label != frame["loser"] or rival != frame["winner"]:  # Or else that cut serves.
+            latest = frame["winner"], frame["loser"]  # Both labels and a resumed call share a cut.
+            if latest != (label, rival) and latest != (rival, label):
                 cuts += 1
                 if depth + 1 == len(cones.frames) or not cut(problem, cones, depth, label, rival):
                     frame["winner"] = -1  # The next call makes the cut again.
