@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import dualflat
-from benchmarks.harness import Seconds, Unavailable, job
+from benchmarks.harness import Seconds, Unavailable, job, peer
 from dualflat.clustering import enumerated_clustering, fit_mixture, fractional_clustering
 from tests.spaces.registry import SPACES
 
@@ -128,12 +128,7 @@ def textbook_program(x, k):
 
 @job("optimal_clustering on a line, k=10", [1000, 10**5, 10**6], target=2, at=10**6)
 def on_a_line(n):
-    try:
-        import ckmeans
-    except ImportError as error:
-        raise Unavailable("needs ckmeans") from error
-
-    x = np.random.default_rng(0).normal(size=n)
+    ckmeans, x = peer("ckmeans"), np.random.default_rng(0).normal(size=n)
     return {
         "dualflat": proving(dualflat.Euclidean(1)(x), 10),
         "ckmeans": lambda: ckmeans.ckmeans(x, 10),
@@ -142,8 +137,10 @@ def on_a_line(n):
 
 @job("optimal_clustering on a line of 20,000 Poisson rates, k", [3, 30, 200])
 def many_intervals(k):
+    ckmeans, x = peer("ckmeans"), np.random.default_rng(0).gamma(2, 9, 20_000)
     return {
-        "dualflat": proving(dualflat.Poisson()(np.random.default_rng(0).gamma(2, 9, 20_000)), k)
+        "dualflat": proving(dualflat.Poisson()(x), k),
+        "ckmeans, as Euclidean": lambda: ckmeans.ckmeans(x, k),
     }
 
 
@@ -157,10 +154,10 @@ def thirty_steps(points):
     from sklearn.cluster import KMeans
 
     rows = np.array(points.params)
-    peer = KMeans(32, init=rows[:32], n_init=1, max_iter=30, tol=0)
+    model = KMeans(32, init=rows[:32], n_init=1, max_iter=30, tol=0)
     return {
         "dualflat": lambda: dualflat.kmeans(points, 32, start=points[:32], steps=30),
-        "scikit-learn": lambda: peer.fit(rows),
+        "scikit-learn": lambda: model.fit(rows),
     }
 
 
@@ -175,6 +172,15 @@ def wide_steps(n):
     return thirty_steps(
         dualflat.Euclidean(50).points(np.random.default_rng(0).normal(size=(n, 50)))
     )
+
+
+@job("kmeans, 10 dimensions, k=32, 30 steps", [300, 3000, 30_000])
+def middling_steps(n):
+    from scipy.cluster.vq import kmeans2
+
+    rows = np.random.default_rng(0).random((n, 10))
+    plain = {"kmeans2": lambda: kmeans2(rows, rows[:32], 30, minit="matrix")}
+    return thirty_steps(dualflat.Euclidean(10).points(rows)) | plain
 
 
 def plain_lloyd(points, k, restarts):
@@ -254,10 +260,10 @@ def normal_mixture(n):
     from sklearn.mixture import GaussianMixture
 
     x = np.random.default_rng(0).normal(np.array([[0, 0], [3, 0], [0, 4]])[np.arange(n) % 3])
-    peer = GaussianMixture(3, n_init=4, tol=1e-10, max_iter=1000, random_state=0)
+    model = GaussianMixture(3, n_init=4, tol=1e-10, max_iter=1000, random_state=0)
     return {
         "dualflat": lambda: fit_mixture(dualflat.MultivariateNormal(2), x, 3).stopped,
-        "scikit-learn": lambda: peer.fit(x),
+        "scikit-learn": lambda: model.fit(x),
     }
 
 

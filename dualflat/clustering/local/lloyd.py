@@ -25,7 +25,7 @@ from dualflat.spaces.tracing import BLOCK
 _HOPELESS = 1e-3
 # The operations in one step from which screening pays, and from which the compiled tiles do, given
 # enough points in few dimensions. Whether they are cached has no say: each way rounds differently.
-_SCREENED, _TILED = 2_000_000, 20_000_000
+_SCREENED, _TILED = 1_000_000, 20_000_000
 _FEWEST_POINTS, _MOST_DIMENSIONS = 30_000, 6
 
 
@@ -51,30 +51,32 @@ class Lloyd:
     ) -> None:
         self.restarts, self.deadline = restarts, deadline
         self.sample, self.k, self.steps, self.space = sample, k, steps, sample.points.space
-        eta, phi = self.space.trace(sample.centred.values, "params", ("eta", "phi"))
+        self.params = sample.centred.values
+        eta, phi = self.space.trace(self.params, "params", ("eta", "phi"))
         self.eta, self.phi = eta.value, phi.value
         self._work = len(sample) * k * (self.space.dim + 8)
+        self._is_small = self._work < _SCREENED * min(restarts, 2)  # Restarts share its overhead.
         with np.errstate(all="ignore"):
             self._total = (sample.weights * self.phi).sum()
             self._finite = bool(np.isfinite(self._total + self.eta.sum()))
 
     def best_of(self, random: np.random.Generator) -> Run:
         """The best run from seeded starts. Small ones go side by side."""
-        together = 4 * BLOCK // (len(self.sample) * self.k) if self._work < _SCREENED else 1
+        together = 4 * BLOCK // (len(self.sample) * self.k) if self._is_small else 1
         counts = (batch.stop - batch.start for batch in blocks(self.restarts, together))
         return cheapest((self._seeded(count, random) for count in counts), self.deadline)
 
     def from_centroids(self, centroids: Points) -> Run:
         """The run from k given centroids."""
-        means = centroids.shifted(-self.sample.offset).eta[None]
-        run = self._on_lift(means) if self._finite and np.isfinite(means).all() else None
+        start = centroids.shifted(-self.sample.offset)[None]
+        run = self._on_lift(start.params) if self._finite and np.isfinite(start.eta).all() else None
         return run or self._accurately(centroids, self.steps)
 
     def _seeded(self, count: int, random: np.random.Generator) -> Run:
         def rows(divergences: Callable[[Labels], Array]) -> Labels:
             return seeds(divergences, self.sample.weights, self.k, count, random, self.deadline)
 
-        if self._finite and (run := self._on_lift(self.eta[rows(self._divergences)])):
+        if self._finite and (run := self._on_lift(self.params[rows(self._divergences)])):
             return run
         points = self.sample.points
         starts = rows(lambda some: divergence_matrix(points[some], points))
@@ -82,7 +84,7 @@ class Lloyd:
 
     @np.errstate(all="ignore")
     def _divergences(self, rows: Labels) -> Array:
-        functions = tangents(self.space, self.eta[rows])
+        functions = tangents(self.space, self.params[rows], "params")
         table = -functions[:, :-1] @ self.eta.T
         table -= functions[:, -1:]
         table += self.phi
@@ -91,7 +93,7 @@ class Lloyd:
     @cached_property
     def _lifted(self) -> Products | Screening | Tiles:
         (n, d), weights = self.eta.shape, self.sample.weights
-        if self._work < _SCREENED:
+        if self._is_small:
             return Products(self.eta, weights)
         suits_tiles = n >= _FEWEST_POINTS and d <= _MOST_DIMENSIONS and self.deadline == np.inf
         if suits_tiles and self._work * self.restarts >= _TILED:
@@ -99,10 +101,10 @@ class Lloyd:
         return Screening(self.eta, weights, self.k)
 
     @np.errstate(all="ignore")
-    def _on_lift(self, means: Array) -> Run | None:
-        """The best run from starts (count, k, d) in η, or None if rounding swamps the cost."""
+    def _on_lift(self, starts: Array) -> Run | None:
+        """The best run from parameters (count, k, width), or None if rounding swamps the cost."""
         with progress("k-means", unit=" steps") as bar:
-            ends = list(self._ends(means, bar))
+            ends = list(self._ends(tangents(self.space, starts, "params"), bar))
         if not all(end.noise < _HOPELESS * end.cost for end in ends):
             return None
         end = min(ends, key=lambda end: end.cost)
@@ -114,14 +116,14 @@ class Lloyd:
             return Run(spreads.sum(), end.labels, False, centroids)
         return self._accurately(centroids, self.steps - end.steps, end.labels)
 
-    def _ends(self, means: Array, bar: Any) -> Iterator[_End]:
+    def _ends(self, functions: Array, bar: Any) -> Iterator[_End]:
         """Iterate from all the starts, and let each go as it converges or drowns in rounding."""
-        functions, means = tangents(self.space, means), np.full_like(means, np.nan)
+        means = np.nan * functions[..., :-1]
         for taken in range(1, self.steps + 1):
             sums, refilled = self._step(functions)
             before, means = means, sums[..., :-1] / sums[..., -1:]
-            converged = (means == before).all(axis=(1, 2))
-            functions = tangents(self.space, means)
+            if not (converged := (means == before).all(axis=(1, 2))).all():
+                functions = tangents(self.space, means)
             ended = converged | (taken == self.steps or time.monotonic() > self.deadline)
             bar.update()
             if taken % 8 and not ended.any():  # Rounding needs only a look now and then.
@@ -163,19 +165,20 @@ class Lloyd:
         return Run(costs.sum(), labels, converged, centroids)
 
 
-def tangents(space: Space, means: Array) -> Array:
-    """The affine functions (θ, −ψ) of centroids (..., d) in η.
+def tangents(space: Space, centroids: Array, coords: str = "eta") -> Array:
+    """The affine functions (θ, −ψ) of centroids, given as rows of coordinates.
 
     A centroid on the edge of the domain has none. It takes that of a point a hair's breadth inside,
     whose divergences are the same where they are finite, and large where they are not.
     """
-    theta, psi = space.trace(means, "eta", ("theta", "psi"))
+    theta, psi = space.trace(centroids, coords, ("theta", "psi"))
     functions = np.concatenate([theta.value, -psi.value[..., None]], axis=-1)
     for step in (1e-100, 1e-15, 1e-13):
         if np.isfinite(functions).all():
             break
         edge = ~np.isfinite(functions).all(axis=-1)
-        inside = means[edge] + step * (space.anchor.eta - means[edge])
+        means = space.convert(centroids[edge], coords, "eta")
+        inside = means + step * (space.anchor.eta - means)
         theta, psi = space.trace(inside, "eta", ("theta", "psi"))
         functions[edge] = np.column_stack([theta.value, -psi.value])
     return functions
