@@ -80,19 +80,65 @@ def triangle(table):
     return {"Triangle": lambda: delaunay(table)}
 
 
+def lower_facets(space, table):
+    from scipy.spatial import ConvexHull
+
+    hull = ConvexHull(lifted(space, table))
+    lower = hull.equations[:, 2] < 0
+    return hull.simplices[lower], hull.equations[lower]
+
+
+def scipy_pairs(space, table):
+    triangles = np.sort(lower_facets(space, table)[0]).astype(int)
+    keys = np.unique(triangles[:, [0, 0, 1]] * len(table) + triangles[:, [1, 2, 2]])
+    return np.column_stack(np.divmod(keys, len(table)))
+
+
+def scipy_vertices(space, table):
+    planes = lower_facets(space, table)[1]
+    eta = -planes[:, :2] / planes[:, 2:3]
+    return space.convert(eta[space.contains(eta, "eta")], "eta", "params")
+
+
+def recipe(space, table, *, wrong=False, most=10**5):
+    """It is `wrong` where it loses sites, breaks or invents ties, or keeps walls outside."""
+    name = "SciPy (wrong here)" if wrong else "SciPy"
+    return {name: lambda: scipy_pairs(space, table)} if len(table) <= most else {}
+
+
 def neighbours(space, table):
     return {"dualflat": lambda: diagram(space, table).neighbors}
 
 
-@job("neighbors, Euclidean plane", [10**2, 10**5, 10**6], target=2, at=10**6)
+@job("neighbors, Euclidean plane", [10**2, 3000, 10**5, 10**6], target=2, at=10**6)
 def euclidean_plane(count):
     table = uniform(count)
-    return neighbours(PLANE, table) | cgal(PLANE, table) | triangle(table)
+    return neighbours(PLANE, table) | cgal(PLANE, table) | triangle(table) | recipe(PLANE, table)
 
 
-@job("neighbors, normal distributions", [10**2, 10**5, 10**6], target=2, at=10**6)
+@job("neighbors, normal distributions", [10**2, 3000, 10**5, 10**6], target=2, at=10**6)
 def normal_plane(count):
-    return neighbours(NORMAL, normals(count)) | cgal(NORMAL, normals(count))
+    table = normals(count)
+    return neighbours(NORMAL, table) | cgal(NORMAL, table) | recipe(NORMAL, table, wrong=True)
+
+
+@job("neighbors, a potential with no closed inverse", [10**2, 3000, 30_000])
+def own_plane(count):
+    import sympy
+
+    s, t = sympy.symbols("s t")
+    psi = sympy.cosh(s) + sympy.cosh(t) + (s + t) ** 2 / 4
+    space, table = dualflat.Space.from_potential(psi, [s, t], time_limit=0), uniform(count)
+    return neighbours(space, table) | recipe(space, table)
+
+
+@job("vertices, normal distributions", [10**2, 3000, 30_000])
+def normal_vertices(count):
+    table = normals(count)
+    return {
+        "dualflat": lambda: diagram(NORMAL, table).vertices,
+        "SciPy": lambda: scipy_vertices(NORMAL, table),
+    }
 
 
 @job("neighbors, ten million sites", [10**7], target=1 / 15)
@@ -102,10 +148,12 @@ def ten_million(count):
     return neighbours(PLANE, table) | {"ourselves on a tenth": tenth}
 
 
-def awkward(name, space, make):
+def awkward(name, space, make, wrong=True):
     @job(f"neighbors, {name}", [10**2, 10**4, 10**5])
     def setup(count):
-        return neighbours(space, make(count)) | cgal(space, make(count))
+        table = make(count)
+        plain = recipe(space, table, wrong=wrong, most=100)  # Ties make Qhull quadratic.
+        return neighbours(space, table) | cgal(space, table) | plain
 
 
 awkward("grid", PLANE, grid)
@@ -113,8 +161,8 @@ awkward("Poisson grid", dualflat.Poisson(2), grid)
 awkward("grid of normals", NORMAL, grid)
 awkward("turned grid", PLANE, lambda n: grid(n) @ [[0.8, 0.6], [-0.6, 0.8]])
 awkward("circle", PLANE, circle)
-awkward("tight clusters", PLANE, clusters)
-awkward("sorted", PLANE, lambda n: uniform(n)[np.argsort(uniform(n)[:, 0])])
+awkward("tight clusters", PLANE, clusters, wrong=False)
+awkward("sorted", PLANE, lambda n: uniform(n)[np.argsort(uniform(n)[:, 0])], wrong=False)
 awkward("two far groups", NORMAL, lambda n: normals(n) + np.arange(n)[:, None] % 2 * [1e6, 0])
 
 
@@ -141,6 +189,17 @@ def locate_in_the_plane(count):
         "cKDTree": lambda: cKDTree(sites).query(points),
         "cKDTree on all cores": lambda: cKDTree(sites).query(points, workers=-1),
     }
+
+
+@job("locate among eight normals", [10**2, 10**4, 10**5])
+def locate_among_few(count):
+    sites, points = normals(8), normals(count, seed=1)
+
+    def products():
+        rows, (mu, sigma) = lifted(NORMAL, sites), points.T
+        return (np.column_stack([mu, mu**2 + sigma**2]) @ rows[:, :2].T - rows[:, 2]).argmax(axis=1)
+
+    return {"dualflat": lambda: diagram(NORMAL, sites).locate(points), "NumPy": products}
 
 
 @job("locate in 10 dimensions", [10**2, 10**4, 10**5], target=3, at=10**5)
@@ -179,7 +238,13 @@ def balls(count):
 
 @job("intervals", [10**2, 10**4, 10**5])
 def intervals(count):
-    return {"dualflat": lambda: diagram(dualflat.Poisson(), uniform(count, 1)).intervals()}
+    space, table = dualflat.Poisson(), uniform(count, 1)
+
+    def sort():
+        rates = table[order := np.argsort(table[:, 0]), 0]
+        return order, np.diff(rates) / np.diff(np.log(rates))
+
+    return {"dualflat": lambda: diagram(space, table).intervals(), "NumPy": sort}
 
 
 @job("volumes in three dimensions", [30, 300, 3000])

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from dualflat.diagrams.interior import Interior
 from dualflat.polyhedral.hull import INFINITE
-from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import Floats
 from dualflat.spaces import Points, divergence
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Delaunay:
     """A triangulation of the sites, straight in θ for a dual diagram and in η for a primal one.
 
@@ -28,21 +26,12 @@ class Delaunay:
         The simplices whose vertex lies inside the domain. Only these have a circumscribed ball.
     """
 
-    simplices: Indices
-    inside: Mask
-    _corners: Indices
-    _interior: Interior
-    _additive: Floats | None
-
-    @classmethod
-    def of(cls, interior: Interior, additive: Floats | None) -> Delaunay:
-        """The triangulation behind an envelope."""
-        envelope = interior.envelope
+    def __init__(self, interior: Interior, additive: Floats | None) -> None:
+        envelope, self._interior, self._additive = interior.envelope, interior, additive
         full = (envelope.simplices != INFINITE).all(axis=1) & (envelope.rank == envelope.dim)
-        simplices = envelope.simplices[full].astype(np.intp).reshape(-1, envelope.dim + 1)
-        corners = envelope.corner_of[full]
-        inside = interior.vertices[corners]
-        return cls(simplices, inside, corners[inside], interior, additive)
+        self.simplices = envelope.simplices[full].astype(np.intp).reshape(-1, envelope.dim + 1)
+        self.inside = interior.vertices[corners := envelope.corner_of[full]]
+        self._corners = corners[self.inside]
 
     def __repr__(self) -> str:
         inside = f"{self.inside.sum():,} with a ball inside the domain"

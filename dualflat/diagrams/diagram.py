@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -179,7 +180,7 @@ class Diagram:
     @cached_property
     def delaunay(self) -> Delaunay:
         """The dual triangulation, with its circumscribed balls."""
-        return Delaunay.of(self.interior, self._shifts)
+        return Delaunay(self.interior, self._shifts)
 
     def check(self, window: Any = None, coords: str = "params") -> None:
         """Test the diagram's invariants, and raise `InvariantError` at the first that fails.
@@ -207,9 +208,7 @@ class Diagram:
         one_of(coords, COORDS, "coords")
         if self.sites.space.dim != 1:
             raise ValueError(f"only a line has intervals, and {self.sites.space!r} is not one")
-        cells, corners = self.envelope.along_line(self.interior.vertices)
-        cells = cells if len(corners) else self.interior.cells
-        return line_intervals(self.frame, cells, self.interior.points(corners), coords)
+        return line_intervals(self.frame, *self._line, coords)
 
     def cells(self, window: Any = None, coords: str = "params", *, tolerance: float = 1e-5) -> Any:
         """The cells of a planar diagram as Shapely geometries, clipped to a window and the domain.
@@ -285,7 +284,7 @@ class Diagram:
         """
         return Slice(self, origin, u, v)
 
-    def plot(self, ax: Any = None, coords: str = "params", **style: Any) -> Any:
+    def plot(self, ax: Any = None, coords: str | Sequence[str] = "params", **style: Any) -> Any:
         """Draw the diagram with `dualflat.plot.diagram`."""
         from dualflat import plot
 
@@ -313,6 +312,12 @@ class Diagram:
     def interior(self) -> Interior:
         """Its part inside the domain."""
         return Interior(self.envelope, self.frame, plain=self.is_plain)
+
+    @cached_property
+    def _line(self) -> tuple[Indices, Points]:
+        """On a line: the cells by increasing x, and the points between them."""
+        cells, corners = self.envelope.along_line(self.interior.vertices)
+        return cells if len(corners) else self.interior.cells, self.interior.points(corners)
 
     def _queries(self, points: Points) -> Lift:
         return self.frame.queries(points)

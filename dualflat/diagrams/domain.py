@@ -28,9 +28,16 @@ def inequalities(space: Space) -> int:
     return space.convert(np.empty((0, space.dim)), "eta", "domain").shape[1]
 
 
+@functools.lru_cache(maxsize=64)
+@remembered
+def stated_sides(space: Space) -> int:
+    """How many of those are formulas."""
+    return len(space.domain("eta"))
+
+
 def is_unstated(space: Space) -> bool:
     """Whether the domain has no stated inequalities, in all or in one factor of a product."""
-    return inequalities(space) > _stated(space)
+    return inequalities(space) > stated_sides(space)
 
 
 def is_curved(frame: Frame) -> bool:
@@ -100,12 +107,6 @@ def holds(frame: Frame, x: Any, bits: int) -> Mask:
         held[held] = ~beyond_edge(frame.space, frame.home, x[held].astype(float), 0.0)
     held[held] = (frame.evaluate(x[held], "domain", bits) > 0).all(axis=-1)
     return held
-
-
-@functools.lru_cache(maxsize=64)
-@remembered
-def _stated(space: Space) -> int:
-    return len(space.domain("eta"))
 
 
 @functools.lru_cache(maxsize=64)

@@ -12,7 +12,6 @@ from dualflat.polyhedral.hull import corners, faces
 from dualflat.polyhedral.hull.exact import ExactRows
 from dualflat.polyhedral.hull.lift import INFINITE, Floats, Indices, Lift, Mask
 from dualflat.polyhedral.hull.mesh import Mesh, Triangulation, bends
-from dualflat.polyhedral.hull.pairs import simplex_pairs
 from dualflat.polyhedral.hull.size import check_rank
 from dualflat.polyhedral.hull.table import Table
 from dualflat.polyhedral.hull.triangulation import affine_basis, triangulate
@@ -130,8 +129,8 @@ class Envelope:
         without = np.zeros((0, 2), int) if without is None else without
         if self._hull.flat is not None and self.rank > 2:
             walls = self.faces(1).rows.indices.reshape(-1, 2)
-            return simplex_pairs(walls, None, without, len(self.lift))
-        return simplex_pairs(self.simplices, self._hull.flat, without, len(self.lift))
+            return faces.simplex_pairs(walls, None, without, len(self.lift))
+        return faces.simplex_pairs(self.simplices, self._hull.flat, without, len(self.lift))
 
     @cached_property
     def _span(self) -> tuple[list[int], list[int]]:
@@ -167,12 +166,9 @@ def _merge_coplanar(hull: Triangulation) -> Indices:
     count = len(hull.mesh.simplices)
     if hull.flat is None:
         return np.arange(count, dtype=np.int32)
-    from scipy.sparse.csgraph import connected_components
-
-    joined = faces.incidence(
-        np.nonzero(hull.flat)[0], hull.mesh.adjacent[hull.flat], (count, count)
-    )
-    return connected_components(joined, directed=False)[1]
+    links = np.array([np.nonzero(hull.flat)[0], hull.mesh.adjacent[hull.flat]], np.int32)
+    leaders = faces.components(links, count)
+    return (np.cumsum(leaders == np.arange(count), dtype=np.int32) - 1).take(leaders)
 
 
 def _true_vertices(hull: Triangulation) -> Indices | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.polyhedral.hull.digits import MISSING
+from dualflat.polyhedral.hull.exact import MISSING
 from dualflat.polyhedral.hull.insertion import DEAD, FULL, NEXT, USED, Work, insert_rows
 from dualflat.polyhedral.hull.lift import INFINITE, Indices, Mask
 from dualflat.polyhedral.hull.memory import scratch

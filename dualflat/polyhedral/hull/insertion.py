@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.digits import MISSING
+from dualflat.polyhedral.hull.exact import MISSING
 from dualflat.polyhedral.hull.lift import INFINITE
 from dualflat.polyhedral.hull.predicates import Oracle, sign
 from dualflat.runtime.compiler import kernel

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.digits import MISSING
+from dualflat.polyhedral.hull.exact import MISSING
 from dualflat.polyhedral.hull.insertion import DEAD, conflict
 from dualflat.polyhedral.hull.lift import INFINITE
 from dualflat.polyhedral.hull.predicates import Oracle, side_of_line, side_of_plane, sign

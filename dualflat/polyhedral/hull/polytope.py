@@ -61,7 +61,6 @@ class Polytopes:
             if name not in self.names:
                 self._cut(name)
 
-    @np.errstate(all="ignore")
     def points(self) -> Any:
         """The corners as (x, 1)."""
         return self.corners / self.corners[:, -1:]
@@ -75,7 +74,7 @@ class Polytopes:
         """
         points, width = self.points(), self.names.shape[1]
         pairs = itertools.combinations(self.names.T, 2)
-        measures = (-1) ** sum(first > second for first, second in pairs)[None]
+        measures = (-1) ** np.sum([[first > second] for first, second in pairs], axis=0)
         faces, apexes = np.sort(self.names, axis=1), np.arange(len(points))
         for dim in range(1, width):
             larger = _without_each(faces)

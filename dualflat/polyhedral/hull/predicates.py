@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.digits import MISSING, digit_sign
-from dualflat.polyhedral.hull.exact import ExactRows
+from dualflat.polyhedral.hull.exact import MISSING, ExactRows, digit_sign
 from dualflat.polyhedral.hull.fine import FINE_ROUNDING, minus, over, times, times_modulo
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, UNDERFLOW, Floats
 from dualflat.runtime.compiler import before_compiling, kernel

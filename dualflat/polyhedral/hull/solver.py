@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.digits import MISSING, MOST_COMPILED_COLUMNS
+from dualflat.polyhedral.hull.exact import MISSING, MOST_COMPILED_COLUMNS
 from dualflat.runtime.compiler import choose
 from dualflat.runtime.threads import blocks, parallel_for
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.hull.digits import MISSING, DigitRows
-from dualflat.polyhedral.hull.exact import ExactRows
+from dualflat.polyhedral.hull.exact import MISSING, DigitRows, ExactRows
 from dualflat.polyhedral.hull.fine import PRIME
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices, Lift
 from dualflat.polyhedral.hull.memory import gather, scratch

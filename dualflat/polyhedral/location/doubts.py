@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import arb_mat
 
-from dualflat.polyhedral.hull.faces import incidence
+from dualflat.polyhedral.hull.faces import components
 from dualflat.polyhedral.hull.lift import Indices, Lift, Mask, rounded
 from dualflat.polyhedral.location.boxes import SHEARED
 from dualflat.runtime.rationals import midpoints, precision
@@ -24,11 +24,8 @@ def crowds(points: Indices, rivals: Indices, most: int) -> tuple[Mask, list[Any]
     """
     if not len(crowded := np.flatnonzero(np.bincount(points) > most)):
         return np.ones(len(points), bool), []
-    from scipy.sparse.csgraph import connected_components
-
     offset = int(points.max()) + 1
-    size = offset + int(rivals.max()) + 1
-    labels = connected_components(incidence(points, rivals + offset, (size, size)), False)[1]
+    labels = components(np.array([points, rivals + offset]), offset + int(rivals.max()) + 1)
     grouped = np.isin(labels, labels[crowded])
     nodes = np.flatnonzero(grouped)[np.argsort(labels[grouped], kind="stable")]
     groups = np.split(nodes, np.flatnonzero(np.diff(labels[nodes])) + 1)

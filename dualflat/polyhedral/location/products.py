@@ -75,7 +75,7 @@ class Products:
         return clear
 
 
-def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Mask:
+def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Any:
     scores, values = (
         _scores(columns, lifted),
         np.empty((best.shape[1] + 1, len(best)), margin.dtype),

@@ -96,7 +96,7 @@ def _search(problem: Problem, best: Indices, crowd: int) -> tuple[Any, list[Any]
     prunes = (splits or count == 1) and _pruning_pays(problem, count, quick is not None)
     if prunes and (prune := choose(rank_by_pruning, seconds)) is not rank_by_pruning:
 
-        def search(part: Problem, places: Indices) -> list[int]:
+        def search(part: Problem, places: Any) -> list[int]:
             part = Problem(*(np.require(table, float, ["C", "W"]) for table in part))
             return prune(part, places, Room.of(part, count, crowd))
 

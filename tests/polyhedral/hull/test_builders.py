@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import dualflat
 from dualflat.polyhedral.hull import Envelope, growth, proof, qhull, solver, triangulation
-from dualflat.polyhedral.hull.digits import digit_sign
+from dualflat.polyhedral.hull.exact import digit_sign
 from dualflat.polyhedral.hull.mesh import Mesh
 from dualflat.polyhedral.hull.predicates import side_of_plane
 from dualflat.polyhedral.hull.table import Table

@@ -4,7 +4,7 @@ from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualflat.polyhedral.hull.game import best_strategies
+from dualflat.diagrams.meeting import best_strategies
 
 
 @pytest.mark.parametrize("number", [float, arb])
