@@ -148,11 +148,11 @@ def ten_million(count):
     return neighbours(PLANE, table) | {"ourselves on a tenth": tenth}
 
 
-def awkward(name, space, make, wrong=True):
+def awkward(name, space, make, *, wrong=True, most=100):
     @job(f"neighbors, {name}", [10**2, 10**4, 10**5])
     def setup(count):
         table = make(count)
-        plain = recipe(space, table, wrong=wrong, most=100)  # Ties make Qhull quadratic.
+        plain = recipe(space, table, wrong=wrong, most=most)  # Ties make Qhull quadratic.
         return neighbours(space, table) | cgal(space, table) | plain
 
 
@@ -160,9 +160,11 @@ awkward("grid", PLANE, grid)
 awkward("Poisson grid", dualflat.Poisson(2), grid)
 awkward("grid of normals", NORMAL, grid)
 awkward("turned grid", PLANE, lambda n: grid(n) @ [[0.8, 0.6], [-0.6, 0.8]])
-awkward("circle", PLANE, circle)
-awkward("tight clusters", PLANE, clusters, wrong=False)
-awkward("sorted", PLANE, lambda n: uniform(n)[np.argsort(uniform(n)[:, 0])], wrong=False)
+awkward("circle", PLANE, circle, most=0)  # Qhull raises.
+awkward("tight clusters", PLANE, clusters)
+awkward(
+    "sorted", PLANE, lambda n: uniform(n)[np.argsort(uniform(n)[:, 0])], wrong=False, most=10**5
+)
 awkward("two far groups", NORMAL, lambda n: normals(n) + np.arange(n)[:, None] % 2 * [1e6, 0])
 
 

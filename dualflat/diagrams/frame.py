@@ -258,7 +258,7 @@ def _far_centre(sites: Points) -> Floats | None:
 
 def _isotropic(sites: Points) -> Floats:
     """The given coordinates, scaled so that cells near a middling site are about round."""
-    if len(values := sites.values) < 2048:  # Then walks are short anyway.
+    if len(values := sites.values) < 4096:  # Then walks are short anyway.
         return values
     middle = np.median(values[:: len(values) // _SAMPLE + 1], axis=0)
     theta, eta = sites.space.trace(middle, sites.coords, ("theta", "eta"), jacobian=True)

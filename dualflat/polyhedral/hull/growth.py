@@ -21,7 +21,7 @@ from dualflat.polyhedral.hull.table import Table
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import parallel_map
 
-LARGE_PLANAR = 8192  # From so many rows on, planar insertion is always compiled.
+LARGE_PLANAR = 4096  # From so many rows on, planar insertion is always compiled.
 _STRAY = 30  # An uncompiled row among compiled ones costs so many questions, with its integers.
 SHARE = 1 << 16  # About how many rows one thread takes at a time.
 
