@@ -280,6 +280,8 @@ def common_space(**arguments: Any) -> Space:
     for name, points in others:
         if points.space is not reference.space and points.space != reference.space:
             cause = f"is in {points.space!r}, a different space from {first}'s {reference.space!r}"
+            if repr(points.space) == repr(reference.space):
+                cause += ": they differ in their symbols, domains or closed forms. Make just one"
             raise InputError(name, cause)
     return reference.space
 

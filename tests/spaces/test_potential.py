@@ -193,3 +193,15 @@ def test_waiting_for_the_processor_does_not_count_against_the_time_limit(monkeyp
 def test_the_time_limit_stops_a_polynomial_of_huge_degree():
     space = from_potential(exp(0.123456789 * x) + exp(x), time_limit=0.3)
     assert_allclose(space.points([1.123456789], "eta").theta, 0, atol=1e-15)
+
+
+def test_a_space_with_a_closed_dual_is_not_taken_for_one_without():
+    s, t = sympy.symbols("s t")
+    closed, iterated = (
+        dualflat.Space.from_potential(sympy.exp(s) + sympy.exp(t), [s, t], time_limit=limit)
+        for limit in (10, 0)
+    )
+    assert closed != iterated
+    assert (len(closed.domain("eta")), len(iterated.domain("eta"))) == (2, 0)
+    with pytest.raises(ValueError, match="closed forms"):
+        dualflat.kl(closed(0, 0), iterated(0, 0))

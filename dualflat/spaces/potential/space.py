@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +11,6 @@ from dualflat.spaces.chart import Chart, Variable, vector
 from dualflat.spaces.coordinates import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.arithmetic import Arithmetic
 from dualflat.spaces.numeric.traced import Traced, total
-from dualflat.spaces.programs import Programs
 from dualflat.spaces.stated import Atlas, Stated
 
 
@@ -38,7 +36,7 @@ class Potential(Stated):
     side: str
     conditions: tuple[Any, ...]
     _anchor: tuple[float, ...] = field(compare=False)
-    conjugate: Conjugate | None = field(default=None, compare=False)
+    conjugate: Conjugate | None = None
     _cancels = True
 
     def __repr__(self) -> str:
@@ -48,14 +46,6 @@ class Potential(Stated):
     def regular(self) -> bool:
         """True if ψ is given on all of Rᵈ, where its domain has no boundary."""
         return self.side == "theta" and not self.conditions
-
-    @functools.cached_property
-    def _atlas(self) -> Atlas:
-        return self._state()  # Not shared: equal spaces can differ in their closed forms.
-
-    @functools.cached_property
-    def _programs(self) -> Programs:
-        return Programs(self)
 
     def _state(self) -> Atlas:
         side, other = self.side, SWAPPED[self.side]
