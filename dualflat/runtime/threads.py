@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -64,16 +64,27 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield from map(function, chain(head, items))
         return
     pool = ThreadPoolExecutor(threads)
+    try:
+        yield from ordered_map(pool, function, chain(head, items), 8 * threads)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def ordered_map(
+    executor: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int
+) -> Iterator[R]:
+    """`Executor.map`, which would submit every task at once, with at most `ahead` under way."""
     pending: deque[Future[R]] = deque()
     try:
-        for item in chain(head, items):
-            pending.append(pool.submit(function, item))
-            if len(pending) >= 8 * threads:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) >= ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in pending:
+            future.cancel()
 
 
 def parallel_for(function: Callable[[T], object], items: Iterable[T]) -> None:
