@@ -143,6 +143,15 @@ def test_a_long_table_is_read_to_the_last_digit(tmp_path, form):
         read_table(str(path)).numbers([0, 1])
 
 
+def test_a_stray_space_in_the_far_corner_of_a_workbook_changes_nothing(terminal):
+    book = openpyxl.Workbook()
+    for row in [["x"], [1], [2]]:
+        book.active.append(row)
+    book.active["XFD1048576"] = " "
+    book.save("in.xlsx")
+    assert read_table("in.xlsx").numbers([0]).tolist() == [[1], [2]]
+
+
 def test_a_workbook_keeps_whole_labels_and_its_errors(terminal):
     book = openpyxl.Workbook()
     for row in [["id", "x", "y"], [7, 1, 1], ["two\nlines", 2, "#DIV/0!"]]:

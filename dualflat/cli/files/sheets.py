@@ -78,28 +78,25 @@ def _unquoted(text: str, delimiter: str) -> list[str]:
 def _from_workbook(data: bytes, sheet: str | None) -> Iterator[Cells]:
     import zipfile
 
-    import python_calamine as calamine
+    import openpyxl  # Calamine is faster, but fills in a sheet up to its farthest stray cell.
 
     try:
         _check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
-        book = calamine.load_workbook(io.BytesIO(data))
-        names = [x.name for x in book.sheets_metadata if x.typ == calamine.SheetTypeEnum.WorkSheet]
-        if sheet is not None and sheet not in names:
-            raise ValueError(f"it has no sheet {sheet!r}, only {', '.join(names)}")
-        for name in names if sheet is None else [sheet]:
-            page = book.get_sheet_by_name(name, load_merged_cells=False)
-            check_count((page.total_height + 1) * (page.total_width + 1))
-            rows = page.to_python(skip_empty_area=False, preserve_errors=True)
-            text = ROW.join(CELL.join(map(_as_typed, row)) for row in rows)
-            yield Cells.of(text.encode(), None, name if len(names) > 1 else None)
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        if sheet is not None and sheet not in book.sheetnames:
+            raise ValueError(f"it has no sheet {sheet!r}, only {', '.join(book.sheetnames)}")
+        for page in book.worksheets if sheet is None else [book[sheet]]:
+            text = ROW.join(_rows(page))
+            yield Cells.of(text.encode(), None, page.title if len(book.worksheets) > 1 else None)
     except (ValueError, MemoryError):
         raise
     except Exception as error:  # A damaged archive fails in whichever parser meets the damage.
         raise ValueError(f"it is not a readable xlsx workbook ({error})") from None
 
 
-def _as_typed(value: Any) -> str:
-    """A workbook's cell as text. All its numbers are floats, and an error has a `value`."""
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return str(getattr(value, "value", value)).replace(CELL, " ").replace(ROW, " ")
+def _rows(page: Any) -> Iterator[str]:
+    page.reset_dimensions()  # Some programs declare a wrong size.
+    count = 0
+    for values in page.iter_rows(values_only=True):
+        check_count(count := count + len(values) + 1)
+        yield CELL.join("" if value is None else str(value) for value in values)
