@@ -38,7 +38,8 @@ class Screening:
         singles = self.tiles[:, :-1]
         singles[:-1], singles[-1, :, : len(rest)] = whole.reshape(-1, self.tile, d).mT, rest.T
         self.lengths = np.sqrt(np.einsum("tdi,tdi->ti", singles, singles).ravel() + _TINY)
-        halvings = (n * k * (d + 32) // _TASK).bit_length()
+        # With only two tasks, handing over the GIL costs more than a second thread gains.
+        halvings = (tasks := n * k * (d + 32) // _TASK).bit_length() * (tasks > 1)
         self.parts = blocks(n, self.tile * ((len(singles) >> halvings) + 1))
         # Columns whose sums cannot cancel. To take another for one only costs time.
         self.positive = np.append((eta[:: 1 + n // 100] >= 0).all(axis=0), True)
@@ -46,7 +47,7 @@ class Screening:
         self._sums, self._peaks = np.zeros((2, k, d + 1))
         self._add_up(0, slice(None))
         # A step can be shorter than the start of a thread. These end when the object does.
-        self._map: Any = ThreadPoolExecutor(thread_count()).map if len(self.parts) > 1 else map
+        self._map: Any = ThreadPoolExecutor(thread_count()).map if halvings else map
 
     def sums(self, functions: Array) -> Array:
         """Each cluster's sums of (wη, w), for affine functions (1, k, d + 1) of η."""

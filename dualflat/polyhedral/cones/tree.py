@@ -6,9 +6,8 @@ import bisect
 import functools
 import itertools
 import math
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from typing import TypeVar
 
 import numpy as np
@@ -19,7 +18,7 @@ from dualflat.polyhedral.cones.programs import ProgramSearch
 from dualflat.polyhedral.cones.search import Labels, Leaves, Wanted, label_type
 from dualflat.polyhedral.cones.walk import walk
 from dualflat.runtime.compiler import WORTH_COMPILING, choose
-from dualflat.runtime.threads import parallel_map
+from dualflat.runtime.threads import ordered_map, parallel_map
 
 R = TypeVar("R")
 
@@ -99,7 +98,7 @@ class Tree:
             blocks = self._deepen(blocks, level)
         task = functools.partial(self._finish, depth, finish, wanted)
         if executor is not None:
-            results = _remote_map(task, _batches(blocks), executor)
+            results = ordered_map(executor, task, _batches(blocks), _REMOTE_TASKS)
         elif self._cones is None:  # Small linear programs hold the interpreter's lock.
             results = map(task, _batches(blocks))
         else:
@@ -195,20 +194,3 @@ def _batches(blocks: Iterable[Labels]) -> Iterator[Labels]:
     for block in blocks:
         for start in range(0, len(block), _SUBTREES_A_TASK):
             yield block[start : start + _SUBTREES_A_TASK]
-
-
-def _remote_map(
-    task: Callable[[Labels], R], batches: Iterable[Labels], executor: Executor
-) -> Iterator[R]:
-    """`Executor.map`, which would submit every task at once, with a bounded number under way."""
-    pending: deque[Future[R]] = deque()
-    try:
-        for batch in batches:
-            pending.append(executor.submit(task, batch))
-            if len(pending) == _REMOTE_TASKS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
