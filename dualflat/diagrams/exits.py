@@ -14,7 +14,8 @@ import numpy as np
 
 from dualflat.diagrams.approach import beyond_edge, tangents_toward
 from dualflat.diagrams.brackets import BATCH, last_good, secant
-from dualflat.diagrams.surface import is_implicit, sharp, sides_of
+from dualflat.diagrams.domain import stated_sides
+from dualflat.diagrams.surface import is_implicit, sharp
 from dualflat.diagrams.tables import dot, every
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.memory import remembered
@@ -37,7 +38,7 @@ def closeness(space: Space, x: Any, steps: Any, bits: int | None = None) -> Any:
             return space.convert(eta, "eta", "domain")
         return Points(space, eta, "eta").balls("domain", bits)
 
-    if not sides_of(space):
+    if not stated_sides(space):
         normals, levels = _fence(space)
         return _first_zero(x.astype(float) @ normals + levels, steps.astype(float) @ normals, 0)
     if not has_quadratic_sides(space):

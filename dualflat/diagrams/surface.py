@@ -7,12 +7,14 @@ of its sites. Where floats still cancel, its coefficients are rounded from balls
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
+import math
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from flint import arb
 
+from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.frame import Frame
 from dualflat.diagrams.tables import every
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift, Mask
@@ -55,6 +57,10 @@ class Surface:
         """The multiplicative and additive weights of a diagram with curved cells, as lifted."""
         return cast("Any", self.diagram)._weights
 
+    def heaviest_first(self, cells: Indices) -> Indices:
+        """Each row of an array (k, m) of cells, by falling multiplicative weight."""
+        return np.take_along_axis(cells, (-self.weights[0][cells]).argsort(kind="stable"), 1)
+
     def embed(self, x: Floats, errors: Any) -> tuple[Floats, Any]:
         """An array (k, 2) of x and its errors, as η of `space`."""
         return x, errors
@@ -72,7 +78,7 @@ class Surface:
         if not is_implicit(self.space):
             return eta
         usable = np.abs(eta).max(axis=1) < self.horizon
-        if sides_of(self.space):
+        if stated_sides(self.space):
             usable &= self.space.contains(eta, "eta")
         return np.where(usable[:, None], eta, np.nan)
 
@@ -99,12 +105,12 @@ class Surface:
     @cached_property
     def is_bounded(self) -> bool:
         """Whether the domain has an edge, or an iteration has a horizon."""
-        return is_implicit(self.space) or sides_of(self.space) > 0
+        return is_implicit(self.space) or stated_sides(self.space) > 0
 
     @cached_property
     def is_stated(self) -> bool:
         """Whether formulas give the domain, so that finding its edge takes no iteration."""
-        return not is_implicit(self.space) or sides_of(self.space) > 0
+        return not is_implicit(self.space) or stated_sides(self.space) > 0
 
     @property
     def has_balls(self) -> bool:
@@ -132,7 +138,7 @@ class Surface:
 
     def margin_balls(self, eta: Any, bits: int) -> Any:
         """(k, inequalities): the stated margins at balls (k, d)."""
-        if not sides_of(self.space):
+        if not stated_sides(self.space):
             return np.ones((len(eta), 0))
         return self.diagram.frame.evaluate(eta, "domain", bits)
 
@@ -290,20 +296,12 @@ class SliceSurface(Surface):
 
 def sharp(balls: Any) -> Any:
     """The same, with exact zeros for those that may be zero."""
-    return np.frompyfunc(lambda x: arb(0) if 0 in arb(x) and arb(x).is_finite() else x, 1, 1)(balls)
+    return np.frompyfunc(lambda x: x if x != 0 or math.isnan(x) else arb(0), 1, 1)(balls)
 
 
 def is_implicit(space: Space) -> bool:
     """Whether θ comes from η by iteration, even if there is a formula to show."""
     return space._iterates("eta")
-
-
-@lru_cache(maxsize=256)
-def sides_of(space: Space) -> int:
-    """How many margins of η come from formulas. One from an iteration is 1 or NaN everywhere."""
-    home = space.anchor.eta
-    margins = space.convert(home + np.outer([0, 0.011], np.abs(home) + 0.1), "eta", "domain")
-    return int((np.abs(margins - 1) > 0).any(axis=0).sum())
 
 
 def embedding(section: Slice, bits: int) -> Any:

@@ -47,7 +47,7 @@ def dot(first: Floats, second: Floats) -> Floats:
     return np.einsum("...i,...i->...", first, second)
 
 
-def representatives(links: Indices, costs: Floats) -> Indices:
+def representatives(links: Indices, costs: Floats | Indices) -> Indices:
     """For each item, the cheapest of those that `links` (2, k) connect it with.
 
     SciPy's `connected_components` would take longer to start than a small diagram takes in all.

@@ -144,39 +144,36 @@ class FloatBisectors(Bisectors):
 
 
 class BallBisectors(Bisectors):
-    """Bisectors in balls, which are some hundred times slower and do not give out."""
+    """Bisectors in balls, which are some hundred times slower and do not give out.
+
+    Make them, and ask for their `limits`, at the surface's precision.
+    """
 
     def __init__(self, lens: Lens, sides: Indices, thirds: Indices) -> None:
         self._lens, surface = lens, lens.surface
         ends = np.where(thirds == INFINITE, sides[:, 1:], thirds)
         left, right, *others = surface.balls(np.column_stack([sides, ends]).T)
         base, other = surface.spot_balls(sides.T)
-        with precision(surface.bits), np.errstate(all="ignore"):
-            normals, heights = np.split(left - right, [2], axis=1)
-            across = np.where(_dot(normals, other - base) != 0, other - base, normals)
-            self.feet = base + across * (heights - _dot(normals, base)) / _dot(normals, across)
-            self.steps = normals[:, ::-1] * [1, -1]
-            self.steps *= np.sqrt(_dot(across, across) / _dot(normals, normals))
-            spans = [
-                (lead[:, 2:] - _dot(lead[:, :2], self.feet)) / _dot(lead[:, :2], self.steps)
-                for lead in (left - third for third in others)
-            ]
-            endless = to_balls(np.exp(2 * REACH) * _BOTH_WAYS)
-            self.spans = np.where(thirds == INFINITE, endless, np.hstack(spans))
-            self.closeness = to_balls(np.zeros(sides.shape))
-            if surface.is_bounded:
-                self.enter()
-                self.find_exits(np.arange(len(sides)), surface.bits)
+        normals, heights = np.split(left - right, [2], axis=1)
+        across = np.where(_dot(normals, other - base) != 0, other - base, normals)
+        self.feet = base + across * (heights - _dot(normals, base)) / _dot(normals, across)
+        self.steps = normals[:, ::-1] * [1, -1]
+        self.steps *= np.sqrt(_dot(across, across) / _dot(normals, normals))
+        spans = [
+            (lead[:, 2:] - _dot(lead[:, :2], self.feet)) / _dot(lead[:, :2], self.steps)
+            for lead in (left - third for third in others)
+        ]
+        endless = to_balls(np.exp(2 * REACH) * _BOTH_WAYS)
+        self.spans = np.where(thirds == INFINITE, endless, np.hstack(spans))
+        self.closeness = to_balls(np.zeros(sides.shape))
+        if surface.is_bounded:
+            self.enter()
+            self.find_exits(np.arange(len(sides)), surface.bits)
 
     def margins(self, rows: Indices, t: Any) -> Any:
         """(k, inequalities): the domain's margins at a t of each line."""
         surface = self._lens.surface
         return midpoints(surface.margin_balls(self.x(rows, t), surface.bits))
-
-    def limits(self) -> Floats:
-        """(k, 2): the u of the spans, or ±REACH for those past the domain's edge."""
-        with precision(self._lens.surface.bits):
-            return super().limits()
 
     def picture(self, rows: Indices, u: Floats) -> Floats:
         """(k, 2): the y at a u of each line, or NaN."""
@@ -186,7 +183,7 @@ class BallBisectors(Bisectors):
 
 
 def _dot(first: Any, second: Any) -> Any:
-    return first[:, :1] * second[:, :1] + first[:, 1:] * second[:, 1:]
+    return (first * second).sum(axis=1, keepdims=True)
 
 
 def _parametrise(lines: Floats, spots: Floats) -> tuple[Floats, Floats]:

@@ -99,7 +99,8 @@ def refined(
 def _kinds(edges: Edges, window: Window) -> tuple[Mask, Mask]:
     """The edges that are a segment between their vertices, and those that need sampling."""
     (tails, heads), near = edges.ends.T, window.is_near(edges.vertices, edges.ends)
-    present, plain = (tails != heads) | (tails == LOOSE), edges.straight & near[:, 0] & near[:, 1]
+    plain = edges.straight & near[:, 0] & near[:, 1]
+    present = (tails != heads) | (tails == LOOSE) | ~edges.straight
     return present & plain, present & ~plain
 
 

@@ -6,8 +6,8 @@ triangle's vertex with the corner's cell on the left.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from dualflat.diagrams.planar.chains import LOOSE, Edges
 from dualflat.diagrams.planar.convex import boxed
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.lines import straight_edges
-from dualflat.diagrams.planar.rings import Rings, walk
+from dualflat.diagrams.planar.rings import Rings, polygons, walk
 from dualflat.diagrams.planar.vertices import place
 from dualflat.diagrams.planar.window import Window
 from dualflat.diagrams.surface import VAGUE
@@ -23,8 +23,6 @@ from dualflat.diagrams.tables import representatives
 from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.threads import blocks, parallel_map
-
-T = TypeVar("T")
 
 _BLOCK = 1 << 14
 _ENDLESS = 2.0**64  # Windows.
@@ -43,25 +41,23 @@ class Fans:
         self.vertices, errors = place(triples, lens, window)
         self._names = self._merged(envelope.corner_of, errors)
 
-    def inner_rings(self, function: Callable[[Rings], T]) -> Iterator[T]:
-        """Apply a function to blocks of rings: those that stay in the window's box and domain."""
+    def inner_cells(self) -> Iterator[tuple[Indices, Any]]:
+        """In blocks, the cells that stay in the window's box and the domain, and their polygons."""
         seeds = self._seeds()
         seeds[self._triangles[~self._window.holds(self.vertices).take(self._names)]] = -1
         firsts = np.sort(seeds[seeds >= 0])  # Neighbours stay in the cache.
 
-        def apply(block: slice) -> T:
-            return function(self._rings(firsts[block], self.vertices, self._names).tidied())
+        def apply(block: slice) -> tuple[Indices, Any]:
+            return polygons(self._rings(firsts[block], self.vertices, self._names).tidied())
 
         return parallel_map(apply, blocks(len(firsts), _BLOCK))
 
     def boxed_rings(self, wanted: Mask) -> Rings | None:
-        """Those of some cells, if the window is a box, the domain a plane, and floats will do."""
-        if not self._window.is_box or self._lens.surface.is_bounded:
+        """Those of some cells, if they are straight, the window is a box and the domain a plane."""
+        if not (self._window.is_box and self._lens.straight) or self._lens.surface.is_bounded:
             return None
-        points, rays = (
-            self.vertices.take(self._names, axis=0),
-            (self._cells == INFINITE).nonzero()[0],
-        )
+        points = self.vertices.take(self._names, axis=0)
+        rays = (self._cells == INFINITE).nonzero()[0]
         points[rays // 3] = self._ray_ends(rays, points)
         if np.isnan(points).any():
             return None
@@ -106,10 +102,8 @@ class Fans:
         errors = (lift.errors[left, :2] + lift.errors[right, :2]) @ np.abs(turn.T)
         lengths = np.hypot(*steps.T)
         lengths[np.hypot(*errors.T) > VAGUE * lengths] = np.nan
-        return (
-            starts
-            + steps * (_ENDLESS * (1 + window.distances(starts)) / lengths)[:, None] * window.size
-        )
+        reaches = _ENDLESS * (1 + window.distances(starts))
+        return starts + steps * (reaches / lengths)[:, None] * window.size
 
     def _following(self, corners: Indices) -> Indices:
         cells, ahead = self._cells.take(corners), 3 * self._ahead.take(corners).astype(np.intp)

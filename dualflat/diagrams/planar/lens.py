@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from dualflat.diagrams.slices import Slice
 
 _EXTREME = 1e100
+_HUGE = 1e120  # Far beyond any window, and its square is finite.
 _is_clear = np.frompyfunc(lambda ball: ball > 0 and ball.rel_accuracy_bits() > 60, 1, 1)
 _TRIALS = np.array([[0, 0], [1, 0], [0, 1], [0.375, -1.625], [-2.25, 3.5]])
 
@@ -48,6 +49,8 @@ class Lens:
         Whether each cell has one site, which is a point of the picture.
     periods : (2,) array
         For each axis of y, its period, or 0 if it is no angle.
+    flat_sides : (k, 3) array or None
+        The domain as ``side @ (y, 1) > 0``, unless any inequality is curved.
     """
 
     def __init__(self, diagram: Diagram, coords: str) -> None:
@@ -57,17 +60,21 @@ class Lens:
         self._axes = _axes(self.space, coords)
         self.straight, self._slopes = _character(diagram.frame.space, self._own)
         self.periods = np.array(_periods(self.space, coords))
+        self.flat_sides, own = _flat_sides(self.space, coords), _with_eta(self.space, coords)
+        self._stated = None if own is None or is_unstated(own) else own
         (a, b), (c, d) = self._slopes
         self.mirrored = a * d < b * c
 
     def picture(self, x: Floats, errors: Floats, origins: Floats | None) -> Floats:
         """The y of points (k, 2), and NaN for those that are not clearly inside the domain."""
-        return self._inside(Traced(x), self.surface.sides(x, errors)[0], origins).value
+        inside = self.surface.sides(x, errors)[0]
+        return _drawable(self._convert(Traced(np.where(inside[:, None], x, np.nan)), origins).value)
 
     def look(self, x: Floats, errors: Floats, origins: Floats | None, drift: Any = 0.0) -> Sight:
         """The same with errors, which also count a `drift` that cannot make a point unclear."""
         inside, outside = self.surface.sides(x, errors)
-        return Sight(*self._inside(Traced(x, errors + drift), inside, origins)[:2], outside)
+        y = self._convert(Traced(np.where(inside[:, None], x, np.nan), errors + drift), origins)
+        return Sight(_drawable(y.value), y.error, outside)
 
     @np.errstate(all="ignore")
     def picture_of_balls(self, x: Any) -> Floats:
@@ -80,7 +87,7 @@ class Lens:
         if (inside := every(_is_clear(margins).astype(bool))).any():
             balls = self.diagram.frame.user_balls(x[inside], self.coords, surface.bits)
             y[inside] = balls[:, self._axes].astype(float)
-        return _finite(y)
+        return _drawable(y)
 
     def slopes(self, origins: Floats | None) -> Floats:
         """(2, 2), or (k, 2, 2) for k origins: the derivatives of y by x, if the map is affine."""
@@ -102,9 +109,8 @@ class Lens:
 
     def closeness(self, y: Floats, steps: Floats, halvings: int) -> Floats:
         """As in `exits`, for one step from each point. Without a formula it takes `halvings`."""
-        space = _with_eta(self.space, self.coords)
-        if space is not None and not is_unstated(space):
-            return closeness(space, y, steps)
+        if self._stated is not None:
+            return closeness(self._stated, y, steps)
         return searched(self.margins, y, steps, reach=0, halvings=halvings)
 
     def contains(self, y: Floats) -> Mask:
@@ -119,17 +125,11 @@ class Lens:
 
     def in_range(self, y: Floats) -> Mask:
         """Which points (k, 2) of the domain have a lift that does not overflow."""
-        lift = self.diagram._queries(self.points(y))
-        return np.asarray((np.abs(lift.values) < _EXTREME).all(axis=1))
+        return every(np.abs(self.diagram._queries(self.points(y)).values) < _EXTREME)
 
     def points(self, y: Floats) -> Points:
         """Points (k, 2) of the domain as those of the space."""
         return Points(self.space, _complete(self.space, self.coords, y), self.coords)
-
-    @property
-    def flat_sides(self) -> Floats | None:
-        """(k, 3): the domain as ``side @ (y, 1) > 0``, or None if any inequality is curved."""
-        return _flat_sides(self.space, self.coords)
 
     def owners(self, y: Floats) -> Indices:
         """The cells of points (k, 2) inside the domain."""
@@ -153,10 +153,6 @@ class Lens:
         """One point of the domain."""
         return self.space.anchor.get(self.coords)[self._axes]
 
-    def _inside(self, x: Traced, inside: Mask, origins: Floats | None) -> Traced:
-        y = self._convert(Traced(np.where(inside[:, None], x.value, np.nan), x.error), origins)
-        return Traced(_finite(y.value), y.error)
-
     def _convert(self, x: Traced, origins: Floats | None) -> Traced:
         space, coords = self.surface.space, "eta"
         if (offset := self.diagram.frame.offset if origins is None else origins) is not None:
@@ -174,7 +170,8 @@ class SliceLens(Lens):
 
     def __init__(self, section: Slice) -> None:
         self.section, self.surface, self.diagram = section, SliceSurface(section), section.diagram
-        self.has_sites = False
+        self.has_sites, self._stated = False, None
+        self.flat_sides = _fitted_sides(self.surface.space, self.margins(_TRIALS))
         self.straight, self.mirrored, self.periods = True, False, np.zeros(2)
 
     def slopes(self, origins: Floats | None) -> Floats:
@@ -184,15 +181,6 @@ class SliceLens(Lens):
     def margins(self, y: Floats) -> Floats:
         """(k, inequalities): positive inside the domain."""
         return self.surface.margins(y)
-
-    def closeness(self, y: Floats, steps: Floats, halvings: int) -> Floats:
-        """As in `exits`, for one step from each point."""
-        return searched(self.margins, y, steps, reach=0, halvings=halvings)
-
-    @property
-    def flat_sides(self) -> Floats | None:
-        """(k, 3): the domain as ``side @ (y, 1) > 0``, or None if any inequality is curved."""
-        return _fitted_sides(self.surface.space, self.margins(_TRIALS))
 
     def points(self, y: Floats) -> Points:
         """Points (k, 2) of the domain as those of the space."""
@@ -229,8 +217,8 @@ def _far_owners(diagram: Diagram, points: Points) -> list[int]:
     return owners
 
 
-def _finite(y: Floats) -> Floats:
-    y[~(np.isfinite(y[:, 0]) & np.isfinite(y[:, 1]))] = np.nan
+def _drawable(y: Floats) -> Floats:
+    y[~every(np.abs(y) < _HUGE)] = np.nan
     return y
 
 

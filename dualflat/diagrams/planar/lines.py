@@ -12,6 +12,7 @@ from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.window import Window, named
 from dualflat.diagrams.tables import spans, spread
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.runtime.rationals import precision
 
 _HALF = np.r_[0.7, 1.4, 2.1, 3, 4, 5.5, 7.5, 10:35:3, 38, 44, 52, 64, 90, 140]
 _LADDER = np.r_[-_HALF[::-1], 0, _HALF]
@@ -114,8 +115,9 @@ class Lines:
         self._is_fine = ~followed & (np.bincount(arcs, ~seen.outside) > 0) & surface.has_balls
         self._nodes = arcs[needed], u[needed]
         if len(failed := np.flatnonzero(self._is_fine)):
-            self._fine = BallBisectors(lens, sides[failed], thirds[failed])
-            self._follow_in_balls(failed, tips[failed])
+            with precision(surface.bits):
+                self._fine = BallBisectors(lens, sides[failed], thirds[failed])
+                self._follow_in_balls(failed, tips[failed])
 
     def __call__(self, arcs: Indices, u: Floats) -> Floats:
         """(k, 2): the y of each line at each parameter, or NaN."""

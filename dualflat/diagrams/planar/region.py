@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import shapely
 
-from dualflat.diagrams.brackets import last_good
 from dualflat.diagrams.planar.chains import NOBODY, Chains
 from dualflat.diagrams.planar.convex import halved
 from dualflat.diagrams.planar.lens import Lens
@@ -119,17 +118,9 @@ def _around(domain: Any, points: Floats, lens: Lens) -> Any:
     points = points[lens.contains(points)] if len(points) else points
     if not len(points):
         return domain
-    corners = shapely.get_coordinates(domain)
     rays = points - shapely.get_coordinates(domain.centroid)
-    powers, _ = last_good(
-        lambda rows, at: lens.contains(points[rows] + 2 ** at[:, None] * rays[rows]),
-        np.full(len(points), -256.0),
-        np.zeros(len(points)),
-        12,
-    )
-    return shapely.linestrings(
-        np.vstack([corners, points + 2 ** powers[:, None] * rays])
-    ).convex_hull
+    points = points + rays / np.maximum(lens.closeness(points, rays, 20), 1)[:, None]
+    return shapely.linestrings(np.vstack([shapely.get_coordinates(domain), points])).convex_hull
 
 
 def _polygon(corners: Floats) -> Any:
@@ -147,8 +138,7 @@ def _rim(lens: Lens, window: Window, inside: Floats) -> Floats:
         inside = candidates[lens.contains(candidates)][:1]
         if not len(inside):
             return inside
-    rim, u = _Rim(lens, window, inside.mean(axis=0)), np.linspace(0, 4, 65)
-    arcs = np.zeros(len(u), np.intp)
+    rim, arcs, u = _Rim(lens, window, inside.mean(axis=0)), np.zeros(65, int), np.arange(65) / 16
     return sample(rim, Chords.through(arcs, u, rim(arcs, u)), window).y[:, 0]
 
 

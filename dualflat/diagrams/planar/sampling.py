@@ -80,7 +80,9 @@ def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None =
     for remaining in range(_MOST_ROUNDS, -1, -1):
         if not len(chords.arcs):
             break
-        arcs, u, y = _probe(curves, chords, parts)
+        thirds = _divided(curves, chords, 3 * parts)
+        arcs, u = thirds.arcs[::3], thirds.u.reshape(-1, 6)[:, ::5]
+        y = thirds.y.reshape(-1, 6, 2).take([0, 2, 4, 5], axis=1)
         missing = np.isnan(y[:, :, 0].T)
         broken, whole = np.logical_or.reduce(missing), ~(missing[0] | missing[3])
         parts, regular = _parts_needed(y, window)
@@ -88,8 +90,8 @@ def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None =
             wanted = focus.parts(arcs, y) * (parts > 0)
             parts, regular = np.maximum(parts, wanted), regular & (wanted <= parts)
         allowance -= np.bincount(arcs, minlength=len(allowance))
-        spent = (allowance[arcs] < 0) | (u[:, 1] <= u[:, 0]) | (not remaining)
-        chords, split = Chords(arcs, u[:, ::3], y[:, ::3]), ~spent & ~broken & (parts > 1)
+        spent = (allowance[arcs] < 0) | (thirds.u[::3, 1] <= u[:, 0]) | (not remaining)
+        chords, split = Chords(arcs, u, y[:, ::3]), ~spent & ~broken & (parts > 1)
         if parts[split].sum() < _SPARE / 2:  # Parts to spare make the next round the last.
             parts, regular = 2 * parts, ~split
         again = split & ~regular
@@ -99,12 +101,11 @@ def sample(curves: Curves, chords: Chords, window: Window, focus: Focus | None =
         chords, parts = picked(chords, again), parts[again]
         parts = np.minimum(parts, max(4, _SPARE // max(len(parts), 1)))
         if (broken := broken & ~spent).any():
-            thirds = _trim(curves, _thirds(arcs[broken], u[broken], y[broken]))
+            thirds = _trim(curves, picked(thirds, broken.repeat(3)))
             chords, parts = joined([chords, thirds]), np.append(parts, np.ones_like(thirds.arcs))
     chords, parts = joined(done), np.concatenate(their_parts)
     order = np.lexsort((chords.u[:, 0] + chords.u[:, 1], chords.arcs))
-    rows, places = spread(parts[order] - 1)
-    return _cut(curves, picked(chords, order), rows, (places + 1) / parts[order][rows])
+    return _bridged(_divided(curves, picked(chords, order), parts[order]))
 
 
 @np.errstate(all="ignore")
@@ -113,66 +114,51 @@ def untangle(curves: Curves, chords: Chords, window: Window) -> Chords:
 
     Chords that begin and end side by side do not cross, however close their curves are.
     """
-    most = _MOST_OVERLAPS * len(chords.arcs)
+    allowance = _MOST_OVERLAPS * len(chords.arcs) + 2**19
     for _ in range(_MOST_CUTS):
-        y, allowance, cuts = (
-            chords.y / window.size,
-            _MOST_OVERLAPS * len(chords.arcs),
-            [np.zeros(0)],
-        )
-        for rows, others in overlapping(chords.y):
-            if (allowance := allowance - len(rows)) < 0:
+        y, cuts = chords.y / window.size, [np.zeros(0)]
+        for pairs in overlapping(y):
+            if (allowance := allowance - pairs.shape[1]) < 0:
                 return chords
-            pair = chords.y[rows], chords.y[others]
-            first, second = (
-                np.sign(turns(*order)).prod(axis=1) < 0 for order in (pair, pair[::-1])
-            )
-            rows, others = rows[first & second], others[first & second]
+            own, other = chords.y[pairs]
+            apart = [
+                np.sign(turns(*both)).prod(axis=1) < 0 for both in ((own, other), (other, own))
+            ]
+            rows, others = pairs[:, apart[0] & apart[1]]
             ways = y[rows, 1:] - y[rows, :1]
             shares = dot(y[others] - y[rows, :1], ways) / dot(ways, ways)
             cuts.append((rows[:, None] + shares)[np.abs(shares - 0.5) < 0.5 - 1e-7])
         shares, rows = np.modf(np.unique(np.concatenate(cuts)))
-        if not 0 < len(rows) < most - len(y):
+        if not len(rows):
             break
-        chords = _cut(curves, chords, rows.astype(np.intp), shares)
+        chords = _bridged(_cut(curves, chords, rows.astype(np.intp), shares))
     return chords
 
 
 def _cut(curves: Curves, chords: Chords, rows: Indices, shares: Floats) -> Chords:
-    """Cut chords at shares of their parameters, in order, wherever their curves have a point."""
+    """Cut some chords, in order, at shares of their parameters."""
     if not len(rows):
         return chords
     low, high = chords.u.take(rows, axis=0).T
-    y = curves(chords.arcs[rows], u := low + shares * (high - low))
-    if (missing := np.isnan(y[:, 0])).any():
-        rows, u, y = rows[~missing], u[~missing], y[~missing]
+    y = np.ascontiguousarray(curves(chords.arcs[rows], u := low + shares * (high - low)))
     count, later = len(chords.arcs), np.arange(1, len(rows) + 1) + rows
     chords = picked(chords, np.arange(count).repeat(np.bincount(rows, minlength=count) + 1))
-    chords.u[later, 0] = chords.u[later - 1, 1] = u
-    ends = chords.y.view(complex)[..., 0]  # As complex numbers, points move in one piece.
-    ends[later, 0] = ends[later - 1, 1] = np.ascontiguousarray(y).view(complex)[:, 0]
+    # As complex numbers, points move in one piece.
+    for ends, cuts in (chords.u, u), (chords.y.view(complex)[..., 0], y.view(complex)[:, 0]):
+        ends[later, 0] = ends[later - 1, 1] = cuts
     return chords
 
 
-def _probe(curves: Curves, chords: Chords, parts: Indices) -> Chords:
-    """Cut the chords in parts, and give four even points of each one's curve: (k, 4, ...)."""
-    parent, place = spread(3 * parts + 1)
-    lasts = (3 * parts + 1).cumsum() - 1
-    firsts, (low, high) = lasts - 3 * parts, chords.u.T
-    u = low[parent] + ((high - low) / (3 * parts))[parent] * place
-    fresh, y = place > 0, np.empty((len(u), 2))
-    fresh[lasts] = False
-    found = np.ascontiguousarray(curves(chords.arcs[parent[fresh]], u[fresh]))
-    y.view(complex)[fresh, 0] = found.view(complex)[:, 0]
-    y[firsts], y[lasts], u[lasts] = chords.y[:, 0], chords.y[:, 1], high
-    parent, place = spread(parts)
-    picks = (firsts[parent] + 3 * place)[:, None] + np.arange(4)
-    return Chords(chords.arcs[parent], u[picks], y.take(picks, axis=0))
+def _divided(curves: Curves, chords: Chords, parts: Indices) -> Chords:
+    rows, places = spread(parts - 1)
+    return _cut(curves, chords, rows, (places + 1) / parts[rows])
 
 
-def _thirds(arcs: Indices, u: Floats, y: Floats) -> Chords:
-    ends = [[0, 1], [1, 2], [2, 3]]
-    return Chords(arcs.repeat(3), u[:, ends].reshape(-1, 2), y[:, ends].reshape(-1, 2, 2))
+def _bridged(chords: Chords) -> Chords:
+    """The same, with a cut that found no point moved back to the one before it."""
+    for row in np.isnan(chords.y[:, 1, 0]).nonzero()[0]:
+        chords.y[row, 1] = chords.y[row + 1, 0] = chords.y[row, 0]
+    return chords
 
 
 def _trim(curves: Curves, chords: Chords) -> Chords:

@@ -29,12 +29,11 @@ def turns(segments: Floats, others: Floats) -> Floats:
     return cross(segments[:, 1:] - segments[:, :1], np.where(nearer[..., None], early, late))
 
 
-def overlapping(segments: Floats) -> Iterator[tuple[Indices, Indices]]:
-    """The pairs whose bounding boxes meet, in both orders; in parts, as they can be many."""
+def overlapping(segments: Floats) -> Iterator[Indices]:
+    """The pairs (2, k) whose bounding boxes meet, in both orders; in parts, as they can be many."""
     tree = shapely.STRtree(shapely.linestrings(segments))
     for block in blocks(len(segments), _BLOCK):
-        rows, others = tree.query(tree.geometries[block])
-        yield rows + block.start, others
+        yield tree.query(tree.geometries[block]) + np.array([[block.start], [0]])
 
 
 def passing(segments: Floats, path: Floats) -> tuple[Indices, Indices]:

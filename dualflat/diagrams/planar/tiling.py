@@ -14,7 +14,7 @@ from dualflat.diagrams.planar.fans import Fans, strip_edges
 from dualflat.diagrams.planar.lens import Lens, SliceLens
 from dualflat.diagrams.planar.lines import straightened
 from dualflat.diagrams.planar.region import framed, visible
-from dualflat.diagrams.planar.rings import EMPTY, Rings, no_collection, polygons
+from dualflat.diagrams.planar.rings import EMPTY, no_collection, polygons
 from dualflat.diagrams.planar.window import around
 from dualflat.diagrams.slices import Slice
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
@@ -80,7 +80,7 @@ class _Tiling:
     def cells(self) -> Any:
         lens, window = self._lens, self._window
         cells, rest = self._inner_cells()
-        if (rings := self._boxed_rings(rest)) is not None:
+        if self._fans and (rings := self._fans.boxed_rings(rest)):
             owners, shapes = polygons(rings)
             cells[rest], cells[owners] = EMPTY, shapes
             if self._are_sound(cells, rest):
@@ -100,7 +100,7 @@ class _Tiling:
         return cells
 
     def outlines(self) -> tuple[Floats, Indices, Indices]:
-        if (rings := self._boxed_rings(self._every)) is not None:
+        if self._fans and (rings := self._fans.boxed_rings(self._every)):
             return rings
         edges = self._edges(self._every)
         if not self._is_curved:
@@ -134,16 +134,13 @@ class _Tiling:
         if self._fans is None or not self._lens.straight or len(cells) < _MANY:
             return cells, self._every
         rest = self._every.copy()
-        for owners, shapes in self._fans.inner_rings(polygons):
+        for owners, shapes in self._fans.inner_cells():
             cells[owners], rest[owners] = shapes, shapely.is_missing(shapes)
         if not self._window.is_box:
             outside = ~shapely.intersects(shape, cells)
             rest |= ~outside & ~shapely.contains_properly(shape, cells)
             cells[outside] = EMPTY
         return cells, rest
-
-    def _boxed_rings(self, wanted: Mask) -> Rings | None:
-        return self._fans.boxed_rings(wanted) if self._fans and self._lens.straight else None
 
     def _mend(self, cells: Any, drawing: Drawing) -> Any:
         """A cell thinner than the tolerance can twist, or miss its site, until drawn finer."""

@@ -2,7 +2,7 @@
 
 A curve stops at a shore's floor, or where floats give out. Beside the domain's edge, a short step
 crosses that edge. Elsewhere the curve is on its way to infinity, and has become its own tangent.
-A stretch that heads back toward its own sites is on no such way: rounding has left it behind.
+A stretch that heads back to its sites from afar is on no such way: rounding has left it behind.
 """
 
 from __future__ import annotations
@@ -11,12 +11,12 @@ import numpy as np
 
 from dualflat.diagrams.planar.lens import Lens
 from dualflat.diagrams.planar.sampling import Chords, Curves
-from dualflat.diagrams.planar.window import Window
+from dualflat.diagrams.planar.window import NEAR, Window
 from dualflat.diagrams.tables import dot, every, picked
 from dualflat.polyhedral.hull.lift import Floats, Indices
 
-_NOISE = 1e-3  # A shorter step, in windows, may be all rounding.
-_BACKS = 2.0 ** np.array([6, 10, 14, 18])
+_NOISE = 1e-3  # A shorter step, in windows or beside its own coordinates, may be all rounding.
+_BACKS = 2.0 ** np.arange(6, 44, 3)
 _COMPASS = np.array([[0, -1], [-1, 0], [0, 1], [1, 0]])
 _RUNGS = 2.0 ** -np.r_[0:96:4, 128, 192]
 
@@ -48,22 +48,27 @@ def onward(
     rows = np.arange(len(side))
     tips, behind = chords.y[rows, side], chords.y[rows, 1 - side]
     if len(rows := rows[~window.departs(behind, tips)]):
-        steps = _across_the_edge(tips[rows], lens, window)
+        steps = _across_the_edge(tips[rows], behind[rows], lens, window)
         if len(free := rows[endless := np.isnan(steps[:, 0])]):
             tangents = _along(curves, picked(chords, free), side[free], window)
-            gains = dot(
-                (tips[free, None] - sites[free]) / window.size, tangents[:, None] / window.size
-            )
-            steps[endless] = tangents * ~every(gains < 0)[:, None]
+            gains = dot(tips[free, None] - sites[free], (tangents / window.size**2)[:, None])
+            astray = every(gains < 0) & (window.distances(tips[free]) > NEAR)
+            steps[endless] = tangents * ~astray[:, None]
         tips[rows] += np.where(every(np.isfinite(steps))[:, None], steps, 0)
     return tips
 
 
-def _across_the_edge(ends: Floats, lens: Lens, window: Window) -> Floats:
+def _across_the_edge(ends: Floats, behind: Floats, lens: Lens, window: Window) -> Floats:
     """A short step out of the domain for each curve that ends beside its edge, or else NaN."""
     steps = _COMPASS * window.slack
     trials = ends[:, None, None] + steps[:, None] * _RUNGS[:, None]
-    counts = (~lens.contains(trials.reshape(-1, 2))).reshape(trials.shape[:3]).sum(axis=2)
+    # In a huge window, a curve can give out near the edge as it is leaving it.
+    moving = (np.abs(ends - behind) > _NOISE * np.abs(ends)).any(axis=1, keepdims=True)
+    leaving = moving & (lens.margins(ends) >= lens.margins(behind).clip(1e-300))
+    outside = ~(lens.margins(trials.reshape(-1, 2)) > 0).reshape(
+        *trials.shape[:3], leaving.shape[1]
+    )
+    counts = (outside & ~leaving[:, None, None]).any(axis=3).sum(axis=2)
     return np.where(counts.any(axis=1, keepdims=True), 4 * steps[counts.argmax(axis=1)], np.nan)
 
 
@@ -78,8 +83,9 @@ def _along(curves: Curves, chords: Chords, side: Indices, window: Window) -> Flo
     lengths = np.abs(secants / window.size).max(axis=2)
     reach = window.distances(ends)
     long = lengths > (reach - 0.5).clip(0)[:, None] / 64
-    long[:, -1] |= lengths[:, -1] > np.abs(ends / window.size).max(axis=1) / 2
-    best = rows, (long * (1 + (lengths > _NOISE))).argmax(axis=1)
+    sizes = np.abs(ends / window.size).max(axis=1, keepdims=True)
+    long |= lengths > sizes / 2
+    best = rows, (long * (1 + (lengths > _NOISE * np.minimum(sizes, 1)))).argmax(axis=1)
     tangents = secants[best] / np.where(long, lengths, np.nan)[best][:, None]
     return _rounded(tangents, window) * (reach + 1)[:, None]
 

@@ -27,10 +27,8 @@ def place(triples: Indices, lens: Lens, window: Window) -> tuple[Floats, Floats]
     def by_floats(rows: Any, origins: Floats | None, share: float) -> tuple[Indices, Indices]:
         """Place some vertices. Give the places of those in doubt, and a cell close to each."""
         cells = np.ascontiguousarray(triples[rows].T)
-        ties, finite = (
-            surface.ties(cells, origins, refine=False, share=share),
-            cells.min(axis=0) != INFINITE,
-        )
+        ties = surface.ties(cells, origins, refine=False, share=share)
+        finite = cells.min(axis=0) != INFINITE
         x, doubts = _meeting(ties)
         x[np.flatnonzero(~finite)] = np.nan
         y[rows], errors[rows], outside = seen = lens.look(x, doubts, origins)

@@ -62,7 +62,7 @@ class Window:
             raise InputError("window", f"must lie within ±{_WIDEST:g}")
         if any(self.periods) and (self.turns(self.size) > _MOST_TURNS).any():
             raise InputError("window", f"may go round an angle at most {_MOST_TURNS} times")
-        sides = [] if lens.straight or lens.flat_sides is None else lens.flat_sides
+        sides = () if lens.straight or lens.flat_sides is None else lens.flat_sides
         self.shores = [_shore(side, lens.sites, self.slack) for side in sides]
 
     @np.errstate(all="ignore")

@@ -142,7 +142,7 @@ class Arcs:
         rows = open_rows[rows]
         shots = self.shoot(walls[rows], angles)
         asked = np.flatnonzero(shots.kinds() != LOOSE)
-        asked = asked[np.lexsort((~shots.found[asked], rows[asked]))]
+        asked = asked[np.lexsort((~shots.ends.found[asked], rows[asked]))]
         rows, firsts = np.unique(rows[asked], return_index=True)
         faces = self._faces
         rivals = faces.rivals(faces.with_corners(faces.of_size(2)[walls[rows]]).corners)

@@ -116,22 +116,20 @@ class Corners:
         )
         return np.minimum.reduceat(heights, faces.indptr[:-1]) > 0
 
-    def segments(self, starts: Any, errors: Floats | None, targets: Indices) -> Segments:
-        """From points (k, d + 1) to corners. Without `errors`, those are balls, and it is exact."""
-        rays, stops = self.rays[targets], self.points.take(targets, axis=0)
-        scales = np.ones((len(targets), 1))
-        if rays.any():  # A power of two makes a ray's step about as long as the data are wide.
-            sizes = self._sizes + np.abs(starts[rays].astype(float))
-            lengths = (np.abs(stops[rays]) / np.where(sizes > 0, sizes, 1)).max(axis=1)
-            scales[rays, 0] = 2.0 ** -np.frexp(lengths)[1].clip(-400, 400)
-        if errors is None:
-            with precision(self.bits):
-                steps = self.balls(targets) * scales - np.where(rays[:, None], 0, starts)
-            return ExactSegments(self.surface, starts, steps, rays, self.bits)
-        steps = stops * scales - starts * ~rays[:, None]
+    def segments(self, starts: Floats, errors: Floats, targets: Indices) -> Segments:
+        """From points (k, d + 1) to corners."""
+        rays, scales = self.rays[targets], self._scales(starts, targets)
+        steps = self.points.take(targets, axis=0) * scales - starts * ~rays[:, None]
         slips = self.errors.take(targets, axis=0) * scales + errors * ~rays[:, None]
         errors, slips = errors + ROUNDING * np.abs(starts), slips + 2 * ROUNDING * np.abs(steps)
         return Segments(self.surface, starts, steps, rays, errors, slips)
+
+    def exact_segments(self, starts: Any, stops: Any, targets: Indices) -> ExactSegments:
+        """The same from balls, to corners whose `balls` are the `stops`."""
+        rays = self.rays[targets]
+        with precision(self.bits):
+            steps = stops * self._scales(starts, targets) - np.where(rays[:, None], 0, starts)
+        return ExactSegments(self.surface, starts, steps, rays, self.bits)
 
     @property
     def bits(self) -> int:
@@ -139,7 +137,7 @@ class Corners:
         return self.envelope.lift.bits + 64
 
     def balls(self, which: Indices) -> Any:
-        """Some rows of `points` as balls."""
+        """An array of rows of `points`, as balls."""
         distinct, places = np.unique(which, return_inverse=True)
         real = distinct < self._count
         table = np.empty((len(distinct), self.dim + 2), object)
@@ -152,7 +150,15 @@ class Corners:
                 table[~real] = line * (1 - 2 * (distinct[~real, None] - self._count))
             if isinstance(self.surface, SliceSurface):
                 table = table @ _lifted(self.surface.plane)
-        return table[places, :-1]
+        return table[places.reshape(which.shape), :-1]
+
+    def _scales(self, starts: Any, targets: Indices) -> Floats:
+        """(k, 1): powers of two that make a ray's step about as long as the data are wide."""
+        rays, scales = self.rays[targets], np.ones((len(targets), 1))
+        sizes = self._sizes + np.abs(starts[rays].astype(float))
+        lengths = (np.abs(self.points[targets[rays]]) / np.where(sizes > 0, sizes, 1)).max(axis=1)
+        scales[rays, 0] = 2.0 ** -np.frexp(lengths)[1].clip(-400, 400)
+        return scales
 
     def _rough(self) -> tuple[Floats, Floats]:
         envelope = self.envelope

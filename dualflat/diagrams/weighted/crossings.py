@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import sides_of
+from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.tables import picked
 from dualflat.diagrams.weighted import placing
 from dualflat.diagrams.weighted.corners import ABOVE, BELOW, ON, UP, Corners, Edges
@@ -87,12 +87,11 @@ def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings
     blurs = np.full(len(rows), max(_BLUR, least_blur(corners.surface)))
     found, kinds, deep = _search(segments, depths[rows], guesses, blurs, 2.0**-16)
     cells = edges.cells.take(which[rows], axis=0)
-    places, good = placing.polished(corners, segments, found, cells)
+    places, good = placing.polished(segments, found, cells)
     if len(rest := np.flatnonzero(kinds != ROOT)):
         ending = _stay_inside(segments, rest, found) & (corners.sides[targets[rest]] != BELOW)
-        good[rest] = (
-            good[rest] & np.where(kinds[rest] == BURIED, deep[rest], ending) | segments.implicit
-        )
+        good[rest] &= np.where(kinds[rest] == BURIED, deep[rest], ending)
+        good[rest] |= segments.implicit
     verdicts[rows[~good]] = UNSURE
     crossings = Crossings(which[rows], ends, kinds, np.zeros(len(rows), bool), *places)
     unsure = verdicts == UNSURE
@@ -103,10 +102,10 @@ def by_floats(corners: Corners, edges: Edges, which: Indices) -> tuple[Crossings
 def by_balls(corners: Corners, edges: Edges, which: Indices) -> Crossings:
     """The crossings of the edges `which`, exactly."""
     first, second = edges.ends[which].T
-    seeds, upright = corners.balls(first), corners.sides[second] == UP
+    balls, upright = corners.balls(edges.ends[which]), corners.sides[second] == UP
     verdicts = np.where((corners.sides[first] == ABOVE) | upright, HIT, UNSURE)
-    todo = np.flatnonzero(verdicts == UNSURE)
-    segments: Any = corners.segments(seeds[todo], None, second[todo])
+    seeds, todo = balls[:, 0].copy(), np.flatnonzero(verdicts == UNSURE)
+    segments = corners.exact_segments(seeds[todo], balls[todo, 1], second[todo])
     for _ in range(corners.bits // 32):
         if not len(todo):
             break
@@ -116,20 +115,18 @@ def by_balls(corners: Corners, edges: Edges, which: Indices) -> Crossings:
     verdicts[todo] = MISS
 
     rows, ends, targets = _ways_out(corners, edges.ends[which], verdicts != MISS)
-    seeds, at_corner = seeds[rows], corners.sides[targets] == ON
-    tips, kinds = seeds.copy(), np.full(len(rows), ROOT)
-    tips[at_corner] = corners.balls(targets[at_corner])
+    seeds, stops, at_corner = seeds[rows], balls[rows, ends], corners.sides[targets] == ON
+    tips, kinds = np.where(at_corner[:, None], stops, seeds), np.full(len(rows), ROOT)
     grazing = at_corner | (verdicts[rows] == TOUCH)
     if len(rest := np.flatnonzero(~grazing & ~upright[rows])):  # An upright edge has only one x.
-        segments = corners.segments(seeds[rest], None, targets[rest])
+        segments = corners.exact_segments(seeds[rest], stops[rest], targets[rest])
         tips[rest], kinds[rest] = _exact_ends(segments, corners.bits // 20)
     x, lost = tips[:, :-1].copy(), np.zeros(len(rows), bool)
     if (buried := kinds == BURIED).any():
         with precision(corners.bits):
             ways = tips[buried] - seeds[buried]
         x[buried], lost[buried] = placing.dug(corners.surface, tips[buried], ways)
-    places = placing.exactly(corners, x, edges.cells[which[rows]])
-    placing.forget(places, np.flatnonzero(lost))
+    places = placing.exactly(corners, x, edges.cells[which[rows]], lost)
     return Crossings(which[rows], ends, kinds, grazing, *places)
 
 
@@ -144,8 +141,9 @@ def _search(
     segments: Segments, depths: Floats, guesses: Floats, blurs: Floats, accuracy: float
 ) -> tuple[Ends, Indices, Mask]:
     """The ends, their kinds, and the buried roots that can be dug for: those of a logarithm."""
-    units = np.full(len(blurs), 1.0 if sides_of(segments.surface.space) else np.inf)
-    found = roots(segments, depths, guesses, Reach(segments.limits, blurs, units), accuracy)
+    units = np.full(len(blurs), 1.0 if stated_sides(segments.surface.space) else np.inf)
+    reach = Reach(segments.limits, blurs, units)
+    found = roots(segments, depths, guesses, reach, accuracy, 16 if segments.exact else 4096)
     powers = steepening(segments.levelled(), found, blurs)
     return found, endings(found, powers), np.abs(powers - 1) < 1 / 8
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from dualflat.diagrams.brackets import last_good, lowest
@@ -40,7 +38,7 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
         # Where Newton's step would gain little, and is short, g is already about its least.
         kept = ~(gain < np.minimum(np.abs(before), flats.rows[active, -2]) / 256)
         active, start, before, step = (part[kept] for part in (active, start, before, step))
-        t = lowest(_along(flats, active, start, step), enough[active])
+        t = _lowest_along(flats, active, start, step, enough[active])
         x[active], g[active] = _stepped(flats, active, start, t[:, None] * step)
         active = active[g[active] < before - np.abs(before) / 64]
     if len(moved := moved[g[moved] < 0]):
@@ -121,8 +119,8 @@ def _toward_centre(flats: Flats, which: Indices, enough: Floats) -> Floats:
     return x[np.arange(len(x)), np.where(g < enough[:, None], -np.inf, g).argmin(axis=1)]
 
 
-def _along(flats: Flats, which: Indices, start: Floats, step: Floats) -> Any:
-    return lambda rows, t: flats.values(which[rows], start[rows] + t[:, None] * step[rows])
+def _lowest_along(flats: Flats, which: Indices, x: Floats, steps: Floats, enough: Floats) -> Floats:
+    return lowest(lambda k, t: flats.values(which[k], x[k] + t[:, None] * steps[k]), enough)
 
 
 def _downhill(flats: Flats, which: Indices, x: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from dualflat.diagrams.diagram import Diagram, frozen
 from dualflat.diagrams.domain import inequalities
-from dualflat.diagrams.intervals import Intervals, line_intervals
 from dualflat.diagrams.slices import Slice
 from dualflat.diagrams.surface import SliceSurface, Surface, embedding
 from dualflat.diagrams.weighted.arcs import Arcs
@@ -22,10 +21,9 @@ from dualflat.diagrams.weighted.line import pieces, sole_owner
 from dualflat.diagrams.weighted.vertices import Vertices
 from dualflat.polyhedral.hull import Envelope, Lift, upper_bound
 from dualflat.polyhedral.hull.lift import Floats, Indices
-from dualflat.runtime.errors import InputError, one_of, whole_number
+from dualflat.runtime.errors import InputError, whole_number
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
-from dualflat.spaces.coordinates import COORDS
 
 if TYPE_CHECKING:
     from dualflat.diagrams.weighted.curves import Stretches
@@ -45,6 +43,12 @@ class WeightedDiagram(Diagram):
     >>> diagram = dualflat.voronoi(sites, multiplicative=[1, 4])
     >>> diagram.f_vector, round(diagram.cells((-9, -9, 9, 9))[1].area, 1)
     ((0, 1, 2), 12.6)
+
+    A line has at most 2n − 1 `intervals`.
+
+    >>> sites = dualflat.Euclidean(1).points([0, 3])
+    >>> dualflat.voronoi(sites, multiplicative=[1, 4]).intervals().cells.tolist()
+    [0, 1, 0]
     """
 
     @cached_property
@@ -128,21 +132,6 @@ class WeightedDiagram(Diagram):
         if space.dim == 2:
             faces[0] = 3 * edges + max(inequalities(space), 1) * faces[0]
         return 2 * edges, *faces
-
-    def intervals(self, coords: str = "params") -> Intervals:
-        """The pieces of a diagram on a line, from left to right: at most 2n − 1.
-
-        Examples
-        --------
-        >>> sites = dualflat.Euclidean(1).points([0, 3])
-        >>> cells, bounds = dualflat.voronoi(sites, multiplicative=[1, 4]).intervals()
-        >>> cells.tolist(), bounds[1].round(9).tolist()
-        ([0, 1, 0], [2.0, 6.0])
-        """
-        one_of(coords, COORDS, "coords")
-        if self.sites.space.dim != 1:
-            raise ValueError(f"only a line has intervals, and {self.sites.space!r} is not one")
-        return line_intervals(self.frame, *self._line, coords)
 
     def slice(self, origin: Points | ArrayLike, u: ArrayLike, v: ArrayLike) -> Slice:
         """The diagram on the plane ``origin + s * u + t * v``, in η, or θ if primal."""

@@ -5,18 +5,18 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.domain import flat_sides, inequalities
+from dualflat.diagrams.domain import flat_sides, inequalities, stated_sides
 from dualflat.diagrams.exits import closeness
-from dualflat.diagrams.surface import SliceSurface, sides_of
+from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.tables import dot, every
 from dualflat.diagrams.weighted import gaps
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
 from dualflat.diagrams.weighted.roots import Ends, Reach, endings, roots, steepening
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
 from dualflat.spaces import Space
 
 TILT = 2.0**-10  # Keeps rays off the points of contact that symmetric input has on its axes.
@@ -52,7 +52,7 @@ class Fans:
         self.affine = flats.charts.affine_parts(flats.rows, centres)
         self.blurs, space = np.full(len(centres), gaps.least_blur(self.surface)), self.surface.space
         self.units = np.full(len(centres), np.inf)
-        if sides_of(space):
+        if stated_sides(space):
             errors = _CLEARANCE * np.spacing(np.abs(centres))
             margins, slips, _ = space.trace(centres, "eta", ("domain",), error=errors)[0]
             self.blurs = np.fmax.reduce([*(slips / margins).T, self.blurs]).clip(max=2.0**-12)
@@ -83,8 +83,8 @@ class Fans:
         Those lead to the lightest site, to the domain's corners, and to the extremes of g.
         """
         to_sites = np.arange(len(which)), self.flats.charts.last_sites(which) - self.centres[which]
-        found = zip(to_sites, self._ways_down(which), self._ways_up(which), strict=True)
-        rows, ways = map(np.concatenate, found)
+        found: Any = to_sites, self._ways_down(which), self._ways_up(which)
+        rows, ways = map(np.concatenate, zip(*found, strict=True))
         axes = self.axes[which[rows]]
         usable = np.isfinite(ways.sum(axis=1) + axes.sum(axis=(1, 2)))
         rows, ways, axes = rows[usable], ways[usable], axes[usable]
@@ -99,7 +99,7 @@ class Fans:
     def _ways_down(self, which: Indices) -> tuple[Indices, Floats]:
         """To Lemma 3's centre. If that is beyond a side of its domain, along that side's normal."""
         space, centres = self.surface.space, self.centres[which]
-        if not sides_of(space.dual) or isinstance(self.surface, SliceSurface):
+        if not stated_sides(space.dual) or isinstance(self.surface, SliceSurface):
             return which[:0], centres[:0]
         theta = space.convert(centres, "eta", "theta")
         theta -= self.slopes[which] / self.flats.rows[which, -2:-1]
@@ -129,7 +129,7 @@ class Fans:
     def _corner_headings(self, which: Indices) -> tuple[Indices, Floats]:
         """In a plane, the corners at infinity count too. They lie both ways along each side."""
         dim, space = self.axes.shape[1], self.surface.space
-        if not sides_of(space) or math.comb(sides_of(space), dim) > _MOST_CORNERS:
+        if not stated_sides(space) or math.comb(stated_sides(space), dim) > _MOST_CORNERS:
             return which[:0], np.zeros((0, dim))
         margins, _, normals = space.trace(self.centres[which], "eta", ("domain",), jacobian=True)[0]
         rates = np.einsum("ksd,kqd->ksq", normals / margins[..., None], self.axes[which])
@@ -150,19 +150,19 @@ def centred(flats: Flats, centres: Floats, least: Floats) -> Fans:
     fans, space, moved = Fans(flats, centres), flats.charts.space, centres.copy()
     # From one of two sites that are very far apart, most rays meet the domain's edge first.
     far = np.flatnonzero(least < -_FAR_APART * flats.charts.rows[:, 0, -2])
-    if len(far) and flats.axes.shape[1] == centres.shape[1] and sides_of(space):
+    if len(far) and flats.axes.shape[1] == centres.shape[1] and stated_sides(space):
         shots = fans.shoot(far, flats.charts.last_sites(far) - centres[far])
         metric = flats.charts.metric(middles := centres[far] / 2 + shots.x / 2)
         # Angles mean nothing where the metric is nearly singular.
         good = np.linalg.det(metric) > 1e-6 * np.einsum("kii->ki", metric).prod(axis=1)
-        moved[far[good & shots.found]] = middles[good & shots.found]
+        moved[far[good & shots.ends.found]] = middles[good & shots.ends.found]
 
     # From between two very close sites, nearly all of their bisector lies in two tiny angles.
     rates = dot(fans.axes, fans.slopes[:, None])
     steepness = np.sqrt(dot(rates, rates))
     ways = np.einsum("kq,kqd->kd", rates / -steepness[:, None], fans.axes)
     lengths = flats.extent / np.maximum.reduce([*np.abs(ways).T])
-    lengths = lengths.clip(max=1) if sides_of(space) or sides_of(space.dual) else lengths
+    lengths = lengths.clip(max=1) if stated_sides(space) or stated_sides(space.dual) else lengths
     if len(close := np.flatnonzero((least < 0) & (-least < steepness * lengths * _VERY_CLOSE**2))):
         steps = ways[close] * (lengths[close, None] * _VERY_CLOSE)
         moved[close] += np.fmin(fans.shoot(close, steps).ends.t / 2, 1)[:, None] * steps
@@ -217,11 +217,6 @@ class Shots(NamedTuple):
     x: Floats
     rays: _Rays
     ends: Ends
-
-    @property
-    def found(self) -> Mask:
-        """Which of the points are roots."""
-        return self.ends.found
 
     def kinds(self) -> Indices:
         """ROOT, BURIED or LOOSE for each."""

@@ -41,8 +41,7 @@ class Flats:
 
     @np.errstate(all="ignore")
     def __init__(self, surface: Surface, cells: Indices) -> None:
-        order = np.argsort(-surface.weights[0][cells], axis=1, kind="stable")
-        self.cells, self._bits = np.take_along_axis(cells, order, 1), surface.lift.bits + 64
+        self.cells, self._bits = surface.heaviest_first(cells), surface.lift.bits + 64
         self.charts = charts = Charts(surface, self.cells, nearest_sites(surface, self.cells))
         self.sizes = charts.sizes
         self.extent = surface.extent or 1.0
@@ -185,9 +184,8 @@ class Flats:
         lengths = np.sqrt(dot(normals, normals))[:, None]
         normals /= lengths
         moves = np.einsum("kq,kqd->kd", normals, self.axes) / lengths
-        self.feet -= (
-            moves * (dot(rows[:, :-2], self.feet - self.charts.bases) + rows[:, -1])[:, None]
-        )
+        heights = dot(rows[:, :-2], self.feet - self.charts.bases) + rows[:, -1]
+        self.feet -= moves * heights[:, None]
         self._loose.append((moves, errors))
         # A Householder reflection turns the first axis onto the normal, and the rest into the flat.
         normals[:, 0] += np.copysign(1, normals[:, 0])

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.exits import are_fenced_off
-from dualflat.diagrams.surface import Surface, is_implicit, sides_of
+from dualflat.diagrams.surface import Surface, is_implicit
 from dualflat.diagrams.tables import every
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Mask
 from dualflat.spaces import Points
@@ -45,7 +46,7 @@ def potential(surface: Surface, x: Floats, errors: Any = None) -> list[Traced]:
     space, usable = surface.space, surface.within_reach(x)
     if usable is x:
         return space.trace(x, "eta", ("domain", "phi", "theta"), error=errors)
-    if sides_of(space):
+    if stated_sides(space):
         margins = space.trace(x, "eta", ("domain",), error=errors)[0]
     else:
         usable[are_fenced_off(space, usable)] = np.nan

@@ -8,7 +8,8 @@ import numpy as np
 from flint import arb
 
 from dualflat.diagrams.brackets import secant
-from dualflat.diagrams.surface import Surface, is_implicit, sharp, sides_of
+from dualflat.diagrams.domain import stated_sides
+from dualflat.diagrams.surface import Surface, is_implicit, sharp
 from dualflat.diagrams.tables import every
 from dualflat.diagrams.weighted.corners import Corners, Edges
 from dualflat.diagrams.weighted.newton import SHARP, exact_roots, sharp_roots
@@ -39,18 +40,16 @@ class Places(NamedTuple):
     params: Floats
 
 
-def polished(
-    corners: Corners, segments: Segments, ends: Ends, cells: Indices
-) -> tuple[Places, Mask]:
+def polished(segments: Segments, ends: Ends, cells: Indices) -> tuple[Places, Mask]:
     """The `ends` of segments where `cells` (k, m) tie, and which of them are sharp.
 
     Corners are less accurate than the sites' functions, so roots get a Newton step on those.
     """
-    surface, (t, roots, at_edge), rows = corners.surface, ends, np.arange(len(cells))
+    surface, (t, roots, at_edge), rows = segments.surface, ends, np.arange(len(cells))
     points, slips = segments.points(rows, t), segments.errors(rows, t)
     x, errors = points[:, :-1].copy(), slips[:, :-1].copy()
     ways = t[:, None] * segments.steps
-    cells = _heaviest_first(corners, cells)
+    cells = surface.heaviest_first(cells)
     good, chosen = np.zeros(len(t), bool), slice(None) if roots.all() else roots
     x[chosen], errors[chosen], good[chosen] = sharp_roots(
         surface, cells[chosen], x[chosen], slips[chosen], ways[chosen]
@@ -66,8 +65,8 @@ def polished(
 
 
 @np.errstate(all="ignore")
-def exactly(corners: Corners, x: Any, cells: Indices) -> Places:
-    """Balls (k, d) in charts about one of their `cells`."""
+def exactly(corners: Corners, x: Any, cells: Indices, lost: Mask) -> Places:
+    """Balls (k, d) in charts about one of their `cells`. The `lost` are too deep for any float."""
     surface = corners.surface
     space, offset = surface.space, surface.diagram.frame.offset
     with precision(bits := max(corners.bits, _bits(space))):
@@ -78,35 +77,25 @@ def exactly(corners: Corners, x: Any, cells: Indices) -> Places:
         x, params = sharp(x).astype(float), sharp(params).astype(float)
     if origins is None:
         origins = np.zeros(params.shape) + (0 if offset is None else offset)
-    params[np.isnan(params).any(axis=1)] = np.inf
-    return Places(x, ROUNDING * np.abs(x), origins, params)
+    params[np.isnan(params).any(axis=1) | lost] = np.inf
+    return Places(x, np.where(lost[:, None], np.inf, ROUNDING * np.abs(x)), origins, params)
 
 
 def sharpened(corners: Corners, edges: Edges, x: Floats, outward: Floats, buried: Mask) -> Places:
     """Roots (k, d) that floats have found, again in balls. `outward` is ±1 along their edges."""
-    found = to_balls(x)
-    if not buried.all():
-        found[~buried] = exact_roots(
-            corners.surface, edges.cells[~buried], x[~buried], corners.bits
-        )
-    if not buried.any():
-        return exactly(corners, found, edges.cells)
-    first, second = edges.ends[buried].T
-    lines = corners.segments(corners.balls(first), None, second)
-    starts, steps = lines.starts[:, :-1].astype(float), lines.steps[:, :-1].astype(float)
-    rows = np.arange(len(first))
-    along = rows, (np.abs(steps) / (np.abs(starts) + np.abs(x[buried]) + 1e-300)).argmax(axis=1)
-    t = (x[buried] - starts)[along] / steps[along]
-    ways = lines.steps * (t * outward[buried])[:, None]
-    found[buried], lost = dug(corners.surface, lines.points(rows, t), ways)
-    places = exactly(corners, found, edges.cells)
-    forget(places, np.flatnonzero(buried)[lost])
-    return places
-
-
-def forget(places: Places, rows: Indices) -> None:
-    """Mark some points as buried too deep for any float. Their x stays beside the edge."""
-    places.params[rows], places.errors[rows] = np.inf, np.inf
+    found, lost = to_balls(x), np.zeros(len(x), bool)
+    if (plain := ~buried).any():
+        found[plain] = exact_roots(corners.surface, edges.cells[plain], x[plain], corners.bits)
+    if buried.any():
+        ends, x, rows = edges.ends[buried], x[buried], np.arange(buried.sum())
+        balls = corners.balls(ends.T)
+        lines = corners.exact_segments(balls[0], balls[1], ends[:, 1])
+        starts, steps = lines.starts[:, :-1].astype(float), lines.steps[:, :-1].astype(float)
+        along = rows, (np.abs(steps) / (np.abs(starts) + np.abs(x) + 1e-300)).argmax(axis=1)
+        t = (x - starts)[along] / steps[along]
+        ways = lines.steps * (t * outward[buried])[:, None]
+        found[buried], lost[buried] = dug(corners.surface, lines.points(rows, t), ways)
+    return exactly(corners, found, edges.cells, lost)
 
 
 def _origins(surface: Surface, cells: Indices, params: Floats) -> Floats | None:
@@ -116,13 +105,6 @@ def _origins(surface: Surface, cells: Indices, params: Floats) -> Floats | None:
     origins, location = origins.reshape(*cells.shape, params.shape[1]), [*surface.space.location]
     distances = np.abs(origins - params[:, None])[..., location].sum(axis=2)
     return origins[np.arange(len(cells)), distances.argmin(axis=1)]
-
-
-def _heaviest_first(corners: Corners, cells: Indices) -> Indices:
-    rows, heaviest = np.arange(len(cells)), corners.weights[cells].argmax(axis=1)
-    found = cells.copy()
-    found[rows, heaviest], found[:, 0] = cells[:, 0], cells[rows, heaviest]
-    return found
 
 
 @np.errstate(all="ignore")
@@ -143,7 +125,7 @@ def dug(surface: Surface, tips: Any, ways: Any) -> tuple[Any, Mask]:
         t = edge - np.exp(logarithm)
         return at(t, "phi") - tips[:, -1] - t * ways[:, -1]
 
-    if not sides_of(space):
+    if not stated_sides(space):
         return tips[:, :-1], np.ones(len(tips), bool)
     with precision(bits := _bits(space)):
         shares = np.abs((at(zero, "domain") / at(zero - 2.0**-8, "domain")).astype(float))

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.exits import has_quadratic_sides
-from dualflat.diagrams.surface import Surface, sides_of
+from dualflat.diagrams.surface import Surface
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 # How a line ends: at a root; at a root too close to the domain's edge for floats; or at no root.
 ROOT, BURIED, LOOSE = 2, 1, 0
 
 _MOST_ROUNDS = 120
-_FEW = 4096
 _BARRIER_STEPS = 3
 _GRAIN = 2.0**-50
 _APPROACH = 8.0 ** np.arange(1, 4)
@@ -62,15 +62,19 @@ class Ends(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def roots(lines: Lines, depths: Floats, t: Floats, reach: Reach, accuracy: float) -> Ends:
+def roots(
+    lines: Lines, depths: Floats, t: Floats, reach: Reach, accuracy: float, few: int = 4096
+) -> Ends:
     """Search from the guesses `t`, where g is `depths` at 0. Roots err by about `accuracy`².
 
-    Each step goes to the root of a model that has g's value at 0, and its tangent at t.
+    Each step goes to the root of a model that has g's value at 0, and its tangent at t. For
+    `few` lines, finding their exits first costs less than the rounds that it saves.
     """
     ends = Ends(np.zeros(len(t)), *np.zeros((2, len(t)), bool))
     rows, t, brackets = np.arange(len(t)), np.minimum(t, reach.limits), None
-    if 0 < len(t) < _FEW and sides_of(space := lines.surface.space) and has_quadratic_sides(space):
-        brackets = _Brackets(reach, rows, depths)  # For few lines, a round costs more than a look.
+    space = lines.surface.space
+    if 0 < len(t) < few and stated_sides(space) and has_quadratic_sides(space):
+        brackets = _Brackets(reach, rows, depths)
         t = brackets.stop_short(lines.exits(rows), t)
     for count in range(_MOST_ROUNDS if len(t) else 0):
         g, rate, grain = lines.at(rows, t)

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from dualflat.diagrams.domain import float_cuts
+from dualflat.diagrams.domain import float_cuts, stated_sides
 from dualflat.diagrams.exits import closeness, has_quadratic_sides
-from dualflat.diagrams.surface import Surface, is_implicit, sides_of
+from dualflat.diagrams.surface import Surface, is_implicit
 from dualflat.diagrams.tables import dot, every
 from dualflat.diagrams.weighted import gaps
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
@@ -87,7 +87,7 @@ class Segments:
         slopes = np.where(inside, dot(theta, steps[:, :-1]) - steps[:, -1], np.nan)
         drift = dot(np.abs(theta), slips[:, :-1]) + dot(doubts, np.abs(steps[:, :-1]))
         found = Bounds(values, slopes, noise, drift + slips[:, -1], inside)
-        if not inside.all() and sides_of(self.surface.space):
+        if not inside.all() and stated_sides(self.surface.space):
             x, steps, slips, errors = (a[~inside, :-1] for a in (points, steps, slips, errors))
             margins, blurs, normals = self.surface.space.trace(
                 x, "eta", ("domain",), error=errors, jacobian=True
@@ -158,7 +158,7 @@ class ExactSegments(Segments):
         inside, gap, slope = self._gaps(rows, t)
         with precision(self.bits):
             table[:, inside] = np.array([gap, slope]) / _overflow(gap)
-            if not inside.all() and sides_of(self.surface.space):
+            if not inside.all() and stated_sides(self.surface.space):
                 margins, slopes = self._margins(rows[~inside], t[~inside])
                 sides = np.arange(len(margins)), (margins > 0).argmin(axis=1)
                 failing = np.where(margins[sides] > 0, np.nan, -1.0)

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _ACCURACY = 1e-9
 _ITERATED = 1e-6  # Bounds through an iteration are hundreds of times too wide, and balls are slow.
-_HUGE = 1e120
 _SAMPLE = 64
 
 
@@ -92,7 +91,7 @@ class Vertices:
         y[rough & buried] = np.nan
         if len(rows):
             y[rows] = _pictured(lens, *self._sharpened(rows)[:3])[0]
-        return within_range(y)
+        return y
 
     def _sharpened(self, rows: Indices) -> placing.Places:
         """Points that floats found, again in balls."""
@@ -100,12 +99,6 @@ class Vertices:
         edges = picked(cut.edges, points.edges)
         outward = 2.0 * points.ends - 1
         return placing.sharpened(cut.corners, edges, points.x, outward, points.kinds == BURIED)
-
-
-def within_range(y: Floats) -> Floats:
-    """The same points (k, 2), but NaN for those so far out that drawing them would overflow."""
-    y[~every(np.abs(y) < _HUGE)] = np.nan
-    return y
 
 
 def _pictured(

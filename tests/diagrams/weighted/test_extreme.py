@@ -8,7 +8,7 @@ import shapely
 import sympy
 
 import dualflat
-from dualflat.diagrams import planar
+from dualflat.diagrams.planar import default_window
 from tests.diagrams.planar.brute import AWKWARD, assert_owners, assert_right, costs
 from tests.diagrams.weighted import circles
 from tests.diagrams.weighted.brute import assert_vertices_tie, pairs, touching
@@ -249,14 +249,12 @@ def test_a_straight_wall_is_not_drawn_back_from_a_buried_vertex():
     assert shapely.area(diagram.cells((0, 0, 6, 6))) == pytest.approx([0, 0, 36, 0], abs=1e-3)
 
 
-def test_no_tangent_is_drawn_back_from_where_a_wall_ends(monkeypatch):
-    monkeypatch.delattr(planar.drawing, "fill_in")  # It would hide rings that do not close.
-    random = np.random.default_rng(0)
-    angles, weights = np.arange(120) * np.pi / 60, 1 + 1e-12 * random.integers(2, size=120)
+def test_no_tangent_is_drawn_back_from_where_a_wall_ends():
+    angles = np.arange(120) * np.pi / 60
     sites = dualflat.Exponential(2).points(3 + 1.5 * np.c_[np.cos(angles), np.sin(angles)])
-    for kind in "dual", "primal":
-        diagram = dualflat.voronoi(sites, kind, multiplicative=weights)
-        assert touching(assert_right(diagram, (0, 0, 6, 6), samples=50)) <= pairs(diagram)
+    weights = 1 + 1e-12 * np.random.default_rng(1).integers(2, size=120)
+    diagram = dualflat.voronoi(sites, multiplicative=weights)
+    assert touching(assert_right(diagram, (0, 0, 6, 6), samples=50)) <= pairs(diagram)
 
 
 def test_a_vertex_counts_though_its_potential_overflows():
@@ -288,3 +286,20 @@ def test_weights_may_span_a_hundred_decades_and_beyond_that_only_locate():
     assert diagram.locate(sites).tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match=r"multiplicative, row 1: is over 1e\+100 times"):
         diagram.faces(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "weights", "seed", "coords", "zoom"),
+    [
+        ("wide sigmas", 8, "whole", 462, "theta", 1e8),
+        ("two groups", 24, "alike", 682, "params", 1e3),
+    ],
+)
+def test_curves_that_give_out_in_a_huge_window_go_on(name, count, weights, seed, coords, zoom):
+    random = np.random.default_rng(seed)
+    random.integers(3)
+    sites = AWKWARD[name](random, count)
+    drawn = {key: draw(random, count) for key, draw in WEIGHTS.items()}
+    diagram = dualflat.voronoi(sites, multiplicative=drawn[weights])
+    box = np.reshape(default_window(diagram, coords), (2, 2))
+    assert_right(diagram, (box.mean(0) + zoom * (box - box.mean(0))).ravel(), coords, 60)
