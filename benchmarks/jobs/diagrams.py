@@ -246,7 +246,8 @@ def intervals(count):
         rates = table[order := np.argsort(table[:, 0]), 0]
         return order, np.diff(rates) / np.diff(np.log(rates))
 
-    return {"dualflat": lambda: diagram(space, table).intervals(), "NumPy": sort}
+    name = "NumPy" if count < 10**5 else "NumPy (wrong here)"  # Some sites miss their intervals.
+    return {"dualflat": lambda: diagram(space, table).intervals(), name: sort}
 
 
 @job("volumes in three dimensions", [30, 300, 3000])

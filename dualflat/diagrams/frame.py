@@ -81,13 +81,6 @@ class Frame:
         """Which of an array (..., d) of x lie strictly inside the domain, by floats."""
         return self.space.contains(x, "eta")
 
-    def convert(self, x: ArrayLike, coords: str) -> Floats:
-        """The user's coordinates of an array (..., d) of x, by floats."""
-        if self.offset is None:
-            return self.space.convert(x, "eta", self.own(coords))
-        params = self.space.convert(x, "eta", "params") + self.offset
-        return self.space.convert(params, "params", self.own(coords))
-
     def position(self, values: ArrayLike, coords: str) -> Floats:
         """The x of an array in the user's coordinates, by floats."""
         if self.offset is None:
@@ -100,7 +93,7 @@ class Frame:
         return Points(self.space, np.array(x, dtype=object), "eta").balls(quantity, bits)
 
     def user_balls(self, x: Any, coords: str, bits: int) -> Any:
-        """`convert` on balls."""
+        """The user's coordinates of an array (..., d) of x, in balls."""
         if self.offset is None:
             return self.evaluate(x, self.own(coords), bits)
         with precision(bits):
@@ -148,7 +141,8 @@ class Frame:
             x[rows] = found.astype(float).clip(-_LARGEST, _LARGEST)
         if self.space.contains(params).all():
             return Points(self.sites.space, params)
-        return Points(self.sites.space, self.convert(x, self.straight), self.straight)
+        x = x if self.offset is None else self.space.convert(params, "params", "eta")
+        return Points(self.sites.space, np.ascontiguousarray(x), self.straight)
 
     def _lift(self, points: Points, quantities: tuple[str, ...]) -> Lift:
         values, coords, error = points.values, self.own(points.coords), np.zeros(())

@@ -6,6 +6,7 @@ import shapely
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 import dualflat
+from dualflat.polyhedral.hull import qhull
 from tests.diagrams.exact_diagrams import functions, positive_points
 
 RANDOM = np.random.default_rng(0)
@@ -29,6 +30,15 @@ def test_intervals_end_where_two_sites_are_equally_far(space, coords, kind):
         dualflat.divergence(*(sites[c], breaks)[::order]) for c in (cells[:-1], cells[1:])
     )
     assert np.allclose(left, right, rtol=1e-9)
+
+
+def test_close_rates_on_a_line_get_their_logarithmic_means_without_qhull(monkeypatch):
+    monkeypatch.delattr(qhull, "qhull_mesh")
+    rates = 3 + 1e-4 * np.random.default_rng(3).random(500)
+    cells, bounds = dualflat.voronoi(dualflat.Poisson()(rates)).intervals()
+    assert np.array_equal(cells, np.argsort(rates))
+    gaps = np.diff(rates[cells])
+    assert np.allclose(bounds[1:, 0], gaps / np.log1p(gaps / rates[cells[:-1]]), rtol=1e-9, atol=0)
 
 
 def test_intervals_reach_the_ends_of_the_domain():
@@ -75,6 +85,14 @@ def test_long_slanted_cells_keep_their_digits(reach):
     sites = dualflat.Euclidean(2).points([[-k, 2 * k] for k in range(5)])
     volumes = dualflat.voronoi(sites).volumes([-reach, -reach - 20, reach, reach + 20])
     assert volumes[1:-1] == pytest.approx(5 * reach, rel=1e-12)
+
+
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_a_few_cells_fill_a_box_in_six_dimensions(count):
+    sites = dualflat.Euclidean(6).points(np.eye(count, 6) / 2)
+    volumes = dualflat.voronoi(sites).volumes([-1] * 6 + [1] * 6)
+    assert volumes.sum() == pytest.approx(64, rel=1e-12)
+    assert volumes[0] == pytest.approx(volumes[1], rel=1e-12)
 
 
 def test_cells_whose_vertices_lie_very_far_out_fill_the_box():

@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 
 import dualflat
 from dualflat.diagrams import InvariantError, OutOfReachError, meeting
-from dualflat.diagrams.approach import tangents_toward
+from dualflat.diagrams.approach import in_core, tangents_toward
 from tests.diagrams.exact_diagrams import (
     PLANES,
     functions,
@@ -185,6 +185,15 @@ def test_a_potential_with_no_closed_inverse_still_has_its_domain(name):
         assert diagram.neighbors.tolist() == expected
         cut += len(diagram.envelope.pairs()) - len(expected)
     assert cut > 0
+
+
+def test_the_core_of_an_unstated_domain_lies_inside_it():
+    space = dualflat.Space.from_potential(psi=TWINS["simplex"][1], theta=[S, T], time_limit=0)
+    x = np.random.default_rng(0).uniform(-0.2, 1, (2000, 2))
+    core = x[in_core(space, x, 0 * x)]
+    assert np.allclose(core.mean(axis=0), space.anchor.eta, atol=0.1)
+    assert core.min() > 0
+    assert core.sum(axis=1).max() < 1
 
 
 def test_a_domain_that_the_user_restricts_cuts_the_same_walls_without_a_closed_inverse():

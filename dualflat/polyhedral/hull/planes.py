@@ -10,6 +10,7 @@ import numpy as np
 from flint import arb_mat
 
 from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, UNDERFLOW, Floats, Indices
+from dualflat.runtime.rationals import midpoints
 from dualflat.runtime.threads import blocks
 
 MOST_EXPANDED = 8  # With more columns, inverses cost less than all the minors.
@@ -68,13 +69,23 @@ def cofactors(sides: Any) -> Any:
     """Those of a last row under each of m matrices (d, d + 1, m), of floats or of balls."""
     last, width, count = sides.shape
     if sides.dtype == object and width > _MOST_EXPANDED_BALLS:
-        parts = (np.delete(sides, column, axis=1).T.tolist() for column in range(width))
-        minors = np.array([[arb_mat(matrix).det() for matrix in part] for part in parts])
-        return minors * (-1) ** (np.arange(width)[:, None] + last)
+        found = [[*map(_determinant, np.delete(sides, j, axis=1).T)] for j in range(width)]
+        return np.array(found) * (-1) ** (np.arange(width)[:, None] + last)
     minors = sides[0] if last > 1 else np.ones((1, count), sides.dtype)
     for size in range(min(2, last) or 1, last + 1):
         minors = wedge(sides[size - 1], minors, size)
     return minors
+
+
+def _determinant(matrix: Any) -> Any:
+    """Elimination barely bounds one that may be zero. Then balance it, and avoid division."""
+    if (value := arb_mat(matrix.tolist()).det()) != 0:
+        return value
+    factor = (-1) ** len(matrix)
+    for _ in range(2):
+        units = np.where((sizes := midpoints(np.abs(matrix).sum(axis=0))) > 0, sizes, 1)
+        matrix, factor = (matrix / units).T, factor * units.prod()
+    return arb_mat(matrix.tolist()).charpoly()[0] * factor
 
 
 def wedge(row: Any, minors: Any, size: int) -> Any:

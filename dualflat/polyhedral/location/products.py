@@ -36,8 +36,9 @@ class Products:
     def __init__(self, problem: Problem, count: int) -> None:
         self._columns, self._errors = (part.T.copy() for part in problem[:2])
         self._largest = np.abs(self._columns).max(axis=1), self._errors.max(axis=1)
-        self._rounded, self._share = self._columns, max(16, _SMALL // len(problem.functions))
-        size, rows, sizes = len(problem.points), len(problem.functions), self._largest[0]
+        (width, rows), size, sizes = self._columns.shape, len(problem.points), self._largest[0]
+        self._share = max(16, _SMALL // (rows * width if rows < _FEW else max(rows, _FEW * width)))
+        self._rounded = self._columns
         # Within these sizes, float32 overflows only where the margin is vast too.
         if size > 512 and rows > 64 and sizes.min() > 1e-12 and sizes.max() < 1e12:
             self._rounded = self._columns.astype(np.float32)
@@ -69,17 +70,15 @@ class Products:
         columns, kind = self._rounded, np.finfo(self._rounded.dtype)
         margin, lifted = self.margin(part, float(kind.eps)), _lifted(part.points, kind.dtype)
         clear, margin = margin < kind.max / 1e21, margin.astype(kind.dtype)
-        leaders = _down_columns if (few := columns.shape[1] < _FEW) else _along_rows
-        for block in blocks(len(best), max(16, _SMALL // columns.size) if few else self._share):
+        leaders = _down_columns if columns.shape[1] < _FEW else _along_rows
+        for block in blocks(len(best), self._share):
             clear[block] &= leaders(columns, lifted[block], margin[block], best[block])
         return clear
 
 
 def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Any:
-    scores, values = (
-        _scores(columns, lifted),
-        np.empty((best.shape[1] + 1, len(best)), margin.dtype),
-    )
+    """Rank with a row of scores for each point."""
+    scores, values = _scores(columns, lifted), np.empty((best.shape[1] + 1, len(best)))
     starts = np.arange(0, scores.size, scores.shape[1])
     for place, row in enumerate(values):
         top = scores.argmax(axis=1)
@@ -90,6 +89,7 @@ def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) 
 
 
 def _down_columns(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Mask:
+    """Rank with a row of scores for each function."""
     scores, clear = columns.T @ lifted.T, np.ones(len(best), bool)
     names = np.arange(len(scores), dtype=np.uint8)[:, None]
     for place in range(best.shape[1]):
@@ -111,7 +111,7 @@ def _lifted(points: Floats, kind: Any) -> Floats:
 
 def _scores(columns: Floats, lifted: Floats) -> Floats:
     scores = np.empty((len(lifted), columns.shape[1]), columns.dtype)
-    for tile in blocks(columns.shape[1], _SMALL // lifted.size):
+    for tile in blocks(columns.shape[1], max(32, _SMALL // lifted.size)):
         np.matmul(lifted, columns[:, tile], out=scores[:, tile])
     return scores
 

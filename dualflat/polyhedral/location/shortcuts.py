@@ -47,7 +47,7 @@ def _on_line(problem: Problem, best: Indices) -> Mask:
         best[block, 0] = order.take(places)
         clear[block] = np.minimum(x - starts.take(places), ends.take(places) - x) > 2 * error
 
-    parallel_for(fill, blocks(len(best), 1 << 14))
+    parallel_for(fill, blocks(len(best), 1 << 15))
     return clear
 
 
