@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from dualflat.polyhedral.hull.faces import components
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 
 Table = TypeVar("Table", bound=tuple[Any, ...])
@@ -48,17 +49,7 @@ def dot(first: Floats, second: Floats) -> Floats:
 
 
 def representatives(links: Indices, costs: Floats | Indices) -> Indices:
-    """For each item, the cheapest of those that `links` (2, k) connect it with.
-
-    SciPy's `connected_components` would take longer to start than a small diagram takes in all.
-    """
+    """For each item, the cheapest of those that `links` (2, k) connect it with."""
     order = costs.argsort(kind="stable")
     ranks = order.argsort()
-    leaders, links = np.arange(len(order)), ranks[links]
-    while links.size:
-        np.minimum.at(leaders, np.maximum(*links), np.minimum(*links))
-        while ((higher := leaders[leaders]) != leaders).any():
-            leaders = higher
-        links = leaders[links]
-        links = links.compress(links[0] != links[1], axis=1)
-    return order[leaders[ranks]]
+    return order[components(ranks[links], len(order))[ranks]]

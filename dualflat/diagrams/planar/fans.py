@@ -88,7 +88,10 @@ class Fans:
         return seeds
 
     def _rings(self, firsts: Indices, points: Floats, names: Indices) -> Rings:
-        corners, offsets = walk(self._following, firsts)
+        following: Any = self._following
+        if len(self._cells) < _BLOCK // 8:  # One look at every corner is quicker than one a step.
+            following = following(np.arange(len(self._cells))).take
+        corners, offsets = walk(following, firsts)
         return Rings(points.take(names.take(corners // 3), axis=0), offsets, self._cells[firsts])
 
     @np.errstate(all="ignore")
