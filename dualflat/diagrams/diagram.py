@@ -13,7 +13,7 @@ from dualflat.diagrams import checks, location, solids
 from dualflat.diagrams.delaunay import Delaunay
 from dualflat.diagrams.frame import Frame
 from dualflat.diagrams.interior import Interior
-from dualflat.diagrams.intervals import Intervals, line_intervals
+from dualflat.diagrams.intervals import Intervals, line_intervals, sorted_line
 from dualflat.diagrams.slices import Slice
 from dualflat.polyhedral.hull import Envelope, Lift, upper_bound
 from dualflat.polyhedral.hull.lift import Floats, Indices
@@ -316,6 +316,8 @@ class Diagram:
     @cached_property
     def _line(self) -> tuple[Indices, Points]:
         """On a line: the cells by increasing x, and the points between them."""
+        if self.is_plain and self.sites.values.shape[1] == 1:
+            return sorted_line(self.frame, self.lift)
         cells, corners = self.envelope.along_line(self.interior.vertices)
         return cells if len(corners) else self.interior.cells, self.interior.points(corners)
 

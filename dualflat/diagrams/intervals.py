@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dualflat.diagrams.frame import Frame
-from dualflat.polyhedral.hull.lift import Floats, Indices
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift
+from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points, Space
 
 
@@ -26,6 +27,28 @@ class Intervals(NamedTuple):
 
     cells: Indices
     bounds: Floats
+
+
+@np.errstate(all="ignore")
+def sorted_line(frame: Frame, lift: Lift) -> tuple[Indices, Points]:
+    """The cells of a plain diagram by increasing x, and the points between them.
+
+    Every site has a cell, so their one coordinate sorts them, and no hull is needed.
+    """
+    sites, rows = frame.sites, lift.distinct
+    cells = rows[np.argsort(sites.values[rows, 0])[:: _axis(sites.space, sites.coords)[1]]]
+    values, errors = lift.values.take(cells, axis=0), lift.errors.take(cells, axis=0)
+    (run, rise), (run_error, rise_error) = np.diff(values, axis=0).T, (errors[1:] + errors[:-1]).T
+    x = rise / run
+    doubts = (rise_error + np.abs(x) * run_error) / (run - run_error) + 2 * ROUNDING * np.abs(x)
+    doubts[~(run > 2 * run_error)] = np.inf
+
+    def balls(gaps: Indices) -> Any:
+        with precision(lift.bits):
+            steps = lift.balls(cells[gaps + 1], lift.bits) - lift.balls(cells[gaps], lift.bits)
+            return steps[:, 1:] / steps[:, :1]
+
+    return cells.astype(int), frame.points(x[:, None], doubts[:, None], balls, lift.bits)
 
 
 def line_intervals(frame: Frame, cells: Indices, breaks: Points, coords: str) -> Intervals:

@@ -1,8 +1,11 @@
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
+import mpmath as mp
 import numpy as np
 import pytest
+from scipy import spatial
 
 import dualflat
 from dualflat.diagrams import domain
@@ -174,3 +177,34 @@ def test_a_grid_of_normals_over_many_decades_needs_few_tangents(kind):
     with mock.patch.object(domain, "ball_cuts", wraps=domain.ball_cuts) as cuts:
         assert dualflat.voronoi(sites, kind).neighbors.tolist() == planar_neighbours(sites, kind)
     assert cuts.call_count < 10
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e-30, 1e-100, 1e-300])
+def test_sites_all_but_at_the_origin_of_theta_have_the_euclidean_neighbours(scale, kind):
+    table = np.random.default_rng(0).normal(size=(12, 2))
+    starts, ends = spatial.Delaunay(table).vertex_neighbor_vertices
+    pairs = zip(np.repeat(range(12), np.diff(starts)).tolist(), ends.tolist(), strict=True)
+    diagram = dualflat.voronoi(dualflat.Poisson(2).points(table * scale, "theta"), kind)
+    assert diagram.neighbors.tolist() == sorted([i, j] for i, j in pairs if i < j)
+
+
+@pytest.mark.parametrize("scale", [1e-40, 1e-200])
+@pytest.mark.parametrize("space", [dualflat.Euclidean(2), dualflat.Normal()])
+def test_a_grid_that_is_narrow_by_many_decades_keeps_its_walls(space, scale, kind):
+    grid = np.array([[x, y] for x in (1, 2, 4, 7) for y in (1, 2, 3)])
+    walls = [[i, i + 1] for i in range(12) if i % 3 < 2] + [[i, i + 3] for i in range(9)]
+    assert dualflat.voronoi(space.points(grid * [scale, 1]), kind).neighbors.tolist() == sorted(
+        walls
+    )
+
+
+def test_the_intervals_of_rates_an_ulp_apart_end_at_their_means(kind):
+    rates = np.array([7, 1e9, np.nextafter(1e9, 2e9), 0.5, 7, 3])
+    cells, bounds = dualflat.voronoi(dualflat.Poisson()(rates), kind).intervals()
+    assert cells.tolist() == [3, 5, 0, 1, 2]
+    with mp.workdps(60):
+        ends = [(mp.mpf(a), mp.mpf(b)) for a, b in itertools.pairwise(rates[cells])]
+        logarithmic = [(b - a) / mp.log(b / a) for a, b in ends]
+        identric = [mp.exp((b * mp.log(b) - a * mp.log(a)) / (b - a) - 1) for a, b in ends]
+    means = np.array(logarithmic if kind == "dual" else identric, dtype=float)
+    assert np.allclose(bounds[1:, 0], means, rtol=1e-12, atol=0)

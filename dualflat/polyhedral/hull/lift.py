@@ -119,7 +119,8 @@ class Lift:
 
         It grows with the range of magnitudes in a column, twice over as heights are like squares,
         or once for each slope, as a volume can be small in every direction.
-        Rows that share nearly all their digits can agree to a high order, and need more.
+        Rows that share nearly all their digits can agree to a high order, and need more. So do
+        keys that vary too faintly to show, beside other keys or beside a constant height.
         """
         tables = [self._extremes, *([] if self.keys is None else [_extremes(self.keys)])]
         lows, highs, leasts, mosts = np.concatenate(tables, axis=1).tolist()
@@ -127,7 +128,11 @@ class Lift:
         shared = [_bits_between(b - a, b) for a, b in zip(lows, highs, strict=True)]
         dim = self.values.shape[1] - 1
         spread = max(2 * max(spreads), min(dim, len(self)) * max(spreads[:dim], default=0))
-        return spread + max(_LEAST_BITS, 9 * max(shared))
+        ranges = [b - a for a, b in zip(lows[dim + 1 :], highs[dim + 1 :], strict=True)]
+        constant = max(1, mosts[dim]) if lows[dim] == highs[dim] != 0 else 0
+        unit = max([constant, *mosts[dim + 1 :]])
+        faint = max((_bits_between(size, unit) for size in ranges), default=0)
+        return spread + max(_LEAST_BITS, 9 * max(shared), 5 * faint)
 
     @cached_property
     def shifts(self) -> list[int]:
