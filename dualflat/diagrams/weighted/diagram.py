@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from dualflat.diagrams.weighted.curves import Stretches
 
 _WIDEST = 1e100  # Beyond this ratio of weights, the envelope's corners can overflow.
+_FARTHEST = 1e140  # Beyond this size of coordinates, or its reciprocal, their squares can.
 
 
 class WeightedDiagram(Diagram):
@@ -196,10 +197,7 @@ class Structure:
     """The faces, vertices and arcs that a surface cuts from an envelope."""
 
     def __init__(self, envelope: Envelope, surface: Surface) -> None:
-        weights = surface.weights[0]
-        if weights.max() / _WIDEST > weights.min():
-            cause = f"is over {_WIDEST:g} times the least weight, too much for all but locate"
-            raise InputError("multiplicative", cause, int(weights.argmax()))
+        _check_range(surface.diagram, surface.weights[0])
         self.faces = Faces(Cut(envelope, surface))
 
     @cached_property
@@ -219,3 +217,14 @@ class Structure:
         from dualflat.diagrams.weighted.curves import Stretches  # This brings in Shapely.
 
         return Stretches(self.arcs)
+
+
+def _check_range(diagram: Diagram, weights: Floats) -> None:
+    if weights.max() / _WIDEST > weights.min():
+        cause = f"is over {_WIDEST:g} times the least weight, too much for all but locate"
+        raise InputError("multiplicative", cause, int(weights.argmax()))
+    slopes = float(np.abs(diagram.lift.values[:, :-2] / weights[:, None]).max())
+    places = float(np.abs(diagram.frame.queries(diagram.sites).values).max())
+    if max(slopes, places, slopes * places) > _FARTHEST or 0 < places < 1 / _FARTHEST:
+        cause = f"have θ, η or θ·η beyond {_FARTHEST:g} or its reciprocal. Rescale them"
+        raise InputError("sites", f"{cause}: at such sizes a weighted diagram can only locate")

@@ -10,7 +10,15 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from dualflat.polyhedral.cones.exact import Numbers, eliminate, pivot, settle, sign, signs
+from dualflat.polyhedral.cones.exact import (
+    ImpreciseError,
+    Numbers,
+    eliminate,
+    pivot,
+    settle,
+    sign,
+    signs,
+)
 
 Source = Callable[[int], Any]
 
@@ -62,6 +70,8 @@ class Configuration:
         if bits not in self._exact:
             matrix = self._homogeneous(bits)[self.rows].T
             _, spanning = eliminate(matrix[:, self.simplex].T)
+            if len(spanning) < len(self.simplex):
+                raise ImpreciseError
             matrix = matrix[spanning]
             for row, corner in enumerate(self.simplex):
                 pivot(matrix, row, corner)

@@ -303,3 +303,19 @@ def test_curves_that_give_out_in_a_huge_window_go_on(name, count, weights, seed,
     diagram = dualflat.voronoi(sites, multiplicative=drawn[weights])
     box = np.reshape(default_window(diagram, coords), (2, 2))
     assert_right(diagram, (box.mean(0) + zoom * (box - box.mean(0))).ravel(), coords, 60)
+
+
+@pytest.mark.parametrize("space", [dualflat.Euclidean(2), dualflat.Normal(), dualflat.Poisson(2)])
+@pytest.mark.parametrize("power", [-900, -450, -200, 200, 300, 450])
+def test_a_change_of_unit_keeps_the_structure_or_is_refused(space, power):
+    random = np.random.default_rng(0)
+    table, weights = random.uniform(1, 3, (8, 2)), random.uniform(0.7, 1.4, 8)
+    usual = dualflat.voronoi(space.points(table), multiplicative=weights)
+    try:
+        scaled = dualflat.voronoi(space.points(table * 2.0**power), multiplicative=weights)
+        found = scaled.f_vector, scaled.neighbors.tolist()
+    except ValueError as error:
+        assert abs(power) > 200
+        assert "escale" in str(error)
+    else:
+        assert found == (usual.f_vector, usual.neighbors.tolist())
