@@ -26,6 +26,7 @@ from dualflat.runtime.threads import blocks, parallel_map
 
 _BLOCK = 1 << 14
 _ENDLESS = 2.0**64  # Windows.
+_NARROW = 2.0**-32  # Radians.
 _STEPS = np.array([[1, 1, -2], [2, -1, -1]])  # From each slot to the next, and the one after.
 
 
@@ -96,7 +97,10 @@ class Fans:
 
     @np.errstate(all="ignore")
     def _ray_ends(self, corners: Indices, points: Floats) -> Floats:
-        """A very far point on the ray opposite each corner at INFINITE, or NaN if it is vague."""
+        """A very far point on the ray opposite each corner at INFINITE, or NaN if it is vague.
+
+        It is NaN too for nearly opposite rays, as the chord between their ends would come close.
+        """
         lift, window, slopes = self._lens.surface.lift, self._window, self._lens.slopes(None)
         following = corners + _STEPS[:, corners % 3]
         (left, right), starts = self._cells[following], points[self._ahead.take(following[1])]
@@ -105,8 +109,10 @@ class Fans:
         errors = (lift.errors[left, :2] + lift.errors[right, :2]) @ np.abs(turn.T)
         lengths = np.hypot(*steps.T)
         lengths[np.hypot(*errors.T) > VAGUE * lengths] = np.nan
-        reaches = _ENDLESS * (1 + window.distances(starts))
-        return starts + steps * (reaches / lengths)[:, None] * window.size
+        steps /= lengths[:, None]
+        openings = np.hypot(*(steps + steps[corners.searchsorted(self._following(corners))]).T)
+        reaches = np.where(openings > _NARROW, _ENDLESS * (1 + window.distances(starts)), np.nan)
+        return starts + steps * reaches[:, None] * window.size
 
     def _following(self, corners: Indices) -> Indices:
         cells, ahead = self._cells.take(corners), 3 * self._ahead.take(corners).astype(np.intp)

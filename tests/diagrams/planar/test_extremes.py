@@ -175,6 +175,15 @@ def test_a_face_one_float_wide_along_the_frame_is_kept(seed):
     assert_tiling(cells, shapely.box(*shapely.total_bounds(cells)))
 
 
+@pytest.mark.parametrize(
+    ("ys", "window"),
+    [([0, 1e-25, -1e-25], (-5, -1, -3, 1)), ([0.3, 0.3, 0.1 + 0.2], (-5e4, 0, -3e4, 1))],
+)
+def test_a_cell_that_is_almost_a_half_plane_fills_a_window_deep_inside_it(ys, window):
+    diagram = dualflat.voronoi(PLANE.points(np.c_[[0, 1, 1], ys]))
+    assert shapely.area(diagram.cells(window)).tolist() == [shapely.box(*window).area, 0, 0]
+
+
 def test_cells_fill_a_domain_that_is_only_the_range_of_a_gradient():
     s, t = sympy.symbols("s t")
     psi = sum(sympy.log(1 + sympy.exp(z)) for z in (s, t, s + t))
