@@ -17,13 +17,15 @@ from dualflat.spaces.numeric.newton import solve
 _FACTORS = np.array([8, 4, 2, 1, 1 / 2, 1 / 4, 1 / 16, 1 / 256, 0])[:, None]
 _MOST_STEPS = 400
 _CLOSE = 2.0**-44
+_STRIDES = 2.0 ** np.arange(-4, 60, 0.5)[:, None]
 
 
 @np.errstate(all="ignore")
 def tangents_toward(space: Space, home: Floats, targets: Floats) -> Floats:
     """Where lines from η = `home` to (k, d) targets leave: rows that are positive at (η, 1) inside.
 
-    A row is NaN if its target is reached. The others clear the edge by about 10⁻¹¹ of η's size.
+    A row is NaN if its target is reached, or if the steps give out short of any edge. The others
+    clear the edge by about 10⁻¹¹ of η's size.
     """
     found = np.full((len(targets), len(home) + 1), np.nan)
     active, lengths = np.arange(len(targets)), np.ones(len(targets))
@@ -57,7 +59,19 @@ def tangents_toward(space: Space, home: Floats, targets: Floats) -> Floats:
             levels = normals * eta[stuck] + 64 * _CLOSE * np.abs(normals) * scale[stuck]
             found[active[stuck]] = np.column_stack([-normals, levels.sum(axis=1)])
         active, theta, lengths = active[~ended], theta[~ended], lengths[~ended]
+    if len(rows := np.flatnonzero(~np.isnan(found[:, -1]))):
+        found[rows[are_passed(space, found[rows], _STRIDES[::8], 1e-6)]] = np.nan
     return found
+
+
+@np.errstate(all="ignore")
+def are_passed(space: Space, planes: Floats, strides: Floats = _STRIDES, share: float = 0) -> Mask:
+    """Which planes η crosses, by over a `share` of its size, as θ strides along their normals."""
+    theta = space.anchor.theta - planes[:, None, :-1] * strides
+    eta = space.convert(theta, "theta", "eta")
+    margins = np.einsum("ksd,kd->ks", eta, planes[:, :-1]) + planes[:, -1:]
+    sizes = np.abs(eta).sum(axis=2) + np.abs(space.anchor.eta).sum()
+    return ((margins < -share * sizes) & space.contains(theta, "theta")).any(axis=1)
 
 
 def beyond_edge(space: Space, home: Floats, x: Floats, errors: Floats | float) -> Mask:

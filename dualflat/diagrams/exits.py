@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.diagrams.approach import beyond_edge, tangents_toward
+from dualflat.diagrams.approach import are_passed, beyond_edge, tangents_toward
 from dualflat.diagrams.brackets import BATCH, last_good, secant
 from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.surface import is_implicit, sharp
@@ -118,4 +118,5 @@ def _fence(space: Space) -> tuple[Floats, Floats]:
     ways = np.random.default_rng(0).normal(size=(count, space.dim))
     planes = tangents_toward(space, home, home + 2.0**10 * (1 + np.abs(home)) * ways)
     planes = planes[every(np.isfinite(planes))]
+    planes = planes[~are_passed(space, planes)]  # The least tilt would fence off distant sites.
     return planes[:, :-1].T, planes[:, -1]

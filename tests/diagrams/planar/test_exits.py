@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import coo_array
@@ -40,3 +41,24 @@ def test_each_item_is_represented_by_the_cheapest_that_it_is_linked_with(links):
     groups = connected_components(coo_array((np.ones(links.shape[1]), links), (20, 20)), False)[1]
     expected = np.where(groups == groups[:, None], costs, np.inf).argmin(axis=1)
     assert representatives(links, costs).tolist() == expected.tolist()
+
+
+S, T = sympy.symbols("s t", real=True)
+STRIP = sympy.log(sympy.cosh(S)) + sympy.log(sympy.cosh(T)) + (S + T) ** 2 / 100  # |η₁ − η₂| < 2
+QUADRILATERAL = sympy.log(1 + sympy.exp(S) + sympy.exp(T) + sympy.exp(2 * S + T))
+
+
+@pytest.mark.parametrize(("psi", "reach"), [(STRIP, 2), (QUADRILATERAL, 20)])
+def test_no_gradient_is_beyond_the_fence(psi, reach):
+    space = dualflat.Space.from_potential(psi, [S, T], time_limit=0)
+    theta = np.random.default_rng(0).uniform(-reach, reach, (500, 2))
+    eta = space.convert(theta, "theta", "eta")
+    steps = eta - space.anchor.eta
+    assert closeness(space, eta - steps, steps).max() < 1 + 1e-9
+
+
+@pytest.mark.parametrize("vertex", [(-5.5, -5.4), (-2.9, -3.1), (-5.6, -4.4)])
+def test_steps_that_give_out_do_not_put_a_vertex_outside(vertex):
+    sites = dualflat.Space.from_potential(STRIP, [S, T], time_limit=0).points(np.eye(3, 2))
+    psi = np.log(np.cosh(sites.theta)).sum(axis=1) + sites.theta.sum(axis=1) ** 2 / 100
+    assert dualflat.voronoi(sites, additive=sites.theta @ vertex - psi).f_vector == (1, 3, 3)
