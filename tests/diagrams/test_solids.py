@@ -95,6 +95,13 @@ def test_a_few_cells_fill_a_box_in_six_dimensions(count):
     assert volumes[0] == pytest.approx(volumes[1], rel=1e-12)
 
 
+@pytest.mark.parametrize("scale", [1e-40, 1, 1e40])
+def test_a_slanted_wall_cuts_a_corner_off_a_box_in_seven_dimensions(scale):
+    sites = dualflat.Euclidean(7).points(np.outer([0, scale / 7], np.ones(7)))
+    vertices = dualflat.voronoi(sites).cell_vertices(0, [0] * 7 + [scale] * 7)
+    assert vertices / scale == pytest.approx(np.eye(8, 7)[::-1] / 2, rel=1e-15, abs=0)
+
+
 def test_cells_whose_vertices_lie_very_far_out_fill_the_box():
     counts = np.random.default_rng(226).integers(1, 4, (9, 4))
     sites = positive_points(dualflat.Categorical(5), counts / 2)

@@ -69,12 +69,20 @@ def cofactors(sides: Any) -> Any:
     """Those of a last row under each of m matrices (d, d + 1, m), of floats or of balls."""
     last, width, count = sides.shape
     if sides.dtype == object and width > _MOST_EXPANDED_BALLS:
-        found = [[*map(_determinant, np.delete(sides, j, axis=1).T)] for j in range(width)]
-        return np.array(found) * (-1) ** (np.arange(width)[:, None] + last)
+        return np.array([*map(_by_elimination, sides.transpose(2, 0, 1))]).reshape(-1, width).T
     minors = sides[0] if last > 1 else np.ones((1, count), sides.dtype)
     for size in range(min(2, last) or 1, last + 1):
         minors = wedge(sides[size - 1], minors, size)
     return minors
+
+
+def _by_elimination(matrix: Any) -> list[Any]:
+    """The `cofactors` of one matrix of balls. If the last is not zero, the rest solve a system."""
+    square, size = arb_mat(matrix[:, :-1].tolist()), len(matrix)
+    if (last := square.det()) != 0:
+        solution = square.solve(arb_mat(matrix[:, -1:].tolist()), nonstop=True, algorithm="lu")
+        return [*(solution * -last).entries(), last]
+    return [_determinant(np.delete(matrix.T, j, 0)) * (-1) ** (j + size) for j in range(size + 1)]
 
 
 def _determinant(matrix: Any) -> Any:
