@@ -16,6 +16,7 @@ from dualflat.spaces.numeric.newton import solve
 
 _FACTORS = np.array([8, 4, 2, 1, 1 / 2, 1 / 4, 1 / 16, 1 / 256, 0])[:, None]
 _MOST_STEPS = 400
+_FENCE = 48  # Planes for each dimension.
 _CLOSE = 2.0**-44
 _STRIDES = 2.0 ** np.arange(-4, 60, 0.5)[:, None]
 
@@ -60,18 +61,29 @@ def tangents_toward(space: Space, home: Floats, targets: Floats) -> Floats:
             found[active[stuck]] = np.column_stack([-normals, levels.sum(axis=1)])
         active, theta, lengths = active[~ended], theta[~ended], lengths[~ended]
     if len(rows := np.flatnonzero(~np.isnan(found[:, -1]))):
-        found[rows[are_passed(space, found[rows], _STRIDES[::8], 1e-6)]] = np.nan
+        found[rows[_are_passed(space, found[rows], _STRIDES[::8], 1e-6)]] = np.nan
     return found
 
 
 @np.errstate(all="ignore")
-def are_passed(space: Space, planes: Floats, strides: Floats = _STRIDES, share: float = 0) -> Mask:
+def _are_passed(space: Space, planes: Floats, strides: Floats = _STRIDES, share: float = 0) -> Mask:
     """Which planes η crosses, by over a `share` of its size, as θ strides along their normals."""
     theta = space.anchor.theta - planes[:, None, :-1] * strides
     eta = space.convert(theta, "theta", "eta")
     margins = np.einsum("ksd,kd->ks", eta, planes[:, :-1]) + planes[:, -1:]
     sizes = np.abs(eta).sum(axis=2) + np.abs(space.anchor.eta).sum()
     return ((margins < -share * sizes) & space.contains(theta, "theta")).any(axis=1)
+
+
+@functools.lru_cache(maxsize=64)
+def fence(space: Space) -> tuple[Floats, Floats]:
+    """Tangents all round a domain that is not stated, as ``η @ normals + levels > 0``."""
+    home, count = space.anchor.eta, _FENCE * space.dim * space._iterates("eta")
+    ways = np.random.default_rng(0).normal(size=(count, space.dim))
+    planes = tangents_toward(space, home, home + 2.0**10 * (1 + np.abs(home)) * ways)
+    planes = planes[np.isfinite(planes).all(axis=1)]
+    planes = planes[~_are_passed(space, planes)]  # The least tilt would fence off distant sites.
+    return planes[:, :-1].T, planes[:, -1]
 
 
 def beyond_edge(space: Space, home: Floats, x: Floats, errors: Floats | float) -> Mask:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from dualflat.diagrams.approach import are_passed, beyond_edge, tangents_toward
+from dualflat.diagrams.approach import beyond_edge, fence
 from dualflat.diagrams.brackets import BATCH, last_good, secant
 from dualflat.diagrams.domain import stated_sides
-from dualflat.diagrams.surface import is_implicit, sharp
+from dualflat.diagrams.surface import sharp
 from dualflat.diagrams.tables import dot, every
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.memory import remembered
@@ -26,7 +26,6 @@ from dualflat.spaces.numeric.arithmetic import to_balls
 REACH = 230.0  # Lines are followed while |log t| is less.
 
 _LEAP = 2.0**200
-_FENCE = 48  # Planes for each dimension.
 
 
 @np.errstate(all="ignore")
@@ -39,7 +38,7 @@ def closeness(space: Space, x: Any, steps: Any, bits: int | None = None) -> Any:
         return Points(space, eta, "eta").balls("domain", bits)
 
     if not stated_sides(space):
-        normals, levels = _fence(space)
+        normals, levels = fence(space)
         return _first_zero(x.astype(float) @ normals + levels, steps.astype(float) @ normals, 0)
     if not has_quadratic_sides(space):
         return searched(margins, x, steps, bits=bits)
@@ -95,7 +94,7 @@ def has_quadratic_sides(space: Space) -> bool:
 
 def are_fenced_off(space: Space, x: Floats) -> Mask:
     """Which points (k, d) lie outside an unstated domain, on which θ's iteration would fail."""
-    (normals, levels), home = _fence(space), space.anchor.eta
+    (normals, levels), home = fence(space), space.anchor.eta
     least = ((x @ normals + levels) / (home @ normals + levels)).min(axis=1, initial=1)
     outside = least <= 0
     if (near := (least > 0) & (least < 1 / 32)).any():
@@ -109,14 +108,3 @@ def _first_zero(levels: Any, rates: Any, bends: Any) -> Any:
     root = np.sqrt(rates * rates + bends)
     found = np.where(rates < 0, root - rates, bends / (root + rates))
     return np.where(levels <= 0, np.exp(REACH), np.where(found > 0, found, 0)).max(1, initial=0)
-
-
-@functools.lru_cache(maxsize=64)
-def _fence(space: Space) -> tuple[Floats, Floats]:
-    """Tangents all round a domain that is not stated, as ``η @ normals + levels > 0``."""
-    home, count = space.anchor.eta, _FENCE * space.dim * is_implicit(space)
-    ways = np.random.default_rng(0).normal(size=(count, space.dim))
-    planes = tangents_toward(space, home, home + 2.0**10 * (1 + np.abs(home)) * ways)
-    planes = planes[every(np.isfinite(planes))]
-    planes = planes[~are_passed(space, planes)]  # The least tilt would fence off distant sites.
-    return planes[:, :-1].T, planes[:, -1]

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 from flint import arb
 
+from dualflat.diagrams.approach import fence
 from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.frame import Frame
 from dualflat.diagrams.tables import every
@@ -80,6 +81,9 @@ class Surface:
         usable = np.abs(eta).max(axis=1) < self.horizon
         if stated_sides(self.space):
             usable &= self.space.contains(eta, "eta")
+        else:
+            normals, levels = fence(self.space)
+            usable &= (eta @ normals + levels > 0).all(axis=1)
         return np.where(usable[:, None], eta, np.nan)
 
     def margins(self, x: Floats) -> Floats:

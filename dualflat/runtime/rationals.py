@@ -12,6 +12,8 @@ import flint
 import numpy as np
 from numpy.typing import NDArray
 
+from dualflat.runtime.threads import alone
+
 DECIMAL_DIGITS = 12
 
 _precision_lock = threading.RLock()
@@ -20,7 +22,7 @@ _precision_lock = threading.RLock()
 @contextmanager
 def precision(bits: int) -> Iterator[None]:
     """Work on ``flint.arb`` balls with this many bits. FLINT has one setting for all threads."""
-    with _precision_lock, flint.ctx.workprec(bits):
+    with _precision_lock, flint.ctx.workprec(bits), alone():
         yield
 
 

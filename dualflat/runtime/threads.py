@@ -7,6 +7,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -16,6 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _VARIABLE = "DUALFLAT_THREADS"
+_alone = ContextVar("alone", default=False)
 
 
 def set_threads(count: int | None) -> None:
@@ -46,6 +49,16 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep `parallel_map` on this thread, which holds a lock that its tasks may want."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
+
 def blocks(length: int, size: int) -> list[slice]:
     """Cut ``range(length)`` into slices of at most `size`."""
     size = max(size, 1)
@@ -60,7 +73,7 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """
     items = iter(items)
     head = list(islice(items, 2))
-    if len(head) < 2 or (threads := thread_count()) == 1:
+    if len(head) < 2 or (threads := thread_count()) == 1 or _alone.get():
         yield from map(function, chain(head, items))
         return
     pool = ThreadPoolExecutor(threads)

@@ -117,7 +117,7 @@ class Stated(Space):
     def _evaluate(
         self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
     ) -> list[Traced]:
-        run, outline = self._programs.run, self._programs.outlines[coords]
+        run, outline = self._run, self._programs.outlines[coords]
         if not outline.implicit:
             return run(quantities, coords, x, arithmetic)
         direct = tuple(q for q in quantities if q == coords or q in outline.stated)
@@ -126,6 +126,12 @@ class Stated(Space):
             other = self._invert(coords, x, arithmetic)
             found.update(zip(rest, run(rest, SWAPPED[coords], other, arithmetic), strict=True))
         return [found[quantity] for quantity in quantities]
+
+    def _run(
+        self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
+    ) -> list[Traced]:
+        """`_evaluate` for quantities that have closed forms."""
+        return self._programs.run(quantities, coords, x, arithmetic)
 
     def _invert(self, coords: str, x: Traced, arithmetic: Arithmetic) -> Traced:
         if arithmetic is RATIONALS:

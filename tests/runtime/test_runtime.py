@@ -4,12 +4,14 @@ import subprocess
 import sys
 import threading
 
+import flint
 import numpy as np
 import pytest
 
 from dualflat.runtime.compiler import choose, compiled, kernel
 from dualflat.runtime.errors import InputError, import_extra, one_per_row, real_array
 from dualflat.runtime.intrinsics import fma, popcount, trailing_zeros
+from dualflat.runtime.rationals import precision
 from dualflat.runtime.threads import blocks, interruptible, parallel_map, thread_count
 
 
@@ -89,3 +91,12 @@ def test_what_is_not_an_array_of_reals_is_refused(bad):
 def test_a_missing_extra_is_named():
     with pytest.raises(ModuleNotFoundError, match="'audio' extra"):
         import_extra("no_such_module", "audio")
+
+
+def test_tasks_that_need_balls_can_be_started_from_within_a_precision():
+    def bits(_):
+        with precision(99):
+            return flint.ctx.prec
+
+    with precision(200):
+        assert list(parallel_map(bits, range(4))) == [99] * 4

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,8 +10,9 @@ import sympy
 
 from dualflat.spaces.chart import Chart, Variable, vector
 from dualflat.spaces.coordinates import POTENTIAL_OF, SWAPPED
-from dualflat.spaces.numeric.arithmetic import Arithmetic
+from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, Arithmetic
 from dualflat.spaces.numeric.traced import Traced, total
+from dualflat.spaces.potential import overflow
 from dualflat.spaces.stated import Atlas, Stated
 
 
@@ -77,6 +79,23 @@ class Potential(Stated):
             shown = replace(self, conjugate=replace(self.conjugate, cancels=False))
             return shown._formula(quantity, coords)
         return super()._formula(quantity, coords)
+
+    @functools.cached_property
+    def _overflows(self) -> bool:
+        return overflow.can_overflow(self.expression)
+
+    def _run(
+        self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
+    ) -> list[Traced]:
+        run = self._programs.run
+        parts = run(quantities, coords, x, arithmetic)
+        if arithmetic is not FLOATS or not self._overflows or coords == SWAPPED[self.side]:
+            return parts
+        if len(columns := overflow.failures(x, parts)):
+            (margins,) = run(("domain",), coords, Traced(x.value[:, columns]), FLOATS)
+            if len(columns := columns[~(margins.value <= 0).any(axis=0)]):
+                return overflow.mend(parts, x, columns, lambda x: run(quantities, coords, x, BALLS))
+        return parts
 
     # Without a closed form, the dual domain is where Newton's iteration finds a root.
 
