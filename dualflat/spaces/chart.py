@@ -29,10 +29,8 @@ _PLAIN: dict[Any, Any] = {
     Ramp: lambda x: x,
     Finite: lambda x: x,
     Rise: lambda n, a, _, s: sympy.polygamma(n, s) - sympy.polygamma(n, a),
-    LogBessel: lambda s: sympy.log(sympy.besseli(0, sympy.sqrt(s))),
-    BesselRatio: lambda s: (
-        sympy.besseli(1, sympy.sqrt(s)) / (sympy.sqrt(s) * sympy.besseli(0, sympy.sqrt(s)))
-    ),
+    LogBessel: lambda s: sympy.log(sympy.besseli(0, _root(s))),
+    BesselRatio: lambda s: sympy.besseli(1, _root(s)) / (_root(s) * sympy.besseli(0, _root(s))),
 }
 # SymPy would work out the factorial of a million trials, and turn x > 0 for a positive x to True.
 for _kept in (sympy.loggamma, sympy.Gt, sympy.Ge, sympy.Lt, sympy.Le):
@@ -143,6 +141,12 @@ def _entry(node: Any, index: int, done: dict[Any, Any]) -> Any:
         arguments = [_entry(argument, index, done) for argument in node.args]
         done[key] = _PLAIN.get(node.func, node.func)(*arguments)
     return done.get(key, node)
+
+
+def _root(square: Any) -> Any:
+    """Either square root, for an even function: x for x²."""
+    powers = square.as_powers_dict().items()
+    return sympy.Mul(*(base ** (exponent * sympy.S.Half) for base, exponent in powers))
 
 
 def _width(node: Any) -> int:

@@ -15,16 +15,28 @@ from flint import arb
 
 from dualflat.runtime.rationals import precision
 from dualflat.spaces.numeric.arithmetic import ROUNDING, to_balls
+from dualflat.spaces.numeric.functions import LogBessel
 from dualflat.spaces.numeric.traced import Traced
 
 _BITS = 128
 # A search for a point outside the domain runs off to infinity. Values are mended farther out than
 # derivatives, so that it ends with a step to where there is no next one.
 _FARTHEST, _FARTHEST_SLOPE = 1e18, 1e14
-_STEEP = (sympy.exp, sympy.cosh, sympy.sinh, sympy.besseli, sympy.gamma)
+_STEEP = (sympy.exp, sympy.cosh, sympy.sinh)
 
 _widened = np.frompyfunc(arb, 2, 1)
 _radii = np.frompyfunc(lambda x: float(arb(x).rad()), 1, 1)
+
+
+def with_log_bessel(expression: Any) -> Any:
+    """Put in the form of log I₀ that does not overflow. Balls take long over Bessel functions."""
+    logs = [x for x in expression.atoms(sympy.log) if is_bessel_zero(x.args[0])]
+    return expression.xreplace({x: LogBessel(x.args[0].args[1] ** 2) for x in logs})
+
+
+def is_bessel_zero(expression: Any) -> bool:
+    """Whether it is I₀ of something, and so positive."""
+    return isinstance(expression, sympy.besseli) and expression.args[0] == 0
 
 
 def can_overflow(expression: Any) -> bool:

@@ -6,6 +6,7 @@ import functools
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import sympy
 
 from dualflat.spaces.chart import Chart, Variable, vector
@@ -61,7 +62,7 @@ class Potential(Stated):
         def inside(expressions: Any) -> list[Any]:
             return [expression.xreplace(internal) for expression in expressions]
 
-        (potential,) = inside([self.expression])
+        (potential,) = inside([overflow.with_log_bessel(self.expression)])
         slopes = [potential.diff(x).replace(sympy.DiracDelta, lambda *_: 0) for x in own]
         formulas = {"params": own, side: own, other: slopes, POTENTIAL_OF[side]: potential}
         given, found = Chart(own, inside(self.conditions), **formulas), Chart(dual)
@@ -91,6 +92,8 @@ class Potential(Stated):
         parts = run(quantities, coords, x, arithmetic)
         if arithmetic is not FLOATS or not self._overflows or coords == SWAPPED[self.side]:
             return parts
+        if quantities == ("domain",) and x.error is None and not np.isnan(parts[0].value).any():
+            return parts  # An infinite margin has the right sign.
         if len(columns := overflow.failures(x, parts)):
             (margins,) = run(("domain",), coords, Traced(x.value[:, columns]), FLOATS)
             if len(columns := columns[~(margins.value <= 0).any(axis=0)]):
@@ -166,7 +169,8 @@ def _unsure(expressions: list[Any]) -> list[Any]:
     """Each once, without those that are positive for all real values of their symbols."""
 
     def always_positive(x: Any) -> bool:
-        return bool(x.xreplace({s: sympy.Dummy(real=True) for s in x.free_symbols}).is_positive)
+        real = x.xreplace({s: sympy.Dummy(real=True) for s in x.free_symbols})
+        return bool(real.is_positive) or overflow.is_bessel_zero(x)
 
     primitive = (x.as_content_primitive()[1] for x in expressions)
     return [x for x in dict.fromkeys(primitive) if x.free_symbols and not always_positive(x)]
