@@ -8,8 +8,8 @@ from mpmath import log, mpf
 
 import dualflat
 
-BITS = 500
-TINY = mpf(2) ** -250
+BITS = 1000
+TINY = mpf(2) ** -500
 
 
 def _normal(mu, sigma):
