@@ -6,7 +6,7 @@ Python has long integers for them. Kernels lack those, and work on digits in bas
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -44,27 +44,43 @@ class ExactRows:
         """The rows at the positions `ids`, as an array of ints that is not kept."""
         return self.lift.integers(self.rows[ids])[:, self.columns]
 
+    def keep(self, ids: Iterable[int]) -> None:
+        """Have those rows at hand. Computing many together is far quicker than one by one."""
+        new = [i for i in ids if i not in self._known]
+        for part in (new[block] for block in blocks(len(new), 4096)):
+            self._known.update(zip(part, self.compute(np.array(part)).tolist(), strict=True))
+
     def integers(self, ids: Sequence[int]) -> list[list[int]]:
-        """The same as lists, which are."""
-        if new := [i for i in ids if i not in self._known]:
-            self._known.update(zip(new, self.compute(np.array(new)).tolist(), strict=True))
+        """The same rows as lists, which are kept."""
+        self.keep(ids)
         return [self._known[i] for i in ids]
 
     def sign(self, ids: Sequence[int]) -> int:
         """The sign of the determinant of rows ``ids[1:]`` less row ``ids[0]``, leading columns."""
-        if len(ids) == 1:
+        if not (size := len(ids) - 1):
             return 1
-        run = 128 if len(self.rows) < 4096 else 16  # A walk soon wants the rows nearby.
-        for start in {i - i % run for i in ids if i not in self._known}:
-            self.integers(range(start, min(start + run, len(self.rows))))
+        if not all(map(self._known.__contains__, ids)):
+            run = 128 if len(self.rows) < 4096 else 16  # A walk soon wants the rows nearby.
+            starts = {i - i % run for i in ids if i not in self._known}
+            self.keep(i for at in starts for i in range(at, min(at + run, len(self.rows))))
         base, *others = map(self._known.__getitem__, ids)
-        columns = [[row[c] - base[c] for row in others] for c in range(len(others))]
-        if not (value := int(fmpz_mat(columns).det())):
+        columns = [[row[c] - base[c] for row in others] for c in range(size)]
+        if not (value := _determinant(columns)):
             return 0
         widths = [max(4, max(column), -min(column)).bit_length() for column in columns]
-        if value.bit_length() <= noise(sum(widths), min(widths), len(columns)):
+        if value.bit_length() <= noise(sum(widths), min(widths), size):
             return 0
         return 1 if value > 0 else -1
+
+
+def _determinant(matrix: list[list[int]]) -> int:
+    """Those of the plane take less time than handing them to FLINT."""
+    match matrix:
+        case [a, b], [c, d]:
+            return a * d - b * c
+        case [a, b, c], [d, e, f], [g, h, i]:
+            return a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g)
+    return int(fmpz_mat(matrix).det())
 
 
 @kernel

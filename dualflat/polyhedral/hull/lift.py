@@ -26,8 +26,7 @@ UNDERFLOW = 2.0**-1000
 
 INFINITE = -1  # As a row: the point straight above everything, which closes a lower hull.
 
-_LEAST_BITS = 200
-_ONE = arb(1)
+LEAST_BITS = 200
 
 
 class Lift:
@@ -132,7 +131,7 @@ class Lift:
         constant = max(1, mosts[dim]) if lows[dim] == highs[dim] != 0 else 0
         unit = max([constant, *mosts[dim + 1 :]])
         faint = max((_bits_between(size, unit) for size in ranges), default=0)
-        return spread + max(_LEAST_BITS, 9 * max(shared), 5 * faint)
+        return spread + max(LEAST_BITS, 9 * max(shared), 5 * faint)
 
     @cached_property
     def shifts(self) -> list[int]:
@@ -156,16 +155,11 @@ class Lift:
         bits = self.bits + extra_bits
         balls = np.asarray(self.balls(rows, bits), dtype=object)
         with precision(bits):
-            scaled = (balls * [arb(2) ** shift for shift in self.shifts]).ravel().tolist()
-            found = np.array(
-                [
-                    int(ball.mid().floor().unique_fmpz())
-                    if ball.is_finite() and ball.rad() < _ONE
-                    else None
-                    for ball in scaled
-                ],
-                dtype=object,
-            ).reshape(balls.shape)
+            # Widened by ½, a tight ball holds one integer, unless it lies halfway between two.
+            # It cannot do so again, since the next try moves it by another amount.
+            scaled = balls * [arb(2) ** shift for shift in self.shifts] + arb(1 / extra_bits, 0.5)
+        whole = map(arb.unique_fmpz, scaled.flat)
+        found = np.array([x if x is None else int(x) for x in whole], object).reshape(balls.shape)
         if (vague := np.equal(found, None).any(axis=1)).any():  # type: ignore[call-overload]
             found[vague] = self.integers(rows[vague], 4 * extra_bits)
         return found

@@ -12,6 +12,7 @@ import numpy as np
 from dualflat.runtime.threads import blocks, parallel_for
 
 _LARGE = 3 << 20
+_BLOCK = 1 << 15
 
 
 def scratch(shape: tuple[int, ...], dtype: Any) -> Any:
@@ -26,10 +27,12 @@ def scratch(shape: tuple[int, ...], dtype: Any) -> Any:
 
 def gather(source: Any, indices: Any, out: Any = None) -> Any:
     """``source[indices]`` as `scratch`, on several threads if it is large."""
+    if len(indices) <= _BLOCK:
+        return source.take(indices, axis=0, out=out, mode="wrap")
     if out is None:
         out = scratch((*indices.shape, *source.shape[1:]), source.dtype)
     parallel_for(
         lambda block: source.take(indices[block], axis=0, out=out[block], mode="wrap"),
-        blocks(len(indices), 1 << 15),
+        blocks(len(indices), _BLOCK),
     )
     return out

@@ -80,7 +80,8 @@ def flat_ridges(table: Table, mesh: Mesh, tied: Mask) -> Mask | None:
     asked &= near[:, None]
     bent = asked.view(np.int8)
     bent += 1  # MISSING or convex.
-    Solver(table, _bend, 2 * table.width * int(near.sum())).complete(bent, *mesh)
+    solver = Solver(table, _bend, 2 * table.width * int(near.sum()))
+    solver.complete(bent, lambda chosen: mesh.simplices[mesh.adjacent[chosen]], *mesh)
     return bent == 0
 
 

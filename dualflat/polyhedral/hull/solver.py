@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.hull.exact import MISSING, MOST_COMPILED_COLUMNS
+from dualflat.polyhedral.hull.lift import INFINITE, Indices
 from dualflat.runtime.compiler import choose
 from dualflat.runtime.threads import blocks, parallel_for
 
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
 # The seconds of uncompiled work that warrant each step: in all, and for each row.
 _BALLS, _FINE, _DIGITS = (0.02, 5e-8), (0.0, 5e-9), (0.1, 2e-6)
-_COLD = 8  # A lone question costs as much as so many, since it needs new rows of integers.
+_COLD = 3  # A lone question costs as much as so many, since it needs new rows of integers.
+_RUN = 128  # Passing over so many answers costs about as much as another call.
 
 
 class Solver:
@@ -57,17 +59,23 @@ class Solver:
         """Run it uncompiled, which misses nothing."""
         return self._function(*map(_viewed, (self._table.oracle(self._table.exact), *arguments)))
 
-    def complete(self, answers: NDArray[np.int8], *arguments: Any) -> None:
-        """Run a kernel that takes (answers, start, stop, ...) until no answer is MISSING."""
+    def complete(
+        self, answers: NDArray[np.int8], rows: Callable[[Indices], Indices], *arguments: Any
+    ) -> None:
+        """Run a kernel that takes (answers, start, stop, ...) until no answer is MISSING.
+
+        ``rows(places)`` gives the rows of the table that the answers at some places rest on.
+        """
         parts = blocks(len(answers), 1 << 14)
         while self._chosen is not None:
             parallel_for(lambda x: self.quickly(answers, x.start, x.stop, *arguments), parts)
             left = int(np.count_nonzero(answers == MISSING))
             if not left or not self.improve(_COLD * left):
                 break
-        per_row = answers.size // len(answers)
-        for start in np.unique(np.flatnonzero(answers == MISSING) // (16 * per_row) * 16).tolist():
-            self.surely(answers, start, min(start + 16, len(answers)), *arguments)
+        places = np.flatnonzero(answers == MISSING) // (answers.size // len(answers))
+        self._table.exact.keep(set(rows(places).ravel().tolist()) - {INFINITE})
+        for start in set((places // _RUN * _RUN).tolist()):
+            self.surely(answers, start, min(start + _RUN, len(answers)), *arguments)
 
     def sharpen(self, questions: float, growth: float = 1.0) -> bool:
         """Take the next step if so many open questions warrant it, and say whether it did.

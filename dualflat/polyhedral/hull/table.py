@@ -68,7 +68,8 @@ class Table:
             answers[block] = rough_signs(values, errors, ids)
         if len(unsure := np.flatnonzero(answers == 0)):
             settled, rows = np.full(len(unsure), MISSING, np.int8), questions[unsure]
-            Solver(self, answer, len(unsure)).complete(settled, rows.astype(np.int32, "C"))
+            solver = Solver(self, answer, len(unsure))
+            solver.complete(settled, rows.__getitem__, rows.astype(np.int32, "C"))
             answers[unsure] = settled
         return answers
 
