@@ -63,7 +63,13 @@ class Interior:
         if self.everywhere or self.envelope.rank <= self.plain:
             return self.envelope.pairs()
         pairs, corners, counts = self._outer_walls()
-        return self.envelope.pairs(without=pairs[~self._meet(corners, counts)])
+        meets, unsure = np.zeros(len(pairs), bool), np.ones(len(pairs), bool)
+        if self.plain and self.envelope.dim == 2 and len(pairs):
+            ends = (part.take(corners.reshape(-1, 2), axis=0) for part in self._outer[1:])
+            meets, unsure = meeting.by_sites(self.frame, pairs, *ends)
+        if unsure.any():
+            meets[unsure] = self._meet(corners[unsure.repeat(counts)], counts[unsure])
+        return self.envelope.pairs(without=pairs[~meets])
 
     @cached_property
     def cells(self) -> Indices:

@@ -17,7 +17,8 @@ from flint import arb
 
 from dualflat.diagrams import domain
 from dualflat.diagrams.frame import Frame
-from dualflat.polyhedral.hull.lift import Floats, Mask
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
+from dualflat.polyhedral.hull.planes import certain_signs, differences
 from dualflat.runtime.progress import progress
 from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces.numeric.arithmetic import to_balls
@@ -25,6 +26,24 @@ from dualflat.spaces.numeric.arithmetic import to_balls
 _MOST_FLOAT_CUTS = 40  # An implicit domain has no others.
 _TURNS = 32  # For each dimension, on floats. Balls then keep home still, lest it stick at the edge.
 _DRIFT = 0.4  # The share of its way to the edge that home goes in a turn.
+
+
+@np.errstate(all="ignore")
+def by_sites(frame: Frame, pairs: Indices, corners: Floats, errors: Floats) -> tuple[Mask, Mask]:
+    """Which edges (m, 2, 3) of a plain planar diagram meet the domain, and which are in doubt.
+
+    This takes no game. Such an edge holds all of its bisector's chord of the domain, or none of
+    it, and the segment between its two sites crosses that chord.
+    """
+    sites = frame.sites[pairs.ravel()]
+    lift, rows = frame.queries(sites), np.arange(pairs.size).reshape(-1, 2).T
+    (steps,), (slips,) = differences(lift.values, lift.errors, rows)
+    (x, weights), errors = np.split(corners.T, [2]), errors.T[:2]
+    start, doubt = (part[rows[0]].T[:, None] * weights for part in (lift.values, lift.errors))
+    offsets, doubts = x - start, errors + doubt + 2 * ROUNDING * np.abs(x - start)
+    radii = (np.abs(offsets) + doubts) * slips[::-1, None] + doubts * np.abs(steps[::-1, None])
+    first, last = certain_signs(offsets[0] * steps[1] - offsets[1] * steps[0], radii.sum(axis=0))
+    return first != last, (first * last == 0) | ~sites.interior[rows].any(axis=0)
 
 
 @np.errstate(all="ignore")
