@@ -10,7 +10,7 @@ from flint import arb
 
 from dualflat.diagrams.approach import beyond_edge, in_core, sides_of_range, tangents_toward
 from dualflat.diagrams.frame import Frame
-from dualflat.polyhedral.hull.lift import Floats, Mask
+from dualflat.polyhedral.hull.lift import LEAST_BITS, Floats, Mask
 from dualflat.runtime.memory import remembered
 from dualflat.runtime.rationals import midpoints, precision
 from dualflat.spaces import Space
@@ -77,13 +77,14 @@ def float_cuts(frame: Frame, homes: Floats, outside: Floats) -> tuple[Floats, Fl
     """Tangents where segments from (k, d) points inside to points outside leave the domain.
 
     They are rows that are positive at its (x, 1). Any tangent of a concave inequality is so, but
-    one of another inequality must touch the edge. With them come points inside, near each exit.
+    one of another inequality must touch the edge, and is NaN if floats cannot get so close. With
+    them come points inside, near each exit.
     """
     if is_unstated(frame.space):
         return tangents_toward(frame.space, frame.home, outside), homes
     rounds = 0 if _is_concave(frame.space) else 12
     within, feet = _exits(frame.contains, outside, homes, sections=16, rounds=rounds)
-    return _tangents(frame.space, feet), within
+    return _tangents(frame.space, feet, within if rounds else None), within
 
 
 def ball_cuts(frame: Frame, homes: Any, outside: Any, bits: int) -> tuple[Any, Any]:
@@ -123,11 +124,17 @@ def _is_concave(space: Space) -> bool:
     return len(outside) > 0 and not (inside @ tangents[:, :-1].T + tangents[:, -1] < 0).any()
 
 
-def _tangents(space: Space, feet: Floats) -> Floats:
-    """Those of the first inequality that each point breaks, widened by their errors."""
+def _tangents(space: Space, feet: Floats, within: Floats | None = None) -> Floats:
+    """Those of the first inequality that each point breaks, widened by their errors.
+
+    They are NaN unless they have the same slopes at the points `within`.
+    """
     traced = space.trace(feet, "eta", ("domain",), error=0, jacobian=True)[0]
     broken = np.arange(len(feet)), np.argmin(traced.value > 0, axis=1)
     margins, errors, normals = (part[broken] for part in traced)
+    if within is not None:
+        others = space.trace(within, "eta", ("domain",), jacobian=True)[0].tangent[broken]
+        normals[~(np.abs(normals - others) <= 1e-9 * np.abs(normals)).all(axis=1)] = np.nan
     terms = normals * feet
     levels = margins + errors + (1e-13 * np.abs(terms) - terms).sum(axis=1)
     return np.concatenate([normals, levels[:, None]], axis=1)
@@ -135,9 +142,10 @@ def _tangents(space: Space, feet: Floats) -> Floats:
 
 def _ball_tangents(frame: Frame, homes: Any, outside: Any, bits: int) -> tuple[Any, Any]:
     """By differences, which are as good as derivatives at this precision."""
-    dim, rounds = outside.shape[1], 0 if _is_concave(frame.space) else 64
+    # The bits beyond the least that a lift has make up for its range of magnitudes.
+    dim, rounds = outside.shape[1], 0 if _is_concave(frame.space) else 64 + bits - LEAST_BITS
     within, feet = _exits(
-        lambda x: holds(frame, x, bits), outside, homes, sections=2, rounds=rounds
+        lambda x: holds(frame, midpoints(x), bits), outside, homes, sections=2, rounds=rounds
     )
     feet = midpoints(feet)
     sizes = midpoints(np.abs(feet) + np.abs(feet - homes))  # Each axis has a scale of its own.
@@ -152,13 +160,12 @@ def _ball_tangents(frame: Frame, homes: Any, outside: Any, bits: int) -> tuple[A
 
 def _exits(contains: Any, outside: Any, inside: Any, *, sections: int, rounds: int) -> Any:
     """Points just inside and outside the domain on each segment, which may be very long."""
-    spans, rows = outside - inside, np.arange(len(outside))
-    trials = _LADDER[:, None].repeat(len(rows), axis=1)
-    for _ in range(rounds + 1):
-        held = np.zeros(trials[1:].shape, bool)
-        points = np.multiply(spans.T[:, None], trials[1:-1], order="C") + inside.T[:, None]
+    shares = _LADDER
+    for _ in range(rounds + 1):  # Each starts from the last one's points, so as to gain digits.
+        spans, held = outside - inside, np.zeros((len(shares) - 1, len(outside)), bool)
+        points = np.multiply(spans.T[:, None], shares[1:-1, None], order="C") + inside.T[:, None]
         held[:-1] = contains(points.transpose(1, 2, 0))
-        last = np.argmin(held, axis=0)
-        low, high = trials[last, rows], trials[last + 1, rows]
-        trials = low + (high - low) * (np.arange(sections + 1)[:, None] / sections)
-    return inside + low[:, None] * spans, inside + high[:, None] * spans
+        last = np.argmin(held, axis=0)[:, None]
+        outside = np.where(shares[last + 1] < 1, inside + shares[last + 1] * spans, outside)
+        inside, shares = inside + shares[last] * spans, np.arange(sections + 1) / sections
+    return inside, outside

@@ -1,9 +1,13 @@
+import itertools
+
+import mpmath
 import numpy as np
 import pytest
 from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dualflat
 from dualflat.diagrams.meeting import best_strategies
 
 
@@ -17,3 +21,26 @@ def test_the_two_strategies_pin_the_value_between_them(number, seed, rows, colum
     assured = np.einsum("mrc,mc->mr", payoffs, weights).min(axis=1) / weights.sum(axis=1)
     conceded = np.einsum("mrc,mr->mc", payoffs, shares).max(axis=1) / shares.sum(axis=1)
     assert np.allclose(assured, conceded, rtol=0, atol=1e-9)
+
+
+@mpmath.workdps(200)
+def _gabriel_pairs(table):
+    """The inverse Gaussians that are the two nearest where their segment meets their bisector."""
+    sites = [tuple(map(mpmath.mpf, row)) for row in table.tolist()]
+    rows = np.array([[-s / m**2, -s, 2 * s / m + mpmath.log(s)] for m, s in sites])
+    values = np.array([[m, 1 / m + 1 / s, 1] for m, s in sites]) @ rows.T
+    for i, j in itertools.combinations(range(len(sites)), 2):
+        there = (values[j, j] - values[j, i]) * values[i] + (values[i, i] - values[i, j]) * values[
+            j
+        ]
+        if np.delete(there, [i, j]).max() < there[i]:
+            yield [i, j]
+
+
+@pytest.mark.parametrize("seed", [6, 8, 14, 23])
+def test_walls_are_kept_where_the_inequality_of_the_domain_is_not_concave(seed):
+    table = np.exp(np.random.default_rng(seed).normal(0, 16, (10, 2)))
+    sites = dualflat.InverseGaussian().points(table)
+    by_sites = dualflat.voronoi(sites).neighbors.tolist()
+    assert dualflat.voronoi(sites, additive=np.zeros(10)).neighbors.tolist() == by_sites
+    assert all(pair in by_sites for pair in _gabriel_pairs(table))
