@@ -11,6 +11,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 
 from dualflat.diagrams import Diagram, planar
+from dualflat.diagrams.planar.rings import Rings
 from dualflat.plot.dots import add_dots
 from dualflat.plot.palette import color_numbers, fills, given_colors
 from dualflat.plot.ticks import Ticks
@@ -61,13 +62,10 @@ def band_rings(bounds: Array, owners: Any, band: tuple[float, float]) -> tuple[A
 
 def ring_paths(xy: Array, offsets: Any, owners: Any, count: int) -> list[Path]:
     """One path for each of `count` owners, from closed rings that start at the `offsets` in xy."""
-    order = np.argsort(owners, kind="stable")
-    sizes = np.diff(offsets)[order]
-    starts = np.append(0, sizes.cumsum())
-    xy = xy.take(np.arange(len(xy)) + np.repeat(offsets[order] - starts[:-1], sizes), axis=0)
+    xy, starts, owners = Rings(xy, offsets, owners).pick(np.argsort(owners, kind="stable"))
     codes = np.full(len(xy), Path.LINETO)
     codes[starts[:-1]], codes[starts[1:] - 1] = Path.MOVETO, Path.CLOSEPOLY
-    cuts = starts[np.searchsorted(owners[order], np.arange(count + 1))].tolist()
+    cuts = starts[np.searchsorted(owners, np.arange(count + 1))].tolist()
     return [
         Path(xy[start:end], codes[start:end]) if start < end else _EMPTY
         for start, end in pairwise(cuts)
