@@ -129,6 +129,25 @@ def test_ticks_are_typeset_only_if_they_need_a_power_of_ten():
     assert not any("$" in tick.get_text() for tick in ax.get_yticklabels())
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"font.family": "serif"}, {"mathtext.fontset": "cm"}, {"axes.labelweight": "bold"}],
+)
+def test_the_name_of_an_axis_looks_as_mathtext_sets_it(settings):
+    def ink(name):
+        with matplotlib.rc_context(settings):
+            figure = Figure(figsize=(2, 2), dpi=600, layout="constrained")
+            ax = figure.add_subplot(xlabel=name)
+            render(DIAGRAM.plot(ax).ax.figure)
+            left, bottom, right, top = ax.xaxis.label.get_window_extent().padded(9).extents
+        assert (ax.get_xlabel(), ax.xaxis.label.get_style()) == (r"$\mu$", "normal")
+        dots = np.asarray(figure.canvas.buffer_rgba())[::-1, :, 0]
+        dark = np.argwhere(dots[int(bottom) : int(top), int(left) : int(right)] < 128)
+        return [len(dark), *np.cov(dark.T).ravel()]
+
+    assert ink("") == pytest.approx(ink(r"$\mu$"), rel=0.1)
+
+
 def test_sites_far_from_the_origin_are_drawn_as_those_near_it():
     shift = np.array([1.7e9, 0])
     drawing = dualflat.voronoi(dualflat.Normal().points(PARAMS + shift)).plot("offscreen")
