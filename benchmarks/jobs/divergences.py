@@ -59,6 +59,30 @@ for key in PLAIN:
     register_closed_form(*key)
 
 
+def register_family(title, space, plain):
+    def setup(count, outer):
+        a, b = np.random.default_rng(0).uniform(0.05, 0.95, (2, count))
+        p, q, compare = space(a), space(b), pairwise if outer else f_divergence
+        return {
+            "dualflat": lambda: compare(p, q, "bhattacharyya"),
+            "NumPy, which cancels": lambda: plain(a[:, None] if outer else a, b),
+        }
+
+    job(f"pairwise bhattacharyya, n × n {title}", [20, 600, 2000])(lambda n: setup(n, True))
+    job(f"bhattacharyya, n pairs of {title}", [20, 100_000, 10**6])(lambda n: setup(n, False))
+
+
+register_family("Poissons", dualflat.Poisson(), lambda a, b: (a**0.5 - b**0.5) ** 2 / 2)
+register_family(
+    "exponentials", dualflat.Exponential(), lambda a, b: np.log((a + b) / (2 * a**0.5 * b**0.5))
+)
+register_family(
+    "coins",
+    dualflat.Bernoulli(),
+    lambda a, b: -np.log(a**0.5 * b**0.5 + (1 - a) ** 0.5 * (1 - b) ** 0.5),
+)
+
+
 @job("pairwise bhattacharyya, n × n gammas", [20, 600, 2000])
 def gammas(count):
     params = np.random.default_rng(0).uniform(0.5, 8, (count, 2))

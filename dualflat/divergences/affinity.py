@@ -18,6 +18,7 @@ from dualflat.runtime.memory import remembered
 from dualflat.spaces import Points, Space, accuracy
 from dualflat.spaces.bregman import TOLERANCE
 from dualflat.spaces.bregman.pairs import in_turn
+from dualflat.spaces.bregman.segment import integrated_divergence
 from dualflat.spaces.numeric import refine
 from dualflat.spaces.numeric.arithmetic import BALLS, FLOATS, ROUNDING, Arithmetic, floats
 from dualflat.spaces.numeric.traced import Traced
@@ -27,6 +28,8 @@ from dualflat.spaces.points import Array
 OVERFLOW = 710.0
 # The relative error of a family's own formula for KL.
 _STABLE_ERROR = 5e-13
+# So many pairs take as long in balls as integrals take to start.
+_FEW = 16
 # Long floats have 11 more bits on x86 and none on some machines. No more than 11 are relied on.
 _LONG = floats(np.longdouble)
 _LONG_GAIN = max(float(np.finfo(np.longdouble).eps) / (2 * ROUNDING), 2.0**-11)
@@ -146,7 +149,8 @@ def _mixed(parts: Sequence[Traced], weights: Sequence[Any]) -> Traced:
 
 def log_affinity(p: Points, q: Points, kind: Power) -> Array:
     """The log affinity of n pairs."""
-    ways = (functools.partial(way, kind=kind) for way in (_by_floats, _by_two_kls, _by_balls))
+    second = _by_two_kls if p.space._stable_kl else _by_two_integrals
+    ways = (functools.partial(way, kind=kind) for way in (_by_floats, second, _by_balls))
     return np.copysign(in_turn(ways, p, q), kind.alpha * (kind.alpha - 1))
 
 
@@ -183,7 +187,7 @@ def is_elementary(space: Space) -> bool:
 def _by_two_kls(p: Points, q: Points, kind: Power) -> Array:
     """−α KL(m‖p) − (1 − α) KL(m‖q) is stationary at the mixture m, so rounding m costs little."""
     space, result = p.space, np.full(len(p), np.nan)
-    if not (space._stable_kl and p.coords == q.coords == "params"):
+    if not p.coords == q.coords == "params":
         return result
     centre = p.values[:, list(space.location)] if space.location else None
     first, second = shares(p, q, kind.alpha, centre)
@@ -205,6 +209,18 @@ def _by_two_kls(p: Points, q: Points, kind: Power) -> Array:
     bound = space._stable_kl(nudged.T, m.T) + _STABLE_ERROR * (np.abs(parts[0]) + np.abs(parts[1]))
     result[usable] = vouched(-parts[0] - parts[1], bound, kind)
     return result
+
+
+@np.errstate(all="ignore")
+def _by_two_integrals(p: Points, q: Points, kind: Power) -> Array:
+    """The same two terms where KL has no stable form. Between 0 and 1 they do not cancel."""
+    if not (0 < kind.alpha < 1 and len(p) > _FEW and p.coords == q.coords == "params"):
+        return np.full(len(p), np.nan)
+    middle = Points(
+        p.space, np.tile(kind.alpha * p.theta + (1 - kind.alpha) * q.theta, (2, 1)), "theta"
+    )
+    parts = integrated_divergence(Points.concatenate([p, q]), middle).reshape(2, -1)
+    return (kind.alpha - 1) * parts[1] - kind.alpha * parts[0]
 
 
 def _by_balls(p: Points, q: Points, kind: Power) -> Array:

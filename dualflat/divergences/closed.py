@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
+import functools
+from typing import Any
 
 import numpy as np
 
-from dualflat.divergences import affinity
-from dualflat.divergences.kinds import FDivergence, Jeffreys, Power
-from dualflat.divergences.screen import can_screen, is_outer, screened
+from dualflat.divergences import affinity, means, vectors
+from dualflat.divergences.kinds import FDivergence, Jeffreys, Power, Renyi
+from dualflat.divergences.screen import Tile, can_screen, cut, fill_rows, is_outer, screened
 from dualflat.runtime.threads import blocks, parallel_for
-from dualflat.spaces import Points, Product, divergence, divergence_matrix
+from dualflat.spaces import Multinomial, Points, Poisson, Product, divergence, divergence_matrix
 from dualflat.spaces.points import Array
 from dualflat.spaces.tracing import BLOCK, in_blocks
 
@@ -20,15 +21,22 @@ def has_closed_form(kind: FDivergence) -> bool:
     return isinstance(kind, Power | Jeffreys)
 
 
-def closed_form(p: Points, q: Points, kind: FDivergence) -> Array:
-    """The divergence of each pair, with a relative error below 1e-10."""
+def closed_form(p: Points, q: Points, kind: FDivergence, upper: bool = False) -> Array:
+    """The divergence of each pair, with a relative error below 1e-10.
+
+    With `upper`, p and q are a column and a row, and what lies below the diagonal may be left out.
+    """
     if isinstance(kind, Power) and kind.alpha in (0, 1):
         return _bregman(p.dual, q.dual) if kind.alpha else _bregman(p, q)
     # Beyond the two orders of KL, an exponential would magnify the divergence's error.
-    if isinstance(kind, Power) and p.space._quadratic and (kind.logarithmic or 0 < kind.alpha < 1):
-        return _from_distances(p, q, kind)
+    if isinstance(kind, Power) and (kind.logarithmic or 0 < kind.alpha < 1):
+        if p.space._quadratic:  # The log affinity is then a multiple of the divergence.
+            return _from_multiple(_bregman(p, q), kind.alpha * (kind.alpha - 1), kind)
+        if isinstance(p.space, Multinomial) and p.coords == q.coords == "params":
+            one_trial = vectors.between(p.values, q.values, Renyi("", kind.alpha))
+            return _from_multiple(one_trial, p.space.n * (kind.alpha - 1), kind)
     if isinstance(kind, Power):
-        return _from_affinities(p, q, kind)
+        return _from_affinities(p, q, kind, upper)
     if (
         p.coords == q.coords == "params"
         and p.size + q.size < p.size * q.size // 64
@@ -45,52 +53,50 @@ def _bregman(p: Points, q: Points) -> Array:
 
 
 @np.errstate(over="ignore")
-def _from_distances(p: Points, q: Points, kind: Power) -> Array:
-    """Where ψ is quadratic, the log affinity is α(α − 1) times the divergence."""
-    value = np.asarray(_bregman(p, q))
-    value *= kind.alpha * (kind.alpha - 1)
+def _from_multiple(value: Array, factor: float, kind: Power) -> Array:
+    """The divergence where the log affinity is `factor` times `value`, which it overwrites."""
+    value = np.asarray(value)
+    value *= factor
     return kind.from_affinity(value, value)
 
 
-def _from_affinities(p: Points, q: Points, kind: Power) -> Array:
+def _from_affinities(p: Points, q: Points, kind: Power, upper: bool) -> Array:
     shape = np.broadcast_shapes(p.shape, q.shape)
     p, q = (x.reshape((1,) * (max(len(shape), 1) - x.ndim) + x.shape) for x in (p, q))
-    count, outer = math.prod(shape), is_outer(p.shape, q.shape)
+    result, has_form = np.empty(shape or 1), means.has_form(p, q, kind)
     # Screening pays where each point serves several pairs, unless the family's own form is quicker.
     direct = BLOCK if affinity.has_own_form(p, q) else BLOCK // (16 * p.space.dim)
-    if count > max(direct, p.size + q.size) and can_screen(p.space, kind):
-        result, doubtful = screened(p, q, kind)
+    if not has_form and result.size > max(direct, p.size + q.size) and can_screen(p.space, kind):
+        doubtful = screened(p, q, kind, result, upper)
     else:
-        result = _directly(p, q, kind)
-        doubtful = np.flatnonzero(np.isnan(result))
-    mirrored = outer and kind.symmetric and _are_the_same(p, q)
-    if mirrored:
-        i, j = np.divmod(doubtful, q.size)
-        doubtful = np.unique(np.minimum(i, j) * q.size + np.maximum(i, j))
+        doubtful = _directly(p, q, kind, result, upper, has_form)
 
     @np.errstate(all="ignore")
     def repair(block: slice) -> None:
         index = np.unravel_index(doubtful[block], result.shape)
         pairs = (x.broadcast_to(result.shape)[index] for x in (p, q))
-        value = kind.from_affinity(affinity.log_affinity(next(pairs), next(pairs), kind))
-        result[index] = result[index[::-1] if mirrored else index] = value
+        result[index] = kind.from_affinity(affinity.log_affinity(next(pairs), next(pairs), kind))
 
     parallel_for(repair, blocks(len(doubtful), BLOCK // (2 * p.space.dim)))
     return result.reshape(shape)
 
 
-def _directly(p: Points, q: Points, kind: Power) -> Array:
-    """Pair by pair in floats, with NaN where that cancels."""
-    result = np.empty(np.broadcast_shapes(p.shape, q.shape))
+@np.errstate(all="ignore")
+def _directly(p: Points, q: Points, kind: Power, result: Array, upper: bool, has_form: bool) -> Any:
+    """Fill the result pair by pair in floats, and give the flat indices where that cancels."""
+    width, products = p.values.shape[-1], None
+    if has_form and isinstance(p.space, Poisson) and width > 1 and is_outer(p.shape, q.shape):
+        width, products = 1, means.poisson_products(p.values[:, 0], q.values[0], kind.alpha)
 
-    def fill(rows: slice) -> None:
-        first, second = (x[rows] if len(x) > 1 else x for x in (p, q))
-        value = affinity.vouched(*affinity.in_floats(first, second, kind.alpha), kind)
-        kind.from_affinity(value, result[rows])
+    def fill(tile: Tile, out: Array) -> Any:
+        if products:
+            value = products(*tile)
+        elif has_form:
+            value = means.log_affinity(cut(p, tile), cut(q, tile), kind.alpha)
+        else:
+            plain = affinity.in_floats(cut(p, tile), cut(q, tile), kind.alpha)
+            value = affinity.vouched(*plain, kind)
+        return np.isnan(kind.from_affinity(value, out))
 
-    in_blocks(fill, len(result), result[0].size * p.values.shape[-1])
-    return result
-
-
-def _are_the_same(p: Points, q: Points) -> bool:
-    return p.coords == q.coords and np.array_equal(p.values.ravel(), q.values.ravel())
+    work = functools.partial(fill_rows, fill, result, upper)
+    return np.concatenate(in_blocks(work, len(result), result[0].size * width))

@@ -70,14 +70,21 @@ def fused(space: Space) -> Any:
     )
 
     def fill(
-        p: Any, q: Any, out: Any, mixing: float, factor: float, exponential: bool, root: bool
+        p: Any,
+        q: Any,
+        out: Any,
+        start: int,
+        mixing: float,
+        factor: float,
+        exponential: bool,
+        root: bool,
     ) -> None:
         """Rows of p and columns of q: θ₁, θ₂, ψ, the least trusted size, and p's 1/margins."""
-        q1, q2, q_psi, q_least = q[0], q[1], q[2], q[3]
+        q1, q2, q_psi, q_least = q[0, start:], q[1, start:], q[2, start:], q[3, start:]
         most = 1.0 if exponential and mixing else np.inf
         for i in range(len(p)):
             p1, p2, p_psi, p_least, closeness_1, closeness_2 = p[i]
-            row = out[i]
+            row = out[i, start:]
             for j in range(len(row)):
                 psi, margin_1, margin_2 = potential(p1 + q1[j], p2 + q2[j])
                 value, least = psi - (p_psi + q_psi[j]), p_least + q_least[j]

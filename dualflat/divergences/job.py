@@ -42,11 +42,11 @@ class Job(NamedTuple):
         return Result(value, error, result.method) if self.full_output else value
 
     def matrix(self, p: Batch, q: Batch) -> Result:
-        """Every pair. Where each costs an integral, a symmetric matrix needs only half."""
+        """Every pair. A symmetric matrix needs only its upper triangle."""
         closed = isinstance(p, Points) and self.method is None and has_closed_form(self.kind)
         symmetric = p is q and self.kind.symmetric
         if not symmetric or closed or _as_atoms(p):
-            result = self.run(p, q, (np.arange(p.size)[:, None], np.arange(q.size)))
+            result = self.run(p, q, (np.arange(p.size)[:, None], np.arange(q.size)), symmetric)
         else:
             upper = np.triu_indices(p.size)
             half = self.run(p, q, upper)
@@ -58,8 +58,10 @@ class Job(NamedTuple):
                 _mirror(result.error)
         return result
 
-    def run(self, p: Batch, q: Batch, rows: tuple[Rows, Rows] | None = None) -> Result:
-        """Broadcast p against q, or else the distributions at their flat indices `rows`."""
+    def run(
+        self, p: Batch, q: Batch, rows: tuple[Rows, Rows] | None = None, upper: bool = False
+    ) -> Result:
+        """Broadcast p against q, or else those at the flat indices `rows`. See `closed_form`."""
         shape = common_shape(*(x.shape for x in rows or (p, q)))
         if 0 in shape:
             return self._exact(np.zeros(shape), "sum")
@@ -77,7 +79,7 @@ class Job(NamedTuple):
                 if rows is None
                 else (x.reshape(-1)[i] for x, i in zip(points, rows, strict=True))
             )
-            return self._exact(closed_form(first, second, self.kind), "closed form")
+            return self._exact(closed_form(first, second, self.kind, upper), "closed form")
 
         laws = _law(p, tabular), _law(q, tabular)
         i, j = rows or (np.arange(x.size).reshape(x.shape) for x in laws)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.points import Array
 from dualflat.spaces.tracing import BLOCK, keep_temporaries
 
+Tile = tuple[slice, ...]
+
 # The pairs from which a matrix is worth a compiled loop.
 _LARGE = 4_000_000
 # A bound on the relative error of a mixture's θ, and so of its distance from the domain's edge.
@@ -28,10 +31,9 @@ _LARGEST = 700
 
 
 def _function(name: str, arity: int) -> Any:
-    # NumPy is slow to say that a logarithm is NaN, and such entries are discarded anyway.
-    return (
-        (lambda x: np.log(y := np.abs(x), out=y)) if name == "log" else FLOATS.function(name, arity)
-    )
+    # Outside the domain only the margins count. A NaN would be slow, and look like a doubt.
+    function = FLOATS.function(name, arity)
+    return (lambda x: function(y := np.abs(x), out=y)) if name in ("log", "sqrt") else function
 
 
 _LENIENT = Arithmetic(FLOATS.constant, _function)
@@ -42,28 +44,33 @@ def can_screen(space: Space, kind: Power) -> bool:
     return bool(space._stable_kl) or (isinstance(space, Family) and 0 < kind.alpha < 1)
 
 
-def screened(p: Points, q: Points, kind: Power) -> tuple[Array, Any]:
-    """The divergences of points with equally many axes, and the flat indices of those in doubt."""
-    result = np.empty(np.broadcast_shapes(p.shape, q.shape))
+def screened(p: Points, q: Points, kind: Power, result: Array, upper: bool) -> Any:
+    """Fill the result for points with as many axes, and give the flat indices of those in doubt."""
     large = result.size >= _LARGE and is_outer(p.shape, q.shape)
     loop = fused(p.space) if large and p.space._stable_kl and p.space.dim <= 2 else None
-    screen = _Fused(p, q, kind, loop) if loop else _Screen(p, q, kind)
+    screen = _Fused(p, q, kind, loop, result) if loop else _Screen(p, q, kind)
     keep_temporaries(60 * BLOCK)
-    width = result[0].size
-    tile = max(1, 8 * BLOCK // (width * max(2, p.space.dim)))
+    tile = max(1, 8 * BLOCK // (result[0].size * max(2, p.space.dim)))
     # Special functions are slow enough for far shorter tasks to be worth a thread.
     tile, tiles = (tile, 2) if affinity.is_elementary(p.space) else (tile // 4 + 1, 1)
 
-    @np.errstate(all="ignore")
-    def fill(rows: slice) -> Any:
-        np.setbufsize(256)  # Longer buffers make NumPy copy the operands that it broadcasts.
-        doubtful = []
-        for start in range(rows.start, rows.stop, tile):
-            part = slice(start, min(start + tile, rows.stop))
-            doubtful.append(np.flatnonzero(~screen.fill(part, result[part])) + start * width)
-        return np.concatenate(doubtful)
+    def fill(parts: list[slice]) -> Any:
+        return np.concatenate([fill_rows(screen.fill, result, upper, rows) for rows in parts])
 
-    return result, np.concatenate(list(parallel_map(fill, blocks(len(result), tiles * tile))))
+    parts = blocks(len(result), tile)
+    return np.concatenate(list(parallel_map(fill, (parts[x] for x in blocks(len(parts), tiles)))))
+
+
+@np.errstate(all="ignore")
+def fill_rows(fill: Callable[[Tile, Array], Any], result: Array, upper: bool, rows: slice) -> Any:
+    """Have ``fill(tile, out)`` write some rows, and give the flat indices of what it doubts."""
+    np.setbufsize(256)  # Longer buffers make NumPy copy the operands that it broadcasts.
+    tile = (rows, slice(rows.start if upper else 0, None))[: result.ndim]
+    doubtful = np.flatnonzero(fill(tile, out := result[tile]))
+    if not upper:
+        return doubtful + rows.start * result[0].size
+    i, j = np.divmod(doubtful, out.shape[1])
+    return (i * len(result) + j)[i <= j] + rows.start * (len(result) + 1)
 
 
 def is_outer(p_shape: tuple[int, ...], q_shape: tuple[int, ...]) -> bool:
@@ -71,8 +78,11 @@ def is_outer(p_shape: tuple[int, ...], q_shape: tuple[int, ...]) -> bool:
     return p_shape[1:] == (1,) and q_shape[:-1] in ((), (1,)) and bool(q_shape)
 
 
-def _cut(array: Array, rows: slice) -> Array:
-    return array[rows] if len(array) > 1 else array
+def cut(array: Any, tile: Tile) -> Any:
+    """The part of an array or of points that broadcasts to a tile."""
+    return array[
+        tuple(x if n > 1 else slice(None) for x, n in zip(tile, array.shape, strict=False))
+    ]
 
 
 class _Screen:
@@ -108,24 +118,24 @@ class _Screen:
         rank = known.size * 99 // 100
         self.usual = min(known.max(), 16 * np.partition(known.ravel(), rank)[rank])
 
-    def fill(self, rows: slice, out: Array) -> Any:
-        """Write some rows of the result, and say which entries can be trusted."""
-        first, second = (x[:, rows] if x.shape[1] > 1 else x for x in self.thetas)
+    def fill(self, tile: Tile, out: Array) -> Any:
+        """Write a tile of the result, and say which entries are in doubt."""
+        first, second = (cut(x, (slice(None), *tile)) for x in self.thetas)
         between = 0 < self.kind.alpha < 1
         quantities = ("psi",) if between else ("psi", "domain")
         theta = Traced((first + second).reshape(len(first), -1))
         psi, *margins = self.space._evaluate(quantities, "theta", theta, _LENIENT)
         value = psi.value.reshape(out.shape)
         for share in self.shares:
-            value -= _cut(share.psi, rows)
+            value -= cut(share.psi, tile)
         if not between:
-            return self._beyond(value, margins[0].value.reshape(-1, *out.shape), rows, out)
-        trusted = (value < -_cut(self.least[0], rows)) & (value < -_cut(self.least[1], rows))
+            return ~self._beyond(value, margins[0].value.reshape(-1, *out.shape), tile, out)
+        trusted = (value < -cut(self.least[0], tile)) & (value < -cut(self.least[1], tile))
         self.kind.from_affinity(value, out)
-        return trusted
+        return ~trusted
 
-    def _beyond(self, value: Array, margins: Array, rows: slice, out: Array) -> Any:
-        least = _cut(self.least[0], rows) + self.usual
+    def _beyond(self, value: Array, margins: Array, tile: Tile, out: Array) -> Any:
+        least = cut(self.least[0], tile) + self.usual
         largest = np.inf if self.kind.logarithmic else _LARGEST
         # An exponential needs the absolute accuracy of what it is taken of, unless it overflows.
         size = value if self.kind.logarithmic else np.clip(value, 0, 1)
@@ -134,7 +144,7 @@ class _Screen:
         overflows = value > largest + (OVERFLOW - _LARGEST) + least
         outside = np.zeros(out.shape, dtype=bool)
         for margin, scales in zip(margins, self.margins, strict=True):
-            scale = _cut(scales, rows)
+            scale = cut(scales, tile)
             blur = 1e-9 * (least + 1) * scale
             outside |= margin < -blur
             overflows &= margin > blur
@@ -142,17 +152,16 @@ class _Screen:
             finite &= np.multiply(margin, size, out=margin) > least * scale
         np.clip(value, 1e-300, largest, out=value)
         np.divide(self.kind.from_affinity(value, value), finite, out=out)
-        return (
-            (finite | outside | overflows) & (out > 0) & (_cut(self.least[1], rows) <= self.usual)
-        )
+        return (finite | outside | overflows) & (out > 0) & (cut(self.least[1], tile) <= self.usual)
 
 
 class _Fused(_Screen):
     """The same bounds in a compiled loop, for a column of p and a row of q."""
 
     @np.errstate(all="ignore")
-    def __init__(self, p: Points, q: Points, kind: Power, loop: Any) -> None:
+    def __init__(self, p: Points, q: Points, kind: Power, loop: Any, result: Array) -> None:
         super().__init__(p, q, kind)
+        self.result = result  # Whole rows of it are contiguous, as the loop needs for its speed.
         self.loop, self.rows, self.columns = loop, np.ones((p.size, 6)), np.zeros((4, q.size))
         sides = zip((self.rows.T, self.columns), self.thetas, self.shares, self.least, strict=True)
         for table, theta, share, least in sides:
@@ -160,11 +169,19 @@ class _Fused(_Screen):
             table[2:4] = share.psi.ravel(), least.ravel()
         self.rows[:, 4 : 4 + len(self.margins)] = 1 / self.margins.reshape(-1, p.size).T
 
-    def fill(self, rows: slice, out: Array) -> Any:
+    def fill(self, tile: Tile, out: Array) -> Any:
         """See `_Screen.fill`."""
         kind = self.kind
         mixing = 0.0 if 0 < kind.alpha < 1 else _MIXING / TOLERANCE
         factor = kind.weight / (kind.alpha - 1) / (1 if kind.logarithmic else kind.alpha)
         link = not kind.logarithmic, isinstance(kind, Hellinger)
-        self.loop(self.rows[rows], self.columns, out, mixing, factor, *link)
-        return out > 0
+        self.loop(
+            self.rows[tile[0]],
+            self.columns,
+            self.result[tile[0]],
+            tile[1].start,
+            mixing,
+            factor,
+            *link,
+        )
+        return ~(out > 0)

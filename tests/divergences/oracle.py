@@ -85,6 +85,29 @@ def geometric(a, p, q):
     return mp.log(p[0] ** a * q[0] ** (1 - a) / (1 - ratio)) if ratio < 1 else mp.inf
 
 
+def inverse_gaussian(a, p, q):
+    first, second = ([shape / mean**2, shape] for mean, shape in (p, q))
+    mixed = [a * x + (1 - a) * y for x, y in zip(first, second, strict=True)]
+    if min(mixed) <= 0:
+        return mp.inf
+    logs = [mp.sqrt(u * v) + mp.log(v) / 2 for u, v in (first, second, mixed)]
+    return a * logs[0] + (1 - a) * logs[1] - logs[2]
+
+
+def repeated(family, times):
+    """The family of sums of so many draws."""
+    return lambda a, p, q: times * family(a, p, q)
+
+
+def independent(family):
+    """The family of vectors with one parameter for each entry."""
+    return lambda a, p, q: sum(family(a, [x], [y]) for x, y in zip(p, q, strict=True))
+
+
+def rayleigh(a, p, q):
+    return exponential(a, [p[0] ** 2], [q[0] ** 2])
+
+
 def closed(family, p, q, name, alpha):
     """A divergence between two rows of parameters."""
     with mp.workdps(80):

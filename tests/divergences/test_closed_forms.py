@@ -23,6 +23,28 @@ FAMILIES = {
     "bernoulli": (dualflat.Bernoulli(), oracle.bernoulli, [[0.3], [1e-12], [1 - 1e-6]]),
     "geometric": (dualflat.Geometric(), oracle.geometric, [[0.3], [1e-9], [0.999]]),
     "gamma": (dualflat.Gamma(), oracle.gamma, [[2, 3], [1e-3, 1], [1e6, 1e3]]),
+    "poissons": (
+        dualflat.Poisson(2),
+        oracle.independent(oracle.poisson),
+        [[2, 30], [1e9, 1], [1e-9, 1e-8]],
+    ),
+    "exponentials": (
+        dualflat.Exponential(2),
+        oracle.independent(oracle.exponential),
+        [[1, 2], [1e-9, 3], [1e9, 1e9]],
+    ),
+    "rayleigh": (dualflat.Rayleigh(), oracle.rayleigh, [[0.7], [1e-9], [1e9]]),
+    "binomial": (
+        dualflat.Binomial(40),
+        oracle.repeated(oracle.bernoulli, 40),
+        [[0.3], [1e-12], [1 - 1e-9]],
+    ),
+    "waits": (
+        dualflat.NegativeBinomial(90),
+        oracle.repeated(oracle.geometric, 90),
+        [[0.3], [1e-9], [0.999]],
+    ),
+    "wald": (dualflat.InverseGaussian(), oracle.inverse_gaussian, [[2, 3], [1e-6, 1], [1e6, 1e-3]]),
 }
 
 
@@ -47,6 +69,36 @@ def test_small_and_large_jobs_agree_with_mpmath(family, name, alpha):
     ]
     assert_allclose(f_divergence(points[i], points[j], name, alpha=alpha), expected, rtol=1e-10)
     assert_allclose(pairwise(points, None, name, alpha=alpha)[i, j], expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    ("name", "alpha"), [*oracle.POWERS, ("renyi", 0.01), ("renyi", 8), ("alpha", -1)]
+)
+def test_pairs_at_every_distance_agree_with_mpmath(family, name, alpha):
+    space, affinity, centres = FAMILIES[family]
+    steps = np.geomspace(1e-7, 5, 60)[:, None] * np.linspace(1, 0.7, len(centres[0]))
+    rows = np.vstack([centres[0], centres[0] * np.exp(-steps)])
+    found = pairwise(space.points(rows), None, name, alpha=alpha)
+    for order, values in ((1, found[0]), (-1, found[:, 0])):
+        expected = [oracle.closed(affinity, *[rows[0], row][::order], name, alpha) for row in rows]
+        assert_allclose(values, expected, rtol=1e-10)
+    assert not np.signbit(found).any()
+
+
+@pytest.mark.parametrize(
+    "space", [dualflat.Poisson(), dualflat.Poisson(2), NORMAL, dualflat.Gamma()]
+)
+@pytest.mark.parametrize("large", [1, screen._LARGE])
+def test_a_symmetric_matrix_of_several_tiles_is_whole(space, large, monkeypatch):
+    monkeypatch.setattr(screen, "_LARGE", large)
+    rows = np.random.default_rng(0).uniform(1, 3, (600, space.dim))
+    rows[5::40] = spread(rows[:1], 15)
+    found = pairwise(space.points(rows), name="hellinger")
+    assert_array_equal(found, found.T)
+    assert_allclose(
+        found, pairwise(space.points(rows), space.points(rows), "hellinger"), rtol=2e-10
+    )
 
 
 @pytest.mark.parametrize(("name", "alpha"), oracle.POWERS)
@@ -173,6 +225,8 @@ def test_edges_of_the_domain_give_limits():
     assert_allclose(f_divergence(poisson(0), poisson(3), "renyi", alpha=0.001), 3)
     assert_allclose(pairwise(poisson([0, 3]), name="pearson"), [[0, np.expm1(3)], [np.inf, 0]])
     assert_allclose(f_divergence(coin(1), coin([0, 0.25, 1]), "squared_hellinger"), [1, 0.5, 0])
+    coins = dualflat.Binomial(1000)([0.3, 1])
+    assert_allclose(f_divergence(*coins, "renyi", alpha=0.01), -10 * np.log(0.3) / 0.99)
     for name in ("hellinger", "total_variation"):
         assert_allclose(f_divergence(NORMAL(0, 0), NORMAL([0, 1, 0], [0, 0, 1]), name), [0, 1, 1])
     assert_allclose(pairwise([[0.5, 0.5, 0], [0.333] * 3]), [[0, np.log(1.5)], [np.inf, 0]])
