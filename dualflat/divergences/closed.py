@@ -65,8 +65,9 @@ def _from_affinities(p: Points, q: Points, kind: Power, upper: bool) -> Array:
     p, q = (x.reshape((1,) * (max(len(shape), 1) - x.ndim) + x.shape) for x in (p, q))
     result, has_form = np.empty(shape or 1), means.has_form(p, q, kind)
     # Screening pays where each point serves several pairs, unless the family's own form is quicker.
-    direct = BLOCK if affinity.has_own_form(p, q) else BLOCK // (16 * p.space.dim)
-    if not has_form and result.size > max(direct, p.size + q.size) and can_screen(p.space, kind):
+    direct = BLOCK if has_form or affinity.has_own_form(p, q) else BLOCK // (16 * p.space.dim)
+    always = has_form and (p.space.dim == 1 or isinstance(p.space, Poisson))
+    if not always and result.size > max(direct, p.size + q.size) and can_screen(p.space, kind):
         doubtful = screened(p, q, kind, result, upper)
     else:
         doubtful = _directly(p, q, kind, result, upper, has_form)
