@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,15 +12,38 @@ from dualflat.polyhedral.hull.lift import Floats, Indices
 from dualflat.polyhedral.location import highest
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.threads import blocks
-from dualflat.spaces import Points, common_space, divergence
+from dualflat.spaces import Points, Space, common_space, divergence
+from dualflat.spaces.tracing import BLOCK, in_blocks
 
 if TYPE_CHECKING:
     from dualflat.diagrams.diagram import Diagram
 
+# Among so few functions, reading and lifting the points is much of the work. Each block of them
+# is then ranked while it is still in the cache.
+_FEW_ROWS = 128
+
 
 def rank(diagram: Diagram, lift: Lift, given: Any, coords: str, count: int) -> Indices:
     """The `count` highest rows of one of the diagram's lifts at each point, shape (..., count)."""
-    points = _as_points(diagram.sites, given, coords)
+    space = diagram.sites.space
+    if isinstance(given, Points):
+        common_space(sites=diagram.sites, points=given)
+    table = given.values if isinstance(given, Points) else given
+    plain = type(table) is np.ndarray and table.dtype == float and table.ndim == 2
+    if plain and len(lift) <= _FEW_ROWS and table.size > BLOCK:
+        best = np.empty((len(table), count), np.intp)
+
+        def fill(rows: slice) -> None:
+            points = _as_points(space, given[rows], coords)
+            best[rows] = _rank(diagram, lift, points, count)
+
+        with suppress(InputError):  # It is raised again below, with its row in the whole table.
+            in_blocks(fill, len(table), table.shape[1] / 4)
+            return best
+    return _rank(diagram, lift, _as_points(space, given, coords), count)
+
+
+def _rank(diagram: Diagram, lift: Lift, points: Points, count: int) -> Indices:
     listed = points if points.ndim == 1 else points.reshape(points.size)
     queries = _lifted(diagram, listed)
     if np.isfinite(queries.values).all():
@@ -56,12 +80,9 @@ def _lifted(diagram: Diagram, points: Points) -> Lift:
     return queries
 
 
-def _as_points(sites: Points, given: Any, coords: str) -> Points:
-    if isinstance(given, Points):
-        common_space(sites=sites, points=given)
-        return given
+def _as_points(space: Space, given: Any, coords: str) -> Points:
     try:
-        return sites.space.points(given, coords)
+        return given if isinstance(given, Points) else space.points(given, coords)
     except InputError as error:
         argument = "coords" if error.argument == "coords" else "points"
         raise InputError(argument, error.cause, error.row, error.column) from None

@@ -111,3 +111,20 @@ def test_a_point_whose_lift_overflows_is_refused():
     assert diagram.locate([700], coords="theta").tolist() == [1]
     with pytest.raises(ValueError, match=r"points.*row 1.*overflows"):
         diagram.locate([0, 1e9], coords="theta")
+
+
+@pytest.mark.parametrize("count", [5, 100])
+@pytest.mark.parametrize("outlier", [1, 10**8])
+def test_a_long_table_among_few_sites_matches_integer_arithmetic(count, outlier):
+    random, space = np.random.default_rng(0), dualflat.Euclidean(10)
+    sites, table = (random.integers(-60, 60, (n, 10)) for n in (count, 30_000))
+    table[::5000] *= outlier
+    sites[1] = sites[0] + 2
+    table[7::500] = sites[0] + 1
+    expected = np.argsort((sites**2).sum(axis=1) - 2 * table @ sites.T, kind="stable")
+    diagram, table = dualflat.voronoi(space.points(sites)), table.astype(float)
+    assert np.array_equal(diagram.locate(table), expected[:, 0])
+    assert np.array_equal(diagram.nearest(space.points(table), 3), expected[:, :3])
+    table[29_000, 3] = np.nan
+    with pytest.raises(ValueError, match=r"row 29,?000"):
+        diagram.locate(table)

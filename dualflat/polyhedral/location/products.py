@@ -49,7 +49,12 @@ class Products:
     @np.errstate(all="ignore")
     def rank(self, part: Problem, best: Indices) -> Indices:
         """Fill `best`, (q, count), and list (point, function) for the contenders where in doubt."""
-        unclear = np.flatnonzero(~self._lead(part, best))
+        rough = self._rounded is self._columns
+        unclear = np.flatnonzero(~self._lead(part, best, rough))
+        if rough and len(unclear):
+            places = best[unclear]
+            clear = self._lead(part.at(unclear), places)
+            best[unclear], unclear = places, unclear[~clear]
         found, count = [np.empty((0, 2), np.int64)], best.shape[1]
         for points in (unclear[block] for block in blocks(len(unclear), self._share)):
             scores = _scores(self._columns, _lifted((some := part.at(points)).points, float))
@@ -65,15 +70,28 @@ class Products:
         return 2 * _slack(part, *self._largest, rounding)
 
     @np.errstate(all="ignore")
-    def _lead(self, part: Problem, best: Indices) -> Mask:
-        """Fill `best`, and say where each leader is ahead of the next by the margin."""
+    def _lead(self, part: Problem, best: Indices, rough: bool = False) -> Mask:
+        """Fill `best`, and say where each leader is ahead of the next by the margin.
+
+        A `rough` margin is that of one point which is farther out than any of them.
+        """
         columns, kind = self._rounded, np.finfo(self._rounded.dtype)
-        margin, lifted = self.margin(part, float(kind.eps)), _lifted(part.points, kind.dtype)
-        clear, margin = margin < kind.max / 1e21, margin.astype(kind.dtype)
-        leaders = _down_columns if columns.shape[1] < _FEW else _along_rows
+        bounded = Problem(*part[:2], *map(_above, part[2:])) if rough else part
+        margin = self.margin(bounded, float(kind.eps))
+        margin = np.where(margin < kind.max / 1e21, margin, np.nan).astype(kind.dtype)
+        clear, margin = np.empty(len(best), bool), np.broadcast_to(margin, len(best))
+        few = columns.shape[1] < _FEW
+        # With few functions, subtracting their heights is quicker than copying the points.
+        points = part.points if rough and few else _lifted(part.points, kind.dtype)
+        leaders = _down_columns if few else _along_rows
         for block in blocks(len(best), self._share):
-            clear[block] &= leaders(columns, lifted[block], margin[block], best[block])
+            clear[block] = leaders(columns, points[block], margin[block], best[block])
         return clear
+
+
+def _above(table: Floats) -> Floats:
+    """One row whose entries are at least as large as any in the table."""
+    return np.full((1, table.shape[1]), 2 * np.sqrt(np.vdot(table, table) + 1e-300))
 
 
 def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Any:
@@ -89,8 +107,10 @@ def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) 
 
 
 def _down_columns(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Mask:
-    """Rank with a row of scores for each function."""
-    scores, clear = columns.T @ lifted.T, np.ones(len(best), bool)
+    """Rank with a row of scores for each function. The points may lack their last column."""
+    scores, clear = columns[: lifted.shape[1]].T @ lifted.T, np.ones(len(best), bool)
+    if lifted.shape[1] < len(columns):
+        scores -= columns[-1, :, None]
     names = np.arange(len(scores), dtype=np.uint8)[:, None]
     for place in range(best.shape[1]):
         if place:

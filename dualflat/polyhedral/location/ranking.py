@@ -120,4 +120,4 @@ def _pruning_pays(problem: Problem, count: int, has_shortcut: bool) -> bool:
     (size, dim), rows = problem.points.shape, len(problem.functions)
     if has_shortcut and (count > 1 or (dim == 1 and size < 2 * rows)):
         return False
-    return size >= 128 and rows > (10 if count == 1 else 200 * dim)
+    return size >= 128 and rows > (min(8 + dim, 28) if count == 1 else 200 * dim)
