@@ -124,11 +124,13 @@ def _log_ratio(
         value /= -(a**alpha) * b ** (1 - alpha)
         return np.multiply(np.log1p(value, out=value), -times, out=value)
     mean = alpha * a + (1 - alpha) * b
-    mean -= 0 if less is None else less
-    unsure = np.abs(mean) <= _CANCELLED * min(1 + times / 8, 16) * abs(alpha) * a
-    value /= mean.clip(0, out=mean)  # Where it is negative, the integral diverges.
-    value[unsure] = np.nan
-    return np.multiply(np.log1p(value, out=value), times, out=value)
+    if less is not None:
+        mean -= less
+    converges, size = mean > 0, np.abs(mean, out=mean)
+    value /= size
+    value[size <= _CANCELLED * min(1 + times / 8, 16) * abs(alpha) * a] = np.nan
+    np.log1p(value, out=value)  # It is slow on infinities, so they come afterwards.
+    return np.divide(value if times == 1 else value * times, converges, out=value)
 
 
 def _wald(space: Any, p: Array, q: Array, alpha: float) -> Array:
