@@ -161,11 +161,13 @@ def _ball_tangents(frame: Frame, homes: Any, outside: Any, bits: int) -> tuple[A
 def _exits(contains: Any, outside: Any, inside: Any, *, sections: int, rounds: int) -> Any:
     """Points just inside and outside the domain on each segment, which may be very long."""
     shares = _LADDER
-    for _ in range(rounds + 1):  # Each starts from the last one's points, so as to gain digits.
+    for done in range(rounds + 1):  # Each starts from the last one's points, so as to gain digits.
         spans, held = outside - inside, np.zeros((len(shares) - 1, len(outside)), bool)
         points = np.multiply(spans.T[:, None], shares[1:-1, None], order="C") + inside.T[:, None]
         held[:-1] = contains(points.transpose(1, 2, 0))
         last = np.argmin(held, axis=0)[:, None]
         outside = np.where(shares[last + 1] < 1, inside + shares[last + 1] * spans, outside)
         inside, shares = inside + shares[last] * spans, np.arange(sections + 1) / sections
+        if done % 16 == 15 and (np.abs(outside - inside) * 2.0**64 <= np.abs(inside)).all():
+            break
     return inside, outside

@@ -65,8 +65,7 @@ class Interior:
         pairs, corners, counts = self._outer_walls()
         meets, unsure = np.zeros(len(pairs), bool), np.ones(len(pairs), bool)
         if self.plain and self.envelope.dim == 2 and len(pairs):
-            ends = (part.take(corners.reshape(-1, 2), axis=0) for part in self._outer[1:])
-            meets, unsure = meeting.by_sites(self.frame, pairs, *ends)
+            meets, unsure = self._by_sites(pairs, corners.reshape(-1, 2))
         if unsure.any():
             meets[unsure] = self._meet(corners[unsure.repeat(counts)], counts[unsure])
         return self.envelope.pairs(without=pairs[~meets])
@@ -165,6 +164,22 @@ class Interior:
         pairs = np.column_stack(np.divmod(keys[starts], count))
         return pairs, places % len(outer), np.diff(starts, append=len(keys))
 
+    def _by_sites(self, pairs: Indices, corners: Indices) -> tuple[Mask, Mask]:
+        """Which walls of a plain planar diagram meet the domain, and which are left in doubt."""
+        ends = (part.take(corners, axis=0) for part in self._outer[1:])
+        meets, unsure = meeting.by_sites(self.frame, pairs, *ends)
+        if len(rows := np.flatnonzero(unsure)):
+            meets[rows], unsure[rows] = meeting.by_site_balls(
+                self.frame, pairs[rows], self._balls(corners[rows]), self.envelope.lift.bits
+            )
+        return meets, unsure
+
+    def _balls(self, corners: Indices) -> Any:
+        """The corners at a table of places in `_outer`."""
+        used, places = np.unique(corners, return_inverse=True)
+        envelope = self.envelope
+        return envelope.corner_balls(envelope.corner_of[self._outer.simplices[used]])[places]
+
     def _meet(self, corners: Indices, counts: Indices) -> Mask:
         """Whether faces with no vertex inside meet the domain.
 
@@ -204,9 +219,7 @@ class Interior:
         if len(unsure := np.flatnonzero(~meets & ~misses)):
             corners = corners[unsure]  # Padding is dear in balls.
             corners = corners[:, : (corners != corners[:, -1:]).sum(axis=1).max() + 1]
-            used, places = np.unique(corners, return_inverse=True)
-            balls = envelope.corner_balls(envelope.corner_of[outer.simplices[used]])[places]
-            balls = _with_lines(balls, lines)
+            balls = _with_lines(self._balls(corners), lines)
             # Often it is only the corners that floats got too roughly.
             meets[unsure], misses = meeting.by_floats(frame, *rounded(balls))
             if (left := ~meets[unsure] & ~misses).any():

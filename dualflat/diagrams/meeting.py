@@ -46,6 +46,17 @@ def by_sites(frame: Frame, pairs: Indices, corners: Floats, errors: Floats) -> t
     return first != last, (first * last == 0) | ~sites.interior[rows].any(axis=0)
 
 
+def by_site_balls(frame: Frame, pairs: Indices, corners: Any, bits: int) -> tuple[Mask, Mask]:
+    """The same on balls."""
+    sites = frame.sites[pairs.ravel()]
+    ends = frame.queries(sites).balls(np.arange(pairs.size), bits).reshape(-1, 2, 1, 2)
+    with precision(bits):
+        steps, offsets = ends[:, 1] - ends[:, 0], corners[..., :2] - ends[:, 0] * corners[..., 2:]
+        areas = offsets[..., 0] * steps[..., 1] - offsets[..., 1] * steps[..., 0]
+        sides = areas.prod(axis=1)
+    return sides < 0, ~((sides < 0) | (sides > 0)) | ~sites.interior.reshape(-1, 2).any(axis=1)
+
+
 @np.errstate(all="ignore")
 def by_floats(frame: Frame, corners: Floats, errors: Floats) -> tuple[Mask, Mask]:
     """Which faces (m, k, d + 1) surely meet the domain, and which surely do not."""

@@ -37,9 +37,9 @@ def _gabriel_pairs(table):
             yield [i, j]
 
 
-@pytest.mark.parametrize("seed", [6, 8, 14, 23])
-def test_walls_are_kept_where_the_inequality_of_the_domain_is_not_concave(seed):
-    table = np.exp(np.random.default_rng(seed).normal(0, 16, (10, 2)))
+@pytest.mark.parametrize(("seed", "spread"), [(6, 16), (8, 16), (14, 16), (23, 16), (4, 40)])
+def test_walls_are_kept_where_the_inequality_of_the_domain_is_not_concave(seed, spread):
+    table = np.exp(np.random.default_rng(seed).normal(0, spread, (10, 2)))
     sites = dualflat.InverseGaussian().points(table)
     by_sites = dualflat.voronoi(sites).neighbors.tolist()
     assert dualflat.voronoi(sites, additive=np.zeros(10)).neighbors.tolist() == by_sites
