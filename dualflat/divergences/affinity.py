@@ -241,12 +241,8 @@ _OUTSIDE = np.finfo(float).max
 
 
 def _in_balls(order: float, shrink: Any, p: accuracy.Lifted, q: accuracy.Lifted) -> Any:
-    # An edge's limit is reached as fast as step^α, so a small weight needs a smaller step.
-    power = math.ceil(0.05 / min(abs(order), abs(1 - order)))
-    (p_theta, p_psi), (q_theta, q_psi) = (
-        accuracy.lift((points, step if step is None else step**power), ("theta", "psi"))
-        for points, step in (p, q)
-    )
+    weight = min(abs(order), abs(1 - order))
+    (p_theta, p_psi), (q_theta, q_psi) = (_far_out(x, weight) for x in (p, q))
     alpha = arb(order) - (arb(order) - 0.5) * shrink
     theta = Traced(p_theta * alpha + q_theta * (1 - alpha))
     psi, margin = p[0].space._evaluate(("psi", "domain"), "theta", theta, BALLS)
@@ -254,3 +250,16 @@ def _in_balls(order: float, shrink: Any, p: accuracy.Lifted, q: accuracy.Lifted)
     value[:, ~(margin.value > 0).all(axis=0)] = arb("nan")
     value[:, (margin.value < 0).any(axis=0)] = arb(_OUTSIDE)
     return value
+
+
+def _far_out(x: accuracy.Lifted, weight: float) -> list[Any]:
+    """θ and ψ. An edge's limit is reached as step^weight, so for a small weight θ goes further.
+
+    A shorter step would do the same, but no precision tells it from an edge such as p = 1.
+    """
+    (points, step), times = x, math.ceil(0.05 / weight) - 1
+    if step is None or not times:
+        return accuracy.lift(x, ("theta", "psi"))
+    near, nearer = (accuracy.lift((points, size), ("theta",))[0] for size in (step.sqrt(), step))
+    theta = np.where(points.interior, nearer, nearer + (nearer - near) * 2 * times)
+    return [theta, points.space._evaluate(("psi",), "theta", Traced(theta), BALLS)[0].value]

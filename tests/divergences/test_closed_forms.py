@@ -279,3 +279,14 @@ def test_a_symmetric_matrix_goes_straight_into_scipys_clustering(space, name):
     i, j = np.triu_indices(count, 1)
     condensed = squareform(dualflat.pairwise(points, name=name))
     assert np.allclose(condensed, dualflat.f_divergence(points[i], points[j], name), 1e-8, 0)
+
+
+@pytest.mark.parametrize("alpha", [1e-9, 0.001, 0.01, 0.999])
+@pytest.mark.parametrize("coords", ["params", "eta"])
+def test_extreme_orders_reach_the_limit_at_a_sure_success(alpha, coords):
+    space = dualflat.Binomial(10)
+    fair, sure = (space.points(space(p).get(coords), coords=coords) for p in (0.3, 1))
+    # Only the outcome 10 is common to both.
+    for p, q, power in [(fair, sure, alpha), (sure, fair, 1 - alpha)]:
+        expected = power * 10 * np.log(0.3) / (alpha - 1)
+        assert dualflat.f_divergence(p, q, "renyi", alpha=alpha) == pytest.approx(expected, 1e-12)
