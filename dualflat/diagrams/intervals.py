@@ -6,12 +6,12 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from dualflat.diagrams.frame import Frame
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points, Space
+from dualflat.spaces.numeric.bisection import first_float
 
 
 class Intervals(NamedTuple):
@@ -63,17 +63,10 @@ def _axis(space: Space, coords: str) -> tuple[int, int, float, float]:
     """A coordinate's column, ±1 as it grows with θ and η, and the nearest floats outside."""
     column = space.free[0] if coords == "params" else 0
     slope = space.trace(space.anchor.theta, "theta", (coords,), jacobian=True)[0].tangent[column, 0]
-    inner, outer = _places(space.anchor.get(coords)[[column] * 2]), _places([-np.inf, np.inf])
-    for _ in range(64):  # Bisect the places among all floats.
-        middle = inner // 2 + outer // 2 + (inner & outer & 1)
-        trials = _places(middle).view(float)[:, None]
-        held = space.contains(space.complete(trials) if coords == "params" else trials, coords)
-        inner, outer = np.where(held, middle, inner), np.where(held, outer, middle)
-    low, high = _places(outer).view(float)
+
+    def is_outside(x: Floats) -> Any:
+        trials = space.complete(x[:, None]) if coords == "params" else x[:, None]
+        return ~space.contains(trials, coords)
+
+    low, high = first_float(is_outside, space.anchor.get(coords)[column], [-np.inf, np.inf])
     return column, 1 if slope > 0 else -1, low, high
-
-
-def _places(numbers: ArrayLike) -> Indices:
-    """The ranks of floats, counted from zero; or of such ranks, the floats' bits."""
-    bits = np.asarray(numbers).view(np.int64)
-    return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)

@@ -11,6 +11,7 @@ import sympy
 from sympy.solvers.solveset import invert_real
 
 from dualflat.runtime.errors import InputError
+from dualflat.spaces.numeric.bisection import first_float
 from dualflat.spaces.points import Array
 
 Function = Callable[[Array], Array]
@@ -131,24 +132,14 @@ def _spread(trials: Array) -> Array:
 
 
 def bisect(function: Function, y: Array, low: Array, high: Array, rising: bool) -> Array:
-    """The x at which a monotone function reaches y, by bisecting the list of all floats."""
+    """The x at which a monotone function reaches y."""
 
-    def reordered(
-        bits: Any,
-    ) -> Any:  # Floats order like their bits, once the negatives are flipped.
-        return bits ^ ((bits >> 63) & (2**63 - 1))
-
-    left, right = (
-        reordered(np.array(np.broadcast_to(x, y.shape)).view(np.int64)) for x in (low, high)
-    )
-    for _ in range(64):
-        middle = (left >> 1) + (right >> 1) + (left & right & 1)
-        x = reordered(middle).view(np.float64)
+    def is_past(x: Array) -> Any:
         value = function(x[..., None])[..., 0]
         # A formula that breaks down does so far out.
-        beyond = np.where(np.isnan(value), x > 0, (value >= y) if rising else (value <= y))
-        left, right = np.where(beyond, left, middle), np.where(beyond, middle, right)
-    return reordered(right).view(np.float64)
+        return np.where(np.isnan(value), x > 0, (value >= y) if rising else (value <= y))
+
+    return first_float(is_past, np.broadcast_to(low, y.shape), high)
 
 
 def _is_symbolic(value: Any) -> bool:
