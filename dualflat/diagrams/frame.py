@@ -166,6 +166,8 @@ class Frame:
         self, given: Floats, error: Floats, coords: str, quantities: tuple[str, ...]
     ) -> tuple[Floats, Floats]:
         """Quantities side by side, and their errors, with no large array in between."""
+        if len(quantities) == 1:
+            return self.space.trace(given, coords, quantities, error=error)[0][:2]
         shape = len(given), self.space.dim + len(quantities) - 1
         values, errors = np.empty(shape), np.empty(shape)
 
@@ -243,7 +245,7 @@ def _far_centre(sites: Points) -> Floats | None:
         return None
     sample = np.sort(sites[:: len(sites) // _SAMPLE + 1].params[:, location], axis=0)
     low, middle, high = sample[np.array([1, 2, 3]) * len(sample) // 4]
-    if not (far := np.abs(middle) / 4 > high - low).any():
+    if not (far := np.abs(middle) / 16 > high - low).any():
         return None
     offset = np.zeros(len(sites.space.names()))
     offset[location] = np.where(far, middle, 0.0)

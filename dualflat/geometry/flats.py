@@ -14,7 +14,7 @@ from dualflat.runtime.threads import blocks, parallel_map
 from dualflat.spaces import Points, Space, common_space
 from dualflat.spaces.numeric.newton import minimise
 from dualflat.spaces.points import Array
-from dualflat.spaces.tracing import BLOCK
+from dualflat.spaces.tracing import BLOCK, in_blocks
 
 _BITS = 256
 
@@ -124,10 +124,15 @@ class Flat:
         units = facing(Points(self.space, np.eye(self.space.dim)), self.kind)
         normals = np.linalg.qr(self._across.T).Q
         across, along = units.eta @ normals, np.linalg.solve(units.theta.T, normals).T
-        heights = params @ across + (self._shift @ across - self._base @ normals)
-        feet = np.dot(heights, -np.linalg.solve(along @ across, along))
-        feet += params
-        return Points(self.space, feet)
+        level = self._shift @ across - self._base @ normals
+        steps, rows = -np.linalg.solve(along @ across, along), params.reshape(-1, self.space.dim)
+        feet = np.empty(rows.shape)
+
+        def fill(block: slice) -> None:
+            np.add(np.dot(rows[block] @ across + level, steps), rows[block], out=feet[block])
+
+        in_blocks(fill, *rows.shape)
+        return Points(self.space, feet.reshape(params.shape))
 
 
 def bisector(p: Points, q: Points, *, kind: str = "dual") -> Flat:

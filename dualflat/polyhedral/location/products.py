@@ -91,7 +91,7 @@ class Products:
 
 def _above(table: Floats) -> Floats:
     """One row whose entries are at least as large as any in the table."""
-    return np.full((1, table.shape[1]), 2 * np.sqrt(np.vdot(table, table) + 1e-300))
+    return np.full((1, table.shape[1]), np.maximum(table.max(initial=0), -table.min(initial=0)))
 
 
 def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Any:
