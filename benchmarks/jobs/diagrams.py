@@ -84,13 +84,14 @@ def lower_facets(space, table):
     from scipy.spatial import ConvexHull
 
     hull = ConvexHull(lifted(space, table))
-    lower = hull.equations[:, 2] < 0
+    lower = hull.equations[:, -2] < 0
     return hull.simplices[lower], hull.equations[lower]
 
 
 def scipy_pairs(space, table):
-    triangles = np.sort(lower_facets(space, table)[0]).astype(int)
-    keys = np.unique(triangles[:, [0, 0, 1]] * len(table) + triangles[:, [1, 2, 2]])
+    simplices = np.sort(lower_facets(space, table)[0]).astype(int)
+    first, second = np.triu_indices(space.dim + 1, 1)
+    keys = np.unique(simplices[:, first] * len(table) + simplices[:, second])
     return np.column_stack(np.divmod(keys, len(table)))
 
 
@@ -171,7 +172,11 @@ awkward("two far groups", NORMAL, lambda n: normals(n) + np.arange(n)[:, None] %
 def solid(space, make, sizes):
     @job(f"neighbors, {space!r}", sizes, target=1 / 1.3, at=sizes[-1])
     def setup(count):
-        return neighbours(space, make(count)) | {"ConvexHull": convex_hull(space, make(count))}
+        table = make(count)
+        # With a domain that has an edge, the recipe can keep walls that lie outside it.
+        right = np.array_equal(scipy_pairs(space, table), diagram(space, table).neighbors)
+        hull = {"ConvexHull": convex_hull(space, table)}
+        return neighbours(space, table) | hull | recipe(space, table, wrong=not right)
 
 
 solid(dualflat.Euclidean(3), lambda n: uniform(n, 3), [50, 2000, 20_000])
@@ -202,6 +207,15 @@ def locate_among_few(count):
         return (np.column_stack([mu, mu**2 + sigma**2]) @ rows[:, :2].T - rows[:, 2]).argmax(axis=1)
 
     return {"dualflat": lambda: diagram(NORMAL, sites).locate(points), "NumPy": products}
+
+
+@job("locate among five sites in 10 dimensions", [10**3, 10**5, 10**6])
+def locate_among_few_in_ten_dimensions(count):
+    space, sites, points = dualflat.Euclidean(10), uniform(5, 10), uniform(count, 10, seed=1)
+    return {
+        "dualflat": lambda: diagram(space, sites).locate(points),
+        "NumPy": lambda: (points @ sites.T - (sites**2).sum(axis=1) / 2).argmax(axis=1),
+    }
 
 
 @job("locate in 10 dimensions", [10**2, 10**4, 10**5], target=3, at=10**5)
