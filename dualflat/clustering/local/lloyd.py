@@ -14,6 +14,7 @@ from dualflat.clustering.local.screening import Screening
 from dualflat.clustering.local.seeding import cheapest, refill, seeds
 from dualflat.clustering.local.tiles import Tiles
 from dualflat.clustering.sample import HARMLESS, Labels, Run, Sample, nearest
+from dualflat.runtime.blas import small_products
 from dualflat.runtime.progress import progress
 from dualflat.runtime.threads import blocks
 from dualflat.spaces import Points, Space, divergence_matrix
@@ -85,7 +86,7 @@ class Lloyd:
     @np.errstate(all="ignore")
     def _divergences(self, rows: Labels) -> Array:
         functions = tangents(self.space, self.params[rows], "params")
-        table = -functions[:, :-1] @ self.eta.T
+        table = small_products(-functions[:, :-1], self.eta.T)
         table -= functions[:, -1:]
         table += self.phi
         return table

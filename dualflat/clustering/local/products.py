@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from dualflat.clustering.sample import Labels
+from dualflat.runtime.blas import SMALL_PRODUCT, small_products
+from dualflat.runtime.threads import blocks
 from dualflat.spaces.points import Array
 
 
@@ -18,12 +20,13 @@ class Products:
 
     def sums(self, functions: Array) -> Array:
         """Each cluster's sums of (wη, w), for affine functions (starts, k, d + 1) of η."""
-        table = functions @ self.columns
+        table = small_products(functions, self.columns)
         self._members = table == table.max(axis=1, keepdims=True)
         if np.count_nonzero(self._members) != table[:, 0].size:  # A tie goes to the first.
             self._members = table.argmax(axis=1, keepdims=True) == np.c_[: table.shape[1]]
         table[:] = self._members
-        return table @ self.weighted
+        parts = blocks(len(self.weighted), SMALL_PRODUCT // functions[0].size)
+        return np.add.reduce([table[..., part] @ self.weighted[part] for part in parts])
 
     def labels(self, start: int) -> Labels:
         """The labels that one start got in the last step."""

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from dualflat.clustering.sample import Labels
+from dualflat.runtime.blas import SMALL_PRODUCT
 from dualflat.runtime.threads import blocks, thread_count
 from dualflat.spaces.points import Array
 from dualflat.spaces.tracing import BLOCK
 
-# Multiplications up to which BLAS keeps a product on the calling thread, and its most points.
-_PRODUCT, _TILE = 1 << 18, 336
+_TILE = 336  # The most points in one product.
 # Multiplications in one task, where a score's other costs count as 32 of them. The tasks, and so
 # the rounding, do not depend on threads.
 _TASK = 1 << 25
@@ -32,7 +32,7 @@ class Screening:
     @np.errstate(over="ignore")
     def __init__(self, eta: Array, weights: Array, k: int) -> None:
         (n, d), self.eta, self.weights = eta.shape, eta, weights
-        self.tile = min(max(_PRODUCT // (k * (d + 1)) // 16, 1) * 16, _TILE)
+        self.tile = min(max(SMALL_PRODUCT // (k * (d + 1)) // 16, 1) * 16, _TILE)
         self.tiles = np.ones((n // self.tile + 1, d + 1, self.tile), np.float32)
         whole, rest = np.split(eta, [n - n % self.tile])
         singles = self.tiles[:, :-1]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualflat.polyhedral.hull.lift import ROUNDING, UNDERFLOW, Floats, Indices, Mask
+from dualflat.runtime.blas import SMALL_PRODUCT, small_products
 from dualflat.runtime.threads import blocks
 
-_SMALL = 1 << 18  # So many products stay in the cache, and the BLAS starts no threads for them.
 _FEW = 128  # Along shorter rows than this, `argmax` spends its time on starting and stopping.
 
 
@@ -37,7 +37,9 @@ class Products:
         self._columns, self._errors = (part.T.copy() for part in problem[:2])
         self._largest = np.abs(self._columns).max(axis=1), self._errors.max(axis=1)
         (width, rows), size, sizes = self._columns.shape, len(problem.points), self._largest[0]
-        self._share = max(16, _SMALL // (rows * width if rows < _FEW else max(rows, _FEW * width)))
+        self._share = max(
+            16, SMALL_PRODUCT // (rows * width if rows < _FEW else max(rows, _FEW * width))
+        )
         self._rounded = self._columns
         # Within these sizes, float32 overflows only where the margin is vast too.
         if size > 512 and rows > 64 and sizes.min() > 1e-12 and sizes.max() < 1e12:
@@ -57,7 +59,7 @@ class Products:
             best[unclear], unclear = places, unclear[~clear]
         found, count = [np.empty((0, 2), np.int64)], best.shape[1]
         for points in (unclear[block] for block in blocks(len(unclear), self._share)):
-            scores = _scores(self._columns, _lifted((some := part.at(points)).points, float))
+            scores = small_products(_lifted((some := part.at(points)).points, float), self._columns)
             slack = _slack(some, np.abs(self._columns), self._errors, ROUNDING)
             lows = np.where(np.isfinite(scores - slack), scores - slack, -np.inf)
             floors = np.partition(lows, -count)[:, -count, None]
@@ -96,7 +98,7 @@ def _above(table: Floats) -> Floats:
 
 def _along_rows(columns: Floats, lifted: Floats, margin: Floats, best: Indices) -> Any:
     """Rank with a row of scores for each point."""
-    scores, values = _scores(columns, lifted), np.empty((best.shape[1] + 1, len(best)))
+    scores, values = small_products(lifted, columns), np.empty((best.shape[1] + 1, len(best)))
     starts = np.arange(0, scores.size, scores.shape[1])
     for place, row in enumerate(values):
         top = scores.argmax(axis=1)
@@ -127,13 +129,6 @@ def _lifted(points: Floats, kind: Any) -> Floats:
     lifted = np.full((size, dim + 1), -1, kind, order="F" if dim < 16 else "C")
     lifted[:, :-1] = points
     return lifted
-
-
-def _scores(columns: Floats, lifted: Floats) -> Floats:
-    scores = np.empty((len(lifted), columns.shape[1]), columns.dtype)
-    for tile in blocks(columns.shape[1], max(32, _SMALL // lifted.size)):
-        np.matmul(lifted, columns[:, tile], out=scores[:, tile])
-    return scores
 
 
 def _rows(table: Floats, chosen: Indices | slice) -> Floats:
