@@ -7,6 +7,8 @@ least KL(x‖site). The cells are curved in (μ, σ) and in the natural coordina
 the expectation coordinates η, where the domain lies above a parabola.
 """
 
+import numpy as np
+
 import dualflat
 
 normal = dualflat.Normal()
@@ -23,6 +25,16 @@ drawing = dualflat.voronoi(sites).plot(coords=views, labels="ABCDEFGH")
 # KL is not symmetric, so there is a second diagram, of the least KL(site‖x). It is straight in θ.
 
 drawing = dualflat.voronoi(sites, kind="primal").plot(coords=views, labels="ABCDEFGH")
+
+# %%
+# From observations
+# -----------------
+# ``fit`` gives one distribution for each group, sorted by the groups' names. So label them with
+# ``np.unique``, and not in the order in which the names appear.
+
+vowels = np.tile(["u", "a", "i"], 50)
+f2 = normal(mu=[900, 1300, 2300], sigma=[110, 150, 190]).sample(50, seed=0).ravel()
+drawing = dualflat.voronoi(normal.fit(f2, groups=vowels)).plot(labels=np.unique(vowels))
 
 # %%
 # The formulas

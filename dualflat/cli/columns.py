@@ -25,7 +25,7 @@ _INDICES = ("", "index", "unnamed0", "row", "no")
 
 def spellings(name: str) -> list[str]:
     """The headings that stand for a coordinate."""
-    stem = _stem(name)
+    stem = stem_of(name)
     number = name.removeprefix(stem)
     return [name, *(x + number for x in _SYNONYMS.get(stem, ())), *[name + "_1"] * (not number)]
 
@@ -37,7 +37,7 @@ def coordinate_columns(table: Table, choice: Choice, coords: str, taken: set[Any
     if table.header is None:
         return free
     names = choice.space.names(coords)
-    stems = set(map(_stem, names))
+    stems = set(map(stem_of, names))
     axes = [table.find(axis) for axis in "xyz"] if stems == {"x"} else [None]
     if None not in axes[:2]:
         return [axis for axis in axes if axis is not None][: None if choice.size else len(names)]
@@ -63,18 +63,19 @@ def coordinate_columns(table: Table, choice: Choice, coords: str, taken: set[Any
 
 
 def sized_space(
-    table: Table, choice: Choice, columns: list[int], width: Callable[[Space], int]
+    table: Table, choice: Choice, columns: list[int], width: Callable[[Space], int], option: str
 ) -> Space:
-    """The space whose `width` is the number of columns."""
+    """The space whose `width` is the number of columns, which `option` chooses."""
     if (space := choice.sized(len(columns), width)) is not None:
         return space
     found = f"{len(columns)} ({', '.join(map(table.name, columns[:12]))})" if columns else "none"
     count = width(choice.space)
     need = f"takes {count} column{'s' * (count > 1)} of numbers"
-    raise table.fault(f"{choice.space!r} {need}, but there are {found}. Choose with --columns")
+    raise table.fault(f"{choice.space!r} {need}, but there are {found}. Choose with {option}")
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
+    """A coordinate's name without its numbers."""
     return re.sub(r"(_\d+)+$", "", name)
 
 

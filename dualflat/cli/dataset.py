@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,9 @@ import numpy as np
 
 from dualflat.cli.catalogue import Choice
 from dualflat.cli.columns import coordinate_columns, sized_space, spellings
+from dualflat.cli.files import numbers
 from dualflat.cli.files.layout import read_table
+from dualflat.cli.files.output import counted
 from dualflat.cli.files.table import LABELS, Table
 from dualflat.cli.options import TableOptions
 from dualflat.runtime.errors import InputError
@@ -51,19 +54,24 @@ class Dataset:
         """The same as a line of text."""
         space, count, names = self.describe().values()
         source = f", from the columns {', '.join(names)}" if names and len(names) <= 12 else ""
-        return f"{count} points in {space}{source}"
+        return f"{counted(count, 'point')} in {space}{source}"
 
     def names(self) -> list[str]:
         """A label for each point: its own, or else its number from 0."""
         return self.labels or [str(index) for index in range(len(self.points))]
 
     def named(self, drawing: Any, coords: Sequence[str] = ("params",)) -> Any:
-        """A drawing whose axes of parameters say what was observed, as in "μ of F2 (Hz)"."""
-        if len(self.observed) == 1 and self.table.header and self.points.space.dim <= 2:
-            subject = re.sub(r"[\x00-\x1f]", " ", *self.observed).replace("$", r"\$")
-            shown = [ax for ax, own in zip(drawing.axes, cycle(coords)) if own == "params"]
-            for label in (axis.label for ax in shown for axis in (ax.xaxis, ax.yaxis)):
-                label.set_text(label.get_text() and f"{label.get_text()} of {subject}")
+        """A drawing whose axes of parameters say what the table's headings do."""
+        from dualflat.cli.axes import fitted_names, given_names
+
+        space, header, names = self.points.space, self.table.header, {}
+        if header and space.dim <= 2 and self.columns is None:
+            names = fitted_names(space, self.observed)
+        elif header and space.dim <= 2 and self.columns and self.points.coords == "params":
+            names = given_names(space, [header[column] for column in self.columns])
+        shown = [ax for ax, own in zip(drawing.axes, cycle(coords)) if own == "params"]
+        for label in (axis.label for ax in shown for axis in (ax.xaxis, ax.yaxis)):
+            label.set_text(names.get(label.get_text(), label.get_text()))
         return drawing
 
     def as_table(self) -> tuple[list[str], list[Any]]:
@@ -104,7 +112,9 @@ def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] =
     taken |= {table.choose(name) for name in (*reserved, options.weight) if name}
     columns = [table.choose(name) for name in _split(options.columns)]
     columns = columns or coordinate_columns(table, choice, options.given, taken)
-    space = sized_space(table, choice, columns, lambda space: len(space.names(options.given)))
+    space = sized_space(
+        table, choice, columns, lambda space: len(space.names(options.given)), "--columns"
+    )
     if label is None:
         others = sorted(set(range(table.width)).difference(columns))
         label = next((column for column in others if _is_label(table, column)), None)
@@ -116,6 +126,12 @@ def load(options: TableOptions, choice: Choice, reserved: Sequence[str | None] =
 
 def _fitted(table: Table, options: TableOptions, choice: Choice) -> Dataset:
     columns, by = ([table.choose(n) for n in _split(x)] for x in (options.observations, options.by))
+    one = choice.sized(1, _width) if len(columns) > 1 else None
+    if one is not None and choice.sized(len(columns), _width) is None:
+        if by:
+            ways = "Name one column with --observations, or drop --by to make each column a group"
+            raise table.fault(f"an observation in {one!r} is a single number. {ways}")
+        return _fitted_by_column(table, one, columns, options.weight)
     full, table = table, table.complete_rows(columns)
     if skipped := len(full.cells) - len(table.cells):
         names = " or ".join(map(table.name, columns))
@@ -126,19 +142,54 @@ def _fitted(table: Table, options: TableOptions, choice: Choice) -> Dataset:
     labels, weights = _groups(table, by), _weights(table, "weight", options.weight, columns + by)
     with _located(table, {}):
         points = space.fit(observations, weights=weights, groups=labels).reshape(-1)
-    return Dataset(
-        points, sorted(set(labels or ["all"])), table, None, tuple(map(table.name, columns))
-    )
+    if labels is None:
+        click.echo("All the rows form one group. Name a column of groups with --by.", err=True)
+    groups = sorted(set(labels or ["all"]))  # The order of the fits.
+    mark = table.decimal or ("," if table.cells.delimiter == ";" else ".")
+    order = sorted(range(len(groups)), key=lambda index: _natural(groups[index], mark))
+    observed = tuple(map(table.name, columns))
+    return Dataset(points[order], [groups[index] for index in order], table, None, observed)
+
+
+def _fitted_by_column(
+    table: Table, space: Space, columns: list[int], weight: str | None
+) -> Dataset:
+    """One fit to each column, whatever its length."""
+    fits, sizes, names = [], [], list(map(table.name, columns))
+    weighted = _weight_column(table, "weight", weight, columns)
+    for column, name in zip(columns, names, strict=True):
+        part = table.complete_rows([column])
+        values = part.numbers([column])
+        weights = None if weighted is None else part.numbers([weighted])[:, 0]
+        with _located(part, {None: column} if weights is None else {}):
+            fits.append(space.fit(values, weights=weights, groups=[name] * len(values)))
+        sizes.append(f"{name} ({counted(len(values), 'value')})")
+    click.echo(f"Each column is a group: {', '.join(sizes)}.", err=True)
+    return Dataset(Points.concatenate(fits), names, table, None)
+
+
+def _width(space: Space) -> int:
+    return space.density.width
+
+
+def _natural(name: str, mark: str) -> list[tuple[str, float]]:
+    """A key that sorts numbers by value, also within text: 2.5, 10, S2, S10."""
+    key = []
+    for word in name.split():
+        value = numbers.parse(word, mark)
+        runs = re.findall(r"(\D*)(\d*)", word) if value is None else [("", value)]
+        key += [(text, -math.inf if number == "" else float(number)) for text, number in runs]
+    return key
 
 
 def _observations(table: Table, choice: Choice, columns: list[int]) -> tuple[Space, Any]:
     """The space and its observations. For categoricals, a single column names the outcomes."""
     if not isinstance(choice.space, Categorical) or len(columns) > 1:
-        space = sized_space(table, choice, columns, lambda space: space.density.width)
+        space = sized_space(table, choice, columns, _width, "--observations")
         return space, table.numbers(columns)
     numeric = table.is_numeric(*columns)
     cells = table.numbers(columns)[:, 0] if numeric else table.cells.column(*columns)
-    outcomes, numbers = np.unique(cells, return_inverse=True)
+    outcomes, indices = np.unique(cells, return_inverse=True)
     if not 2 <= len(outcomes) <= _MOST_OUTCOMES:
         cause = f"the number of outcomes is {len(outcomes)}, not from 2 to {_MOST_OUTCOMES}"
         raise table.fault(cause, column=columns[0])
@@ -146,7 +197,7 @@ def _observations(table: Table, choice: Choice, columns: list[int]) -> tuple[Spa
         cause = f"it has {len(outcomes)} outcomes, but {choice.space!r} has {choice.space.m}"
         raise table.fault(cause, column=columns[0])
     click.echo(f"The outcomes, in order, are {', '.join(map(str, outcomes))}.", err=True)
-    return Categorical(len(outcomes)), numbers
+    return Categorical(len(outcomes)), indices
 
 
 def _groups(table: Table, by: list[int]) -> list[str] | None:
@@ -179,13 +230,18 @@ def _is_label(table: Table, column: int) -> bool:
 
 
 def _weights(table: Table, role: str, chosen: str | None, used: list[int]) -> Any:
+    column = _weight_column(table, role, chosen, used)
+    return None if column is None else table.numbers([column])[:, 0]
+
+
+def _weight_column(table: Table, role: str, chosen: str | None, used: list[int]) -> int | None:
     """The chosen column, or the one named after the role. "Weight (kg)" is a measurement."""
     column = table.choose(chosen) if chosen else table.find(*WEIGHTS[role], unit=False)
     if column is None or (column in used and not chosen):
         return None
     if role == "weight":
         click.echo(f"Weighted the rows by the column {table.name(column)!r}.", err=True)
-    return table.numbers([column])[:, 0]
+    return column
 
 
 def _split(names: str | None) -> list[str]:

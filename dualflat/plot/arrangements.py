@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import PolyCollection
 
-from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, styled, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import FILLS, INK
 from dualflat.plot.view import box_corners, corners, show_window
@@ -19,6 +19,7 @@ _MOST_LINES = 500
 _MOST_SIGNS = 5
 
 
+@styled
 def arrangement(
     arrangement: Arrangement,
     ax: Target = None,

@@ -11,7 +11,7 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from dualflat.plot import triangle
 from dualflat.plot.cells import cell_paths, domain_rings, rings
 from dualflat.plot.drawing import Drawing
-from dualflat.plot.heights import Heights, extent
+from dualflat.plot.heights import Heights
 from dualflat.plot.palette import INK
 from dualflat.plot.text import PLAIN, symbol_name
 from dualflat.plot.ticks import Ticks
@@ -20,7 +20,10 @@ from dualflat.spaces.points import Array
 
 _WIRES, _SAMPLES = 13, 240
 # The gap under the envelope, in its own heights. A shallow bowl shows its inside.
-_CLEARANCE = 1.8
+_CLEARANCE = 1.1
+_HEADROOM = 0.3  # How far the net may rise over the envelope, in the same unit.
+_HALVINGS = 20
+_AZIMUTHS = (-62, -118, 62, 118)
 _INSET = 1e-9
 
 
@@ -31,10 +34,10 @@ def draw_bowl(heights: Heights, ax: Any, colors: Array, texts: list[str] | None)
     if not outlines:
         raise InputError("window", "does not meet the domain")
     facets = [np.column_stack([ring, heights.plane(site, ring)]) for site, ring in outlines]
-    wires, lifted = _net(heights), heights.lifted()
-    low, high = extent(np.concatenate(facets)[:, 2], wires[..., 2])
-    floor = low - _CLEARANCE * (high - low)
-    wires[wires[..., 2] > high] = np.nan
+    levels, lifted = np.concatenate(facets)[:, 2], heights.lifted()
+    wires = _net(heights, levels)
+    low, high = levels.min(), np.nanmax(wires[..., 2], initial=levels.max())
+    floor = low - _CLEARANCE * (high - low or 1)
     lifted[((lifted[:, :2] < heights.box[0]) | (lifted[:, :2] > heights.box[1])).any(1)] = np.nan
     if on_triangle := _suits_triangle(heights):
         for points in (*facets, *wires, lifted):
@@ -62,7 +65,7 @@ def draw_bowl(heights: Heights, ax: Any, colors: Array, texts: list[str] | None)
     if on_triangle:
         _dress_triangle(ax, heights, floor)
     else:
-        _dress(ax, heights, low, high)
+        _dress(ax, heights, _azimuth(heights, wires))
     parts = {"potential": potential, "envelope": envelope, "cells": cells, "labels": labels}
     return Drawing(ax=ax, sites=sites, lifted=tops, **parts)
 
@@ -71,16 +74,45 @@ def _lowered(points: Array, height: float) -> Array:
     return np.column_stack([points[:, :2], np.full(len(points), height)])
 
 
-def _net(heights: Heights) -> Array:
-    """Curves (wires, samples, 3) on the potential: along both axes, and around its rim."""
+def _net(heights: Heights, envelope: Array) -> Array:
+    """Curves (wires, samples, 3) on the potential: along both axes, and around its rim.
+
+    Where it shoots up far over the heights of the `envelope`, it is cut off at a level rim.
+    """
     across, along = np.linspace(0, 1, _WIRES)[1:-1], np.linspace(_INSET, 1 - _INSET, _SAMPLES)
     grid = np.stack(np.meshgrid(along, across), axis=-1)
     x = heights.box[0] + np.vstack([grid, grid[..., ::-1]]) * np.ptp(heights.box, axis=0)
     borders = domain_rings(heights.diagram, heights.window, heights.view.coords)
     inside = np.any([Path(ring).contains_points(x.reshape(-1, 2)) for ring in borders], axis=0)
-    x[~inside.reshape(x.shape[:2])] = np.nan
-    x = np.vstack([x, *(_rim(ring, heights.box) for ring in borders)])
-    return np.dstack([x, heights.potential(x)])
+    inside = inside.reshape(x.shape[:2])
+    z = np.where(inside, heights.potential(x), np.nan)
+    if not np.isfinite(z).any():  # The domain slips between the wires.
+        return np.dstack([x, z])
+    top = max(envelope.max() + _HEADROOM * np.ptp(envelope), np.nanquantile(z, 0.9))
+    below = z <= top
+    # A wire's first sample past the cut moves back onto it.
+    wire, step = np.nonzero(below[:, 1:] != below[:, :-1])
+    last, past = (wire, step + ~below[wire, step]), (wire, step + below[wire, step])
+    wires = np.where(below[..., None], np.dstack([x, z]), np.nan)
+    wires[past] = _climb(heights, x[last], x[past], top)
+    middle, rims = x[below].mean(axis=0), np.vstack([_rim(ring, heights.box) for ring in borders])
+    # A ring is a polygon a little inside the domain's edge, where the potential may be infinite.
+    beyond = rims + 0.01 * (rims - middle)
+    rims = np.where(np.isnan(heights.potential(beyond))[..., None], beyond, rims)
+    return np.vstack([wires, _climb(heights, np.broadcast_to(middle, rims.shape), rims, top)])
+
+
+def _climb(heights: Heights, start: Array, end: Array, top: float) -> Array:
+    """On each segment, the last point (..., 3) of the potential that is no higher than `top`."""
+    reached = end.copy()
+    cut = ~(heights.potential(end) <= top)
+    start, end = start[cut], end[cut]
+    for _ in range(_HALVINGS if cut.any() else 0):
+        middle = (start + end) / 2
+        below = (heights.potential(middle) <= top)[:, None]
+        start, end = np.where(below, middle, start), np.where(below, end, middle)
+    reached[cut] = start
+    return np.concatenate([reached, heights.potential(reached)[..., None]], axis=-1)
 
 
 def _rim(ring: Array, box: Array) -> Array:
@@ -112,16 +144,31 @@ def _dress_triangle(ax: Any, heights: Heights, floor: float) -> None:
         ax.text(*corner, floor, symbol_name(name), ha="center", va="center", zorder=2)
 
 
-def _dress(ax: Any, heights: Heights, low: float, high: float) -> None:
+def _azimuth(heights: Heights, wires: Array) -> float:
+    """The corner to look from. A surface that falls away from the eye would be seen edge on."""
+    points = wires[np.isfinite(wires[..., 2])]
+    x = (points[:, :2] - heights.box[0]) / np.ptp(heights.box, axis=0)
+    slope = np.linalg.lstsq(np.column_stack([x, np.ones(len(x))]), points[:, 2])[0][:2]
+    angles = np.radians(_AZIMUTHS)
+    rise = slope @ [np.cos(angles), np.sin(angles)]
+    return _AZIMUTHS[rise.argmin() if len(x) and rise[0] > 0.1 * np.ptp(points[:, 2]) else 0]
+
+
+def _dress(ax: Any, heights: Heights, azimuth: float) -> None:
     first, second = map(symbol_name, heights.view.space.names(heights.view.coords))
     ax.set(xlim=heights.box[:, 0], ylim=heights.box[:, 1], xlabel=first, ylabel=second)
-    ax.set_zlabel(heights.name, labelpad=8)
+    ax.set_zlabel(heights.name, labelpad=4)
     ax.set_box_aspect((1, 1, 1.1), zoom=0.97)
-    ax.view_init(elev=30, azim=-62)
+    ax.view_init(elev=30, azim=azimuth)
     ax.grid(False)
-    ranges = (*heights.box.T, (low, high))
+    ranges = (*heights.box.T, ax.get_zlim())
     for axis, (start, end) in zip((ax.xaxis, ax.yaxis, ax.zaxis), ranges, strict=True):
         axis.pane.set_visible(False)
-        ticks = Ticks(nbins=4, steps=[1, 2, 5, 10]).tick_values(start, end)
-        # The last tick in x would run into the first in y.
-        axis.set_ticks(ticks[ticks <= end - 0.05 * (end - start)] if axis is ax.xaxis else ticks)
+        ticks = Ticks(nbins=6 if axis is ax.zaxis else 4, steps=[1, 2, 5, 10]).tick_values(
+            start, end
+        )
+        if axis is ax.xaxis:  # At the near corner, a tick in x would run into one in y.
+            ticks = ticks[
+                abs(ticks - (end if abs(azimuth) < 90 else start)) >= 0.05 * (end - start)
+            ]
+        axis.set_ticks(ticks)

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import re
-import textwrap
 from typing import Any
 
 import numpy as np
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
 
 from dualflat.enumeration.bound import BoundTable
-from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
+from dualflat.plot.captions import fit
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, styled, titled
 from dualflat.plot.palette import INK, MARKERS, inks
+from dualflat.plot.shrinking import shrink
 from dualflat.plot.text import PLAIN, plain
+from dualflat.plot.ticks import Spaced
 from dualflat.structures import Experiment
 
 _BOUND_DASHES = ("-", "--", "-.", ":")
 _GRID: dict[str, Any] = {"color": "0.91", "linewidth": 0.6}
 
 
+@styled
 def bound(
     table: BoundTable, ax: Target = None, *, title: str | None = None, **style: Any
 ) -> Drawing:
@@ -68,16 +72,17 @@ def bound(
             (lines[column],) = axes.loglog(sizes, values, **{"label": name} | alone | look)
 
     axes.set(xlabel="points $n$", ylabel="count", axisbelow=True)
-    for choose in (axes.xaxis.set_major_formatter, axes.xaxis.set_minor_formatter):
-        choose(LogFormatter(minor_thresholds=(2, 1)))
-    axes.tick_params(axis="y", which="minor", left=False)
+    axes.minorticks_off()
+    axes.xaxis.set_major_locator(Spaced([row.n for row in table.rows]))
+    axes.xaxis.set_major_formatter("{x:.0f}")
     axes.grid(**_GRID)
     from_the_top = sorted(lines.values(), key=lambda line: np.asarray(line.get_ydata())[-1])[::-1]
     legend = _legend_beside(axes, from_the_top, "(fitted slope)")
     drawing = Drawing(ax=axes, lines=lines, legend=legend)
-    return titled(drawing, textwrap.fill(table.title, 60) if title is None else title)
+    return titled(drawing, table.title if title is None else title)
 
 
+@styled
 def accuracy(
     experiment: Experiment, ax: Target = None, *, title: str | None = None, **style: Any
 ) -> Drawing:
@@ -117,16 +122,22 @@ def accuracy(
         look: dict[str, Any] = {"color": inks(index), "marker": MARKERS[index % len(MARKERS)]}
         look |= {"label": name.replace("_", " ")} | style
         (lines[name],) = axes.plot(experiment.speakers, 100 * curve, **look)
-    axes.set(xlabel="training speakers", ylabel="accuracy of the RDSA-style classifier, %")
+    axes.set_xlabel("training speakers")
+    fit(axes.set_ylabel("accuracy of the RDSA-style classifier, %"), axes)
     axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 100))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", **_GRID)
-    heading = filter(None, [title, textwrap.fill(experiment.corpus, 70)])
-    axes.set_title(plain("\n".join(heading)), fontsize="medium", pad=10, **PLAIN)
+    heading = filter(None, [title, experiment.corpus])
+    fit(axes.set_title(plain("\n".join(heading)), fontsize="medium", pad=10, **PLAIN), axes)
     return Drawing(ax=axes, lines=lines, legend=_legend_beside(axes, list(lines.values()), None))
 
 
 def _legend_beside(ax: Any, lines: list[Line2D], title: str | None) -> Any:
     where = {"loc": "center left", "bbox_to_anchor": (1.01, 0.5), "alignment": "left"}
-    return ax.legend(handles=lines, title=title, frameon=False, **where)
+    gaps = {"borderpad": 0, "borderaxespad": 0.6, "handlelength": 1.6, "handletextpad": 0.4}
+    legend = ax.legend(handles=lines, title=title, frameon=False, **where, **gaps)
+    # In a small figure, most of the page stays with the data.
+    row = Affine2D().scale(0.32, 0.45 / (len(lines) + 1)) + ax.figure.transSubfigure
+    shrink([*legend.texts, legend.get_title()], row)
+    return legend

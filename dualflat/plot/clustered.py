@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 
 from dualflat.clustering import Clustering
+from dualflat.plot.captions import fit
 from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.dots import add_classes, add_dots
-from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, styled, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, color_numbers, fills, paler
@@ -26,6 +27,7 @@ _MOST_NUMBERED = 40
 _MOST_IN_A_ROW = 30
 
 
+@styled
 def clusters(
     clustering: Clustering,
     ax: Target = None,
@@ -71,7 +73,8 @@ def clusters(
             raise InputError("window", f"cannot frame the {points.space.dim} dimensions of points")
         marks, centres, names = _projected(points, centroids, coords)
         (axes,) = axes_for(ax, (6.0, 4.8))
-        axes.set(xlabel=names[0], ylabel=names[1])
+        fit(axes.set_xlabel(names[0]), axes)
+        fit(axes.set_ylabel(names[1]), axes)
         axes.update_datalim(marks)
         axes.autoscale_view()
     else:

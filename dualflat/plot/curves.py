@@ -14,7 +14,7 @@ from dualflat.diagrams import Diagram, voronoi
 from dualflat.geometry.kinds import single
 from dualflat.plot.cells import TOLERANCE, cell_paths, shared_sides
 from dualflat.plot.dots import add_dots
-from dualflat.plot.drawing import Drawing, Target, require, titled
+from dualflat.plot.drawing import Drawing, Target, require, styled, titled
 from dualflat.plot.marks import set_scene
 from dualflat.plot.palette import KIND_INKS
 from dualflat.plot.view import View, axes_with_view
@@ -27,6 +27,7 @@ _MOST_HALVINGS = 50
 _LONGEST = 0.03  # Of the picture's size.
 
 
+@styled
 def geodesic(
     p: Points,
     q: Points,
@@ -71,6 +72,7 @@ def geodesic(
     return titled(Drawing(ax=axes, lines=lines, ends=ends), title)
 
 
+@styled
 def bisector(
     p: Points,
     q: Points,
@@ -127,6 +129,7 @@ def bisector(
     return titled(Drawing(ax=axes, lines=lines, sites=sites), title)
 
 
+@styled
 def delaunay(
     diagram: Diagram,
     ax: Target = None,

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from dualflat.diagrams import Diagram, planar
 from dualflat.diagrams.slices import Slice
+from dualflat.plot.captions import fit
 from dualflat.plot.cells import (
     MANY_CELLS,
     TOLERANCE,
@@ -22,7 +23,7 @@ from dualflat.plot.cells import (
     shared_sides,
 )
 from dualflat.plot.dots import add_dots, dot_area
-from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require
+from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require, styled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import Outside, add_outside
 from dualflat.plot.palette import INK, color_numbers, fills, given_colors
@@ -36,6 +37,7 @@ _MOST_DISCS = 500
 _MANY_TOLERANCE = 5e-4
 
 
+@styled
 def diagram(
     diagram: Diagram | Slice,
     ax: Target = None,
@@ -106,7 +108,7 @@ def diagram(
         view = View.of(space, name, axes, windows.get(name))
         panels.append(_draw(diagram, axes, view, windows.get(name), texts, colors, style))
         if len(names) > 1:
-            axes.set_title(TITLES[name], fontsize="medium")
+            fit(axes.set_title(TITLES[name], fontsize="medium"), axes)
     return joined(panels, title)
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -16,12 +17,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.font_manager import FontProperties, findfont
 
+from dualflat.plot.captions import fit
 from dualflat.plot.text import PLAIN, plain
 from dualflat.runtime.errors import InputError, one_of
 
 FORMATS = ("png", "svg", "pdf")
 _SETTINGS = threading.Lock()  # Matplotlib has one set for all threads.
 
+_Arguments = ParamSpec("_Arguments")
 Target = Axes | FigureBase | Sequence[Axes] | Literal["offscreen"] | None
 
 
@@ -65,8 +68,9 @@ class Drawing(SimpleNamespace):
     def save(
         self, target: str | os.PathLike[str] | IO[bytes], format: str | None = None, **options: Any
     ) -> None:
-        """Write the figure, cropped and at 200 dots an inch, to a path or a binary stream.
+        """Write the figure at 200 dots an inch, to a path or a binary stream.
 
+        It is cropped, unless you chose its size and it has a layout engine to fill that page.
         `format` is "png", "svg" or "pdf": by default a path's suffix, and "png" for a stream.
         A PDF embeds TrueType fonts, as publishers ask. `options` go to ``Figure.savefig``.
         """
@@ -74,9 +78,11 @@ class Drawing(SimpleNamespace):
             format = Path(target).suffix[1:] if isinstance(target, str | os.PathLike) else "png"
         one_of(format.lower(), FORMATS, "format")
         options.setdefault("dpi", 200)
-        options.setdefault("bbox_inches", "tight")
+        figure, size = self.figure, tuple(self.figure.get_size_inches())
+        if not figure.get_layout_engine() or size == getattr(figure, "_default_size", None):
+            options.setdefault("bbox_inches", "tight")
         with _SETTINGS, matplotlib.rc_context({"pdf.fonttype": 42} if _is_truetype() else {}):
-            self.figure.savefig(target, format=format.lower(), **options)
+            figure.savefig(target, format=format.lower(), **options)
 
 
 def _is_truetype() -> bool:
@@ -91,6 +97,25 @@ def require(value: object, kind: type, argument: str) -> None:
         raise InputError(argument, f"must be of type {kind.__name__}, not {type(value).__name__}")
 
 
+def styled(draw: Callable[_Arguments, Drawing]) -> Callable[_Arguments, Drawing]:
+    """Name a keyword that neither a drawing function nor its main artist takes."""
+
+    @functools.wraps(draw)
+    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Drawing:
+        for name in kwargs.keys() & {"figsize", "dpi"}:
+            way = f'pass ax=plt.figure({name}={kwargs[name]!r}, layout="constrained")'
+            raise InputError(name, f"belongs to the figure: {way}")
+        try:
+            return draw(*args, **kwargs)
+        except AttributeError as error:
+            if error.name not in kwargs or "unexpected keyword" not in str(error):
+                raise
+            cause = f"is no option of plot.{draw.__name__}, nor a property of what it draws"
+            raise InputError(str(error.name), cause) from None
+
+    return checked
+
+
 def figure_for(target: Target, size: tuple[float, float], dpi: float | None = None) -> FigureBase:
     """The figure that was passed, or a new one of `size` inches."""
     if isinstance(target, FigureBase):
@@ -98,10 +123,13 @@ def figure_for(target: Target, size: tuple[float, float], dpi: float | None = No
     if target is None:
         from matplotlib import pyplot
 
-        return pyplot.figure(figsize=size, dpi=dpi, layout="constrained")
-    if isinstance(target, str) and target == "offscreen":
-        return Figure(figsize=size, dpi=dpi, layout="constrained")
-    raise InputError("ax", f"must be Axes, a Figure, 'offscreen' or None, but is {target!r}")
+        figure: Any = pyplot.figure(figsize=size, dpi=dpi, layout="constrained")
+    elif isinstance(target, str) and target == "offscreen":
+        figure = Figure(figsize=size, dpi=dpi, layout="constrained")
+    else:
+        raise InputError("ax", f"must be Axes, a Figure, 'offscreen' or None, but is {target!r}")
+    figure._default_size = tuple(figure.get_size_inches())  # By this `save` knows a user's size.
+    return figure
 
 
 def axes_for(
@@ -128,7 +156,10 @@ def titled(drawing: Drawing, title: str | None) -> Drawing:
     """Put a plain-text title over the axes, or over all the panels."""
     if title is not None:
         owner: Any = drawing.ax.figure
-        (owner.suptitle if drawing.panels else drawing.ax.set_title)(plain(title), **PLAIN)
+        if drawing.panels:
+            fit(owner.suptitle(plain(title), **PLAIN))
+        else:
+            fit(drawing.ax.set_title(plain(title), **PLAIN), drawing.ax)
     return drawing
 
 

@@ -40,12 +40,3 @@ class Heights:
     def lifted(self) -> Array:
         """Each site (n, d + 1) on its own hyperplane."""
         return np.column_stack([self._sites.eta, self.plane(slice(None), self._sites.eta)])
-
-
-def extent(envelope: Array, potential: Array) -> tuple[float, float]:
-    """The heights to show. A potential that shoots up at the domain's edge is cut off."""
-    potential = potential[np.isfinite(potential)]
-    both = np.r_[envelope.ravel(), potential]
-    low, most = both.min(), max(envelope.max(), np.quantile(both, 0.9))
-    high = min(both.max(), low + 1.6 * (most - low))
-    return low, high if high > low else low + 1

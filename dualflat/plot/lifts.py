@@ -13,8 +13,8 @@ from dualflat.diagrams import Diagram
 from dualflat.plot.bowl import draw_bowl
 from dualflat.plot.cells import add_band, cell_colors
 from dualflat.plot.dots import add_dots
-from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
-from dualflat.plot.heights import Heights, extent
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, styled, titled
+from dualflat.plot.heights import Heights
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import INK, darker
 from dualflat.plot.text import axis_names, plain_labels
@@ -22,6 +22,7 @@ from dualflat.runtime.errors import InputError
 from dualflat.spaces.points import Array
 
 
+@styled
 def lift(
     diagram: Diagram,
     ax: Target = None,
@@ -89,7 +90,7 @@ def _over_a_line(heights: Heights, ax: Axes, colors: Array) -> Drawing:
     ends = np.broadcast_to([bounds[0, 0], bounds[-1, 1]], (count, 2))
     lines = np.stack([ends, heights.plane(np.arange(count)[:, None], ends[..., None])], axis=-1)
 
-    low, high = extent(pieces[..., 1], curve)
+    low, high = _extent(pieces[..., 1], curve)
     span = high - low
     band = (low - 0.3 * span, low - 0.2 * span)
     drops = [[corner, (corner[0], band[1])] for corner in pieces[1:, 0]]
@@ -105,3 +106,12 @@ def _over_a_line(heights: Heights, ax: Axes, colors: Array) -> Drawing:
     parts |= add_band(ax, owners, bounds, lifted[:, 0], colors, band)
     tops = add_dots(ax, lifted, s=34, facecolor=colors, edgecolor=INK, lw=1)
     return Drawing(ax=ax, **parts, lifted=tops)
+
+
+def _extent(envelope: Array, potential: Array) -> tuple[float, float]:
+    """The heights to show. A potential that shoots up at the domain's edge is cut off."""
+    potential = potential[np.isfinite(potential)]
+    both = np.r_[envelope.ravel(), potential]
+    low, most = both.min(), max(envelope.max(), np.quantile(both, 0.9))
+    high = min(both.max(), low + 1.6 * (most - low))
+    return low, high if high > low else low + 1

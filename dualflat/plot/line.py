@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from dualflat.diagrams import Diagram
 from dualflat.plot.cells import add_band, cell_colors
 from dualflat.plot.dots import add_dots
-from dualflat.plot.drawing import Drawing, Target, axes_for, require, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, styled, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import INK, darker
 from dualflat.plot.text import plain_labels, symbol_name
@@ -25,6 +25,7 @@ _MOST_DOTS = 60
 _MOST_SITES = 1000
 
 
+@styled
 def densities(
     diagram: Diagram,
     ax: Target = None,

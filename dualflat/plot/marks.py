@@ -14,7 +14,7 @@ from matplotlib.patches import Polygon
 
 from dualflat.geometry import Ball
 from dualflat.plot.dots import add_dots, dot_area
-from dualflat.plot.drawing import Drawing, Target, require, titled
+from dualflat.plot.drawing import Drawing, Target, require, styled, titled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import INK, KIND_INKS
@@ -25,6 +25,7 @@ from dualflat.spaces import Points, common_space
 _DIRECTIONS = 720
 
 
+@styled
 def points(
     points: Points,
     ax: Target = None,
@@ -72,6 +73,7 @@ def points(
     return titled(Drawing(ax=axes, points=drawn, labels=add_labels(axes, marks, texts)), title)
 
 
+@styled
 def ball(
     ball: Ball, ax: Target = None, coords: str = "params", *, title: str | None = None, **style: Any
 ) -> Drawing:

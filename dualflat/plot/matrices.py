@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
 from matplotlib.colors import Normalize
+from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike, NDArray
 
-from dualflat.plot.drawing import Drawing, Target, axes_for, joined
+from dualflat.plot.captions import fit
+from dualflat.plot.drawing import Drawing, Target, axes_for, joined, styled
+from dualflat.plot.shrinking import shrink
 from dualflat.plot.text import PLAIN, plain, plain_labels
 from dualflat.plot.ticks import Ticks
 from dualflat.runtime.errors import InputError, real_array
@@ -21,11 +25,13 @@ if TYPE_CHECKING:
 
 _INFINITE = "#d9d9d9"
 _MOST_WRITTEN = 10  # Rows of a matrix whose entries are written out.
+_LEAST_POINTS = 4.5  # Entries that would need smaller type are left out.
 _MOST_NAMED = 80
 _LONGEST_NAME = 40
 _MOST_STREAMS = 64
 
 
+@styled
 def matrix(
     values: ArrayLike | Structure,
     ax: Target = None,
@@ -88,13 +94,14 @@ def matrix(
     drawings = [_panel(*pair, names, style) for pair in zip(panels, stack, strict=True)]
     if count > 1:
         for panel, heading in zip(panels, headings, strict=True):
-            panel.set_title(heading, fontsize="medium", **PLAIN)
+            fit(panel.set_title(heading, fontsize="medium", **PLAIN), panel)
             panel.tick_params(labelsize="x-small")
 
     drawing = joined(drawings, title)
     note = "" if finite.all() or not np.isinf(stack).any() else " (grey: infinite)"
     bar = panels[0].figure.colorbar(drawings[0].image, ax=panels, shrink=0.8, pad=0.03, ticks=ticks)
     bar.set_label(plain(quantity) + note, **PLAIN)
+    fit(bar.long_axis.label)
     drawing.colorbar = bar
     return drawing
 
@@ -118,13 +125,27 @@ def _panel(ax: Any, values: Any, names: list[str], style: dict[str, Any]) -> Dra
         step = math.ceil(rows / _MOST_NAMED)
         look = {"fontsize": "medium" if rows <= 20 else "x-small"} | PLAIN
         ax.set_yticks(range(0, rows, step), names[::step], **look)
+        # A name has the breadth of its rows, and any length.
+        shrink(ax.get_yticklabels(), Affine2D().scale(1e6, step) + ax.transData)
         if rows == columns:
             turn = 90 if max(map(len, names)) * rows > 36 else 0
             ax.set_xticks(range(0, rows, step), names[::step], rotation=turn, **look)
+            shrink(ax.get_xticklabels(), Affine2D().scale(step, 1e6) + ax.transData)
     if max(rows, columns) <= _MOST_WRITTEN:
         dark = image.to_rgba(np.ma.masked_invalid(values))[..., :3] @ [0.3, 0.6, 0.1] < 0.5
+        look, entries = {"ha": "center", "va": "center", "fontsize": "small"}, []
         for (row, column), value in np.ndenumerate(values):
-            text = f"{value:.{3 if columns <= 7 else 2}g}".replace("inf", "∞")
+            text = _number(value, 3 if columns <= 7 else 2)
             color = "white" if dark[row, column] else "black"
-            ax.text(column, row, text, ha="center", va="center", color=color, fontsize="small")
+            entries.append(ax.text(column, row, text, color=color, in_layout=False, **look))
+        shrink(entries, ax.transData, _LEAST_POINTS)
     return Drawing(ax=ax, image=image)
+
+
+def _number(value: float, digits: int) -> str:
+    """A short form: 123 and not 1.2e+02, and 1.2e5 and not 1.2e+05."""
+    if 10 ** (digits - 1) <= abs(value) < 9999.5:
+        return f"{value:.0f}"
+    form = "e" if 0 < abs(value) < 1e-3 else "g"
+    text = f"{value:.{digits - (form == 'e')}{form}}".replace("inf", "∞")
+    return re.sub(r"(?:\.?0+)?e\+?(-?)0*", r"e\1", text)

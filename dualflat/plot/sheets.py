@@ -15,7 +15,7 @@ from dualflat.enumeration import Partitions
 from dualflat.plot import triangle
 from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.dots import add_classes, add_dots
-from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require
+from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require, styled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import fills, inks, paler
@@ -28,6 +28,7 @@ _STAR = {"marker": "*", "s": 90, "linewidth": 0.9, "facecolor": "white", "zorder
 _NOTE: dict[str, Any] = {"ha": "center", "va": "top", "fontsize": "small", "style": "italic"}
 
 
+@styled
 def partitions(
     found: Partitions,
     ax: Target = None,
@@ -118,7 +119,8 @@ def _chosen(found: Partitions, rows: ArrayLike | None, most: int) -> tuple[Any, 
     subject = (
         f"{which}{len(chosen)} {kind} partitions" if len(chosen) > 1 else f"One {kind} partition"
     )
-    return chosen, f"{subject} of {len(found.points)} points into {found.k} classes"
+    n, k = len(found.points), found.k
+    return chosen, f"{subject} of {n} point{'s' * (n > 1)} into {k} class{'es' * (k > 1)}"
 
 
 def _layout(count: int, dim: int) -> tuple[tuple[float, float], int]:

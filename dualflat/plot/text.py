@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from matplotlib import rcParams
-from matplotlib.font_manager import findfont
-from matplotlib.text import Text
 
 from dualflat.runtime.errors import InputError
 from dualflat.runtime.memory import remembered
@@ -20,42 +17,9 @@ from dualflat.spaces import Space
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 _NAME = re.compile(r"([A-Za-z]+)((?:_?\d+)*)")
+_MIDNIGHT = re.compile(r"(?<=\d)[ T]00:00(:00(\.0+)?)?$")  # As a date prints with a time.
 # Longer formulas crowd an axis.
 _MOST_OPERATIONS = 4
-
-_GREEK = {r"\alpha": "α", r"\beta": "β", r"\kappa": "κ", r"\mu": "μ", r"\sigma": "σ"}
-_SYMBOL = re.compile(rf"\$([a-z]|{'|'.join(map(re.escape, _GREEK))})(?:_\{{(\d+)\}})?\$")
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-
-
-class AxisName(Text):
-    """Sets a lone symbol in italics where mathtext, which is slow, would take the same glyph."""
-
-    def draw(self, renderer: Any) -> None:
-        """See ``Text.draw``."""
-        self._in_italics(super().draw, renderer)
-
-    def get_window_extent(self, renderer: Any = None, dpi: float | None = None) -> Any:
-        """See ``Text.get_window_extent``."""
-        return self._in_italics(super().get_window_extent, renderer, dpi)
-
-    def _in_italics(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        font, match = self.get_fontproperties(), _SYMBOL.fullmatch(self.get_text())
-        if not (
-            match
-            and not self.get_usetex()
-            and rcParams["mathtext.default"] in ("it", "normal")
-            and font.get_math_fontfamily() == "dejavusans"
-            and findfont(font).endswith("DejaVuSans.ttf")
-        ):
-            return method(*arguments)
-        self.set_text(_GREEK.get(match[1], match[1]) + (match[2] or "").translate(_SUBSCRIPTS))
-        font.set_style("italic")
-        try:
-            return method(*arguments)
-        finally:
-            self.set_text(match[0])
-            font.set_style("normal")
 
 
 def plain(text: object) -> str:
@@ -71,7 +35,7 @@ def plain_labels(labels: Iterable[object] | bool | None, count: int) -> list[str
         labels = range(count)
     if not isinstance(labels, Iterable):
         raise InputError("labels", f"must be a list of {count} texts, or True, but is {labels!r}")
-    texts = [plain(label) for label in labels]
+    texts = [plain(x if isinstance(x, str) else _MIDNIGHT.sub("", str(x))) for x in labels]
     if len(texts) != count:
         raise InputError("labels", f"needs {count} texts, one a row, but has {len(texts)}")
     return texts

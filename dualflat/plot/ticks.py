@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from matplotlib.ticker import Locator, MaxNLocator, ScalarFormatter
@@ -34,6 +35,26 @@ class Ticks(Locator):
         ticks: Any = MaxNLocator(**{"nbins": room} | self._params).tick_values(vmin, vmax)
         slack = 1e-10 * (vmax - vmin)
         return ticks[(ticks >= vmin - slack) & (ticks <= vmax + slack)]
+
+
+class Spaced(Locator):
+    """Those of some rising whole numbers whose labels keep clear of each other, on any scale."""
+
+    def __init__(self, values: list[int]) -> None:
+        self._values = values
+
+    def __call__(self) -> Any:
+        """The ticks for the present length of the axis."""
+        axis: Any = self.axis
+        scale = axis.get_transform().transform
+        (start, end), ticks, edge = scale(axis.get_view_interval()), [], -math.inf
+        length = 3 * axis.get_tick_space()  # In units of the type's size.
+        for value, place in zip(self._values, scale(self._values), strict=True):
+            middle, half = abs(place - start) / abs(end - start) * length, 0.32 * len(str(value))
+            if middle - half > edge:
+                ticks.append(value)
+                edge = middle + half + 0.6
+        return ticks
 
 
 def tidy_scale(axis: Any) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from dualflat.plot import triangle
+from dualflat.plot.captions import fit
 from dualflat.plot.drawing import Target, axes_for
-from dualflat.plot.text import AxisName, axis_names
+from dualflat.plot.text import axis_names
 from dualflat.plot.ticks import tidy_scale
 from dualflat.runtime.errors import InputError, one_of
 from dualflat.runtime.memory import remembered
@@ -120,7 +121,7 @@ class View:
         names = axis_names(self.space, self.coords)
         for axis, column in zip((ax.xaxis, ax.yaxis), self.columns, strict=False):
             if not axis.get_label_text():
-                axis.set_label_text(names[column]).__class__ = AxisName
+                fit(axis.set_label_text(names[column]), ax)
         if self.space.dim == 1:
             ax.set(yticks=[], ylim=BAND)
             if window is not None:

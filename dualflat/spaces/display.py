@@ -44,11 +44,18 @@ def _spelt_out(space: Space) -> dict[str, Any]:
     return rows
 
 
+def note(formula: Any) -> str:
+    """What to say after a formula that holds a function for want of a closed form."""
+    calls = formula.atoms(sympy.Function)
+    return " (found numerically)" * any(hasattr(x, "_imp_") for x in calls)
+
+
 def latex(space: Space) -> str:
     """The formulas as one LaTeX array."""
     lines = [
         re.sub(r"[-a-z]{2,}", r"\\text{\g<0>}", title).translate(_LATEX)
         + f" & {sympy.latex(value)}"
+        + (note(value) and rf"\text{{{note(value)}}}")
         for title, value in formulas(space).items()
     ]
     return r"$$\begin{array}{rl}" + r" \\[4pt] ".join(lines) + r"\end{array}$$"

@@ -178,7 +178,7 @@ class Space(Primitives):
         Parameters
         ----------
         psi, phi : SymPy expression
-            Give one of them.
+            Give one of them. Text is refused: write ``sympy.cosh(sympy.Symbol("x"))``.
         theta, eta : SymPy symbols
             Its variables, in order. They are also the space's parameters.
         domain : SymPy inequality or several, optional
@@ -253,12 +253,15 @@ class Space(Primitives):
         weights : array_like, shape (n,), optional
             How often each observation counts.
         groups : array_like, shape (n,), optional
-            A label for each observation. The fits come in the order of ``np.unique(groups)``.
+            A label for each observation. The fits come **sorted by label**, so their names are
+            ``np.unique(groups)``. A data frame's ``unique()`` has another order.
 
         Examples
         --------
-        >>> dualflat.Normal().fit([1, 3, 10, 14], groups=list("aabb")).params.tolist()
-        [[2.0, 1.0], [12.0, 2.0]]
+        >>> vowels = ["u", "u", "a", "a"]
+        >>> fits = dualflat.Normal().fit([1, 3, 10, 14], groups=vowels)
+        >>> np.unique(vowels).tolist(), fits.params.tolist()
+        (['a', 'u'], [[12.0, 2.0], [2.0, 1.0]])
         """
         return self.density.fit(observations, weights, groups)
 

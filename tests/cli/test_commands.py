@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -11,8 +12,10 @@ import numpy as np
 import pytest
 import shapely
 import soundfile
+import sympy
 from distributed import LocalCluster
 
+import dualflat
 from dualflat.cli import main
 from dualflat.cli.catalogue import catalogue
 from dualflat.cli.files.formats import to_json
@@ -86,6 +89,56 @@ def test_a_figure_for_a_paper_has_its_size_its_units_and_truetype_fonts(terminal
     assert "inches" in terminal.run(f"{command} --size 1e9,nan").stderr
 
 
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ("gamma --observations t", ["shape of T", "rate of T (per ms)"]),
+        ("log-normal --observations t", ["mu of log(T (ms))", "sigma of log(T (ms))"]),
+        ("inverse-gaussian --observations t", ["mean of T (ms)", "shape of T"]),
+        ("poisson*poisson --observations t,f", ["rate of T (ms)", "rate of F (Hz)"]),
+        ("euclidean --observations t,f", ["mean of T (ms)", "mean of F (Hz)"]),
+        (
+            "fixed-covariance-normal:1,0,0,2 --observations f,t",
+            ["mean of F (Hz)", "mean of T (ms)"],
+        ),
+        ("euclidean --columns t,f", ["T (ms)", "F (Hz)"]),
+        ("normal --columns t,sd", ["T (ms)", "sigma"]),
+    ],
+)
+def test_axes_are_named_after_the_columns_in_true_units(terminal, monkeypatch, options, names):
+    drawn = []
+    monkeypatch.setattr(dualflat.plot.Drawing, "save", lambda self, *_, **__: drawn.append(self.ax))
+    table = "g,T (ms),F (Hz),SD\na,1,5,1\na,3,6,1\nb,5,1,2\nb,9,2,2\n"
+    terminal.json(f"voronoi in.csv -o d.png -s {options}" + " --by g" * ("obs" in options), table)
+    texts = drawn[0].get_xlabel(), drawn[0].get_ylabel()
+    assert [re.sub(r"mathrm|[$\\{}]", "", text) for text in texts] == names
+
+
+def test_one_group_is_counted_in_the_singular_with_a_hint(terminal):
+    result = terminal.run("voronoi in.csv -s normal --observations mu", NORMALS)
+    assert result.stdout.startswith("1 point in Normal()\n1 cell, ") and "--by" in result.stderr
+    assert "1 partition into 1 class," in terminal.run("count in.csv -s normal -k 1").stdout
+
+
+def test_count_lists_the_partitions_that_need_weights(terminal):
+    command = "count in.csv -s poisson -k 5 --list need-weights"
+    result = terminal.run(command, "rate\n1\n2\n3\n20\n21\n22\n")
+    assert result.stdout.split() == [",".join(f"point_{i}" for i in range(6)), "0,1,2,2,3,4"]
+    found = terminal.json(f"{command} --weights additive -o need.png")
+    assert found["partitions"] == [[0, 1, 2, 2, 3, 4]] and found["low"] == 5
+    assert terminal.json("count in.csv -s poisson -k 5 --list undecided")["partitions"] == []
+
+
+def test_undecided_partitions_are_exported_and_not_said_to_need_weights(terminal):
+    command = "count in.csv -s euclidean -k 5 --list"
+    table = "x,y\n1,0\n2,0\n3,0\n7,0\n8,0\n9,0\n"
+    found = terminal.json(f"{command} undecided -o u.csv", table)
+    assert rows("u.csv")[1:] == [list("012234")] and found["high"] - found["low"] == 1
+    result = terminal.run(f"{command} need-weights -o n.csv")
+    assert len(rows("n.csv")) == 1 and "Another 1 may" in result.stdout
+    assert "decided" in terminal.run(f"{command} undecided --weights both").stderr
+
+
 def test_weight_columns_are_used(terminal):
     table = "x,y,additive\n0,0,0\n1,0,9\n2,0,0\n"
     assert terminal.json("voronoi in.csv -s euclidean", table)["hidden"] == [1]
@@ -132,6 +185,12 @@ def test_bound_exports_its_table(terminal):
     header, *body = rows("b.csv")
     assert result.exit_code == 0
     assert [row[header.index("partitions")] for row in body] == ["3", "10", "21"]
+    last = dict(zip(header, body[-1], strict=True))
+    assert [last[name] for name in ("space", "d", "k")] == ["Poisson(d=1)", "1", "3"]
+    slope = np.polyfit(np.log([4, 6, 8]), np.log([3, 10, 21]), 1)[0]
+    assert float(last["slope_partitions"]) == pytest.approx(slope)
+    assert "growth as n^6" in result.stdout and f"grows as n^{slope:.2f}" in result.stdout
+    assert "additive is partitions" in result.stdout
 
 
 def test_cluster_writes_labels_beside_the_rows(terminal):
@@ -183,3 +242,26 @@ def test_spaces_lists_every_family_and_derives_a_dual(terminal):
     assert terminal.json("spaces --potential exp(t)")["formulas"]["φ(η)"] == "eta*log(eta) - eta"
     assert "binomial:N" in terminal.error("spaces binomial")
     assert "no space 'nrmal'" in terminal.error("spaces nrmal")
+
+
+@pytest.mark.parametrize("space", ["--potential x^4/4", "--potential -log(1-x^2)", "gamma"])
+def test_a_dual_without_a_closed_form_is_said_to_be_numerical(terminal, space):
+    lines = terminal.run(f"spaces {space}").stdout.splitlines()
+    marked = [line.split()[0] for line in lines if "found numerically" in line]
+    assert marked == terminal.json(f"spaces {space}")["numerical"] == ["φ(η)", "θ(η)"]
+
+
+def test_the_list_and_a_notebook_say_so_too(terminal):
+    assert "phi(eta_1, eta_2) (found numerically)" in terminal.run("spaces").stdout
+    assert "found numerically" in dualflat.Gamma()._repr_latex_()
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (3, 2)])
+def test_the_dual_of_cosh_is_simple_and_has_no_condition(a, b):
+    x = sympy.Symbol("x")
+    space = dualflat.Space.from_potential(a * sympy.cosh(b * x), time_limit=60)
+    (eta,) = space.eta
+    expected = (eta * sympy.asinh(eta / (a * b)) - sympy.sqrt(eta**2 + (a * b) ** 2)) / b
+    assert sympy.expand(space.phi - expected) == 0 and space.domain("eta") == ()
+    far = space.points([1e200], "eta")
+    assert far.phi == pytest.approx(float(expected.subs(eta, 1e200)))

@@ -1,6 +1,7 @@
 """Files as people save them give the same points as a clean one, or a message that says why not."""
 
 import io
+from datetime import datetime
 
 import numpy as np
 import openpyxl
@@ -125,6 +126,44 @@ def test_standard_input_is_a_table(terminal):
 def test_skipped_observations_are_counted(terminal):
     result = terminal.run("fit in.csv -s poisson --observations n", "n,x\n1,a\n,b\nNA,c\n3,d\n")
     assert "Skipped 2 of 4" in result.stderr and result.stdout == "label,rate\nall,2.0\n"
+
+
+@pytest.mark.parametrize(
+    "names", [["-3", "2.25", "2.5", "10", "1e3"], ["S2", "S10", "a"], ["b 9", "b 10.5", "c 1"]]
+)
+def test_numbers_in_the_names_of_groups_sort_by_value(terminal, names):
+    table = "g,n\n" + "".join(f"{name},{i}\n" for i, name in [*enumerate(names)][::-1])
+    found = terminal.json("fit in.csv -s poisson --observations n --by g", table)
+    assert found["labels"] == names and found["params"] == [[i] for i in range(len(names))]
+
+
+def test_each_column_of_a_wide_table_is_a_group(terminal):
+    command = "fit in.csv -s normal --observations Control,Low,High"
+    table = "Control,Low,High\n1,10,5\n3,NA,5\n,14,9\n,,9\n"
+    assert "drop --by" in terminal.error(f"{command} --by Low", table)
+    found = terminal.json(command)
+    assert found["labels"] == ["Control", "Low", "High"]
+    assert found["params"] == [[2, 1], [12, 2], [7, 2]]
+    assert "Choose with --observations" in terminal.error(command.replace("normal", "poisson:2"))
+    assert "line 4 (data row 2), column 'Low'" in terminal.error(
+        command.replace("normal", "gamma"), table.replace("14", "-1")
+    )
+
+
+def test_merged_cells_name_the_group_of_each_of_their_rows(terminal):
+    book = openpyxl.Workbook()
+    first, second = datetime(2026, 3, 1), datetime(2026, 3, 2, 9, 30)
+    for row in [["Counts"], ["n", "day"], [1, first], [3], [], [5, second], [6], [10]]:
+        book.active.append(row)
+    for cells in "A1:B1", "B3:B5", "B6:B8":
+        book.active.merge_cells(cells)
+    book.save("in.csv")
+    found = terminal.json(command := "fit in.csv -s poisson --observations n --by day")
+    assert found["labels"] == ["2026-03-01", "2026-03-02 09:30:00"]
+    assert found["params"] == [[2], [7]]
+    book.active["A9"] = 4
+    book.save("in.csv")
+    assert "line 9 (data row 6), column 'day': the cell is empty" in terminal.error(command)
 
 
 def test_groups_that_look_alike_are_pointed_out(terminal):

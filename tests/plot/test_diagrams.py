@@ -262,6 +262,8 @@ def test_figures_pickle():
         ({"window": (0, 1, 0, 2)}, "window: .* not empty"),
         ({"window": (0, 1)}, r"window: must be \(x0, y0, x1, y1\)"),
         ({"window": {"eta": (0, 1, 1, 2)}}, "window: .*'eta'"),
+        ({"figsize": (3, 2)}, r"figsize: .* ax=plt.figure\(figsize=\(3, 2\)"),
+        ({"ax": "offscreen", "colour": "red"}, "colour: is no option of plot.diagram"),
         ({"ax": 3}, "ax: must be Axes"),
         ({"ax": Figure().add_subplot(), "coords": ["eta", "theta"]}, "ax: .* needs 2 Axes"),
     ],

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import shapely
 from matplotlib.figure import Figure
 from scipy import stats
 from scipy.spatial import Delaunay
@@ -99,6 +100,24 @@ def test_the_lift_of_a_plane_has_a_facet_and_a_shadow_for_each_cell():
     # The tangents at (0, 0) and at (2, 0) have the heights 0 and 2x − 2.
     floor, ceiling = drawing.ax.get_zlim()
     assert floor < 0 and ceiling > 4
+
+
+def test_the_lift_of_normals_faces_the_eye_and_ends_in_a_level_rim():
+    sites = NORMAL([0, 1, 3, 4, 2, 2], [1, 2, 1, 2, 0.5, 3])
+    drawing = plot.lift(dualflat.voronoi(sites), "offscreen")
+    x, y, z = np.vstack(drawing.potential._segments3d).T
+    x, y, z = (values[np.isfinite(z)] for values in (x, y, z))
+    np.testing.assert_allclose(z, -np.log(2 * np.pi * np.e * (y - x**2)) / 2)
+    rim = z > z.max() - 1e-3
+    assert np.histogram(x[rim], 10, (0, 4))[0].min() > 10
+    render(drawing.figure)
+    envelope, floor = (
+        sum(shapely.Polygon(*path.to_polygons()).area for path in part.get_paths())
+        for part in (drawing.envelope, drawing.cells)
+    )
+    assert envelope > floor
+    ticks, (bottom, top) = drawing.ax.get_zticks(), drawing.ax.get_zlim()
+    assert ticks[0] < (bottom + top) / 2 < ticks[-1]  # The name of the axis stands in its middle.
 
 
 def test_lifts_that_do_not_exist_are_refused():

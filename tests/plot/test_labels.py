@@ -1,4 +1,5 @@
 import itertools
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -54,3 +55,11 @@ def test_a_zoom_labels_only_the_sites_in_view():
 def test_repeated_points_keep_their_labels_apart():
     drawing = plot.points(dualflat.Normal()([0] * 9, 1), "offscreen", labels=NAMES[:9])
     assert len(readable(drawing)) == 9
+
+
+def test_dates_are_labels_without_a_time_of_midnight():
+    days = [datetime(2026, 3, 1), np.datetime64("2026-03-02", "ns"), datetime(2026, 3, 3, 9)]
+    diagram = dualflat.voronoi(dualflat.Poisson()([1, 2, 3, 4]))
+    labels = diagram.plot("offscreen", labels=[*days, "lap 1 00:00"]).labels
+    texts = [label.get_text() for label in labels]
+    assert texts == ["2026-03-01", "2026-03-02", "2026-03-03 09:00:00", "lap 1 00:00"]

@@ -15,6 +15,7 @@ from dualflat.cli.files.output import Output
 if TYPE_CHECKING:
     from dualflat.cli.catalogue import Choice
     from dualflat.cli.dataset import Dataset
+    from dualflat.enumeration.bound import BoundTable
 
 _MOST_SIZES = 1000
 _RANGE = re.compile(r"(\d{1,9})(?:(?:\.\.|[-:])(\d{1,9})(?::([1-9]\d*))?)?")
@@ -70,10 +71,29 @@ def bound(
     table = dualflat.check_bound(
         space, k, sizes, weights, points=points, seed=seed, time_limit=time_limit
     )
-    records = table.records()
+    setting = {"space": repr(space), "d": space.dim, "k": k, "weights": weights}
+    slopes = {f"slope_{column}": slope for column, slope in table.slopes.items()}
+    records = [row | setting | slopes for row in table.records()]
     columns = [["" if row[key] is None else str(row[key]) for row in records] for key in records[0]]
     output.write(
         lambda **look: dualflat.plot.bound(table, **look),
         csv=formats.table(list(records[0]), *columns),
     )
-    output.report(str(table), **table.to_dict())
+    lines = [str(table), _exponent(table)]
+    if any(path.lower().endswith(".csv") for path in output.paths):
+        pairs = [f"{b} is {a}" for a, b in table.headings.items() if a != b.lower()]
+        lines.append(f"In the CSV file, {', '.join(pairs)}.")
+    output.report("\n".join(lines), **table.to_dict(), **setting)
+
+
+def _exponent(table: BoundTable) -> str:
+    """A sentence that sets the growth of the count beside the bound's."""
+    headings, slopes = table.headings, table.slopes
+    text = f"Theorem 5 allows growth as {headings['theorem5']}"
+    text += f", and the sharper bound as {headings['sharper']}."
+    for column in ("voronoi", "partitions"):
+        if (slope := slopes[column]) is not None:
+            first, *_, last = table.series(column)[0]
+            text += f" The {headings[column]} count grows as n^{slope:.2f}"
+            return f"{text} from n = {first:.0f} to {last:.0f}: a fit, which small n can distort."
+    return text

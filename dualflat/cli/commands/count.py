@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
 import click
@@ -11,11 +12,13 @@ import click
 import dualflat
 from dualflat.cli import options
 from dualflat.cli.files import formats
-from dualflat.cli.files.output import Output
+from dualflat.cli.files.output import Output, counted
 
 if TYPE_CHECKING:
     from dualflat.cli.dataset import Dataset
+    from dualflat.enumeration import Partitions
 
+_MOST_DRAWN = 24
 _GENERATORS = {None: "no weights", "additive": "additive weights", "both": "both kinds of weight"}
 
 
@@ -24,6 +27,12 @@ _GENERATORS = {None: "no weights", "additive": "additive weights", "both": "both
 @options.points()
 @options.classes
 @options.weights
+@click.option(
+    "--list",
+    "listed",
+    type=click.Choice(["proved", "undecided", "need-weights"]),
+    help="Which partitions to list. By default a file gets the proved ones.",
+)
 @click.option("--estimate", is_flag=True, help="Only estimate the count, quickly.")
 @click.option("--scheduler", metavar="ADDRESS", help="Count on the Dask cluster at this address.")
 @options.seed
@@ -32,6 +41,7 @@ def count(
     output: Output,
     k: int,
     weights: str | None,
+    listed: str | None,
     estimate: bool,
     scheduler: str | None,
     seed: int,
@@ -39,9 +49,12 @@ def count(
     """Count the Voronoi partitions of the rows of FILE into k classes.
 
     "low" of them are proved to exist, and "high" are not ruled out. A CSV file lists the proved
-    ones, and a figure shows the first few with their diagrams.
+    ones, and a figure shows the first few with their diagrams. --list chooses others: those that
+    are undecided without weights, or those that are proved to need weights.
     """
     fields: dict[str, Any] = data.describe() | {"k": k, "weights": weights}
+    if listed == "undecided" and weights:
+        raise click.UsageError("With weights every partition is decided: leave out --weights.")
     with _executor(scheduler) as executor:
         found = dualflat.partitions(data.points, k, weights, executor=executor)
         if estimate:
@@ -49,21 +62,51 @@ def count(
             fields |= {"estimate": guess.value, "error": guess.error}
             fields["weights"] = weights or "additive"
             text = f"An estimated {guess.value:.4g} ± {guess.error:.2g} (one standard error)"
+            text += " partitions"
         else:
             low, high = (total := found.count()).low, total.high
             fields |= {"low": low, "high": high}
-            text = f"Exactly {low}" if low == high else f"At least {low} and at most {high}"
+            text = "Exactly" if low == high else f"At least {low} and at most"
+            text += f" {counted(high, 'partition')}"
+        text += f" into {counted(k, 'class', 'classes')}, with {_GENERATORS[fields['weights']]}"
+        rows = None
+        if listed in ("undecided", "need-weights"):
+            found, rows, note = _doubtful(found, listed, executor)
+            text += f"\n{note}"
 
         def listing(stream: IO[bytes], kind: str) -> None:
-            formats.table(data.names())(stream, kind)
-            for block in found.blocks():
+            formats.table(data.labels or [f"point_{name}" for name in data.names()])(stream, kind)
+            for block in found.blocks() if rows is None else [rows]:
                 formats.write_rows(stream, block)
 
-        output.write(
-            lambda **look: data.named(dualflat.plot.partitions(found, **look)), csv=listing
-        )
-    text += f" partitions into {k} class{'es' * (k > 1)}, with {_GENERATORS[fields['weights']]}"
-    output.report(f"{data.heading()}\n{text}", **fields)
+        def draw(**look: Any) -> Any:
+            first = None if rows is None else rows[:_MOST_DRAWN]
+            return data.named(dualflat.plot.partitions(found, rows=first, **look))
+
+        output.write(draw, csv=listing)
+        text = f"{data.heading()}\n{text}"
+        if listed and output.as_json:
+            fields["partitions"] = found.labels() if rows is None else rows
+        elif listed and not output.paths:
+            click.echo(text, err=True)
+        output.report(text, listing if listed else None, **fields)
+
+
+def _doubtful(found: Partitions, listed: str, executor: Any) -> tuple[Partitions, Any, str]:
+    """The partitions with weights, those of their rows that are to be listed, and a sentence."""
+    plain, weighted = (
+        found
+        if weights == found.weights
+        else dualflat.partitions(found.points, found.k, weights, executor=executor)
+        for weights in (None, found.weights or "additive")
+    )
+    undecided = plain.undecided()
+    if listed == "undecided":
+        return weighted, undecided, f"Undecided without weights: {len(undecided)}"
+    known, rows = {row.tobytes() for row in chain(plain, undecided)}, weighted.labels()
+    rows = rows[[row.tobytes() not in known for row in rows]]
+    more = f". Another {len(undecided)} may: see --list undecided" if len(undecided) else ""
+    return weighted, rows, f"Proved to need weights: {len(rows)}{more}"
 
 
 @contextmanager

@@ -26,23 +26,29 @@ _MOST_ROWS = 20_000
 def spaces(name: str | None, choice: Choice | None, output: Output) -> None:
     """List the families with their potentials, or print all the formulas of one space."""
     from dualflat.cli import catalogue
-    from dualflat.spaces.display import formulas
+    from dualflat.spaces.display import formulas, note
 
     if name is not None:
         choice = catalogue.choose(name, None, "theta", None)
     if choice is not None:
-        rows = {title: str(formula) for title, formula in formulas(choice.space).items()}
-        text = "\n".join([repr(choice.space), *(f"  {a:<12}{b}" for a, b in rows.items())])
-        return output.report(text, space=repr(choice.space), formulas=rows)
+        found = formulas(choice.space)
+        lines = [f"  {title:<12}{formula}{note(formula)}" for title, formula in found.items()]
+        return output.report(
+            "\n".join([repr(choice.space), *lines]),
+            space=repr(choice.space),
+            formulas={title: str(formula) for title, formula in found.items()},
+            numerical=[title for title, formula in found.items() if note(formula)],
+        )
 
-    entries = [
-        {"name": name, "usage": catalogue.usage(name), "example": repr(space)}
-        | {"params": space.names(), "psi": str(space.psi), "phi": str(space.phi)}
-        for name, space in catalogue.examples().items()
-    ]
-    line = "{usage}\n  {example}, with parameters {names}\n  ψ = {psi}\n  φ = {phi}\n"
-    text = "\n".join(line.format(**entry, names=", ".join(entry["params"])) for entry in entries)
-    return output.report(text + "\nJoin families with *, as in poisson*normal.", spaces=entries)
+    entries, text = [], ""
+    for name, space in catalogue.examples().items():
+        entry = {"name": name, "usage": catalogue.usage(name), "example": repr(space)}
+        entries.append(
+            entry | {"params": space.names(), "psi": str(space.psi), "phi": str(space.phi)}
+        )
+        text += f"{entry['usage']}\n  {space!r}, with parameters {', '.join(space.names())}\n"
+        text += f"  ψ = {space.psi}\n  φ = {space.phi}{note(space.phi)}\n\n"
+    return output.report(text + "Join families with *, as in poisson*normal.", spaces=entries)
 
 
 @click.command(epilog="Example: dualflat fit tokens.csv -s normal --observations f2 --by vowel")

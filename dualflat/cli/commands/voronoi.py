@@ -9,7 +9,7 @@ import click
 import dualflat
 from dualflat.cli import options
 from dualflat.cli.files import formats
-from dualflat.cli.files.output import Output
+from dualflat.cli.files.output import Output, counted
 
 if TYPE_CHECKING:
     from dualflat.cli.catalogue import Choice
@@ -72,8 +72,8 @@ def voronoi(
 
     output.write(draw, geojson=cells, csv=neighbors)
     cell_count = len(names) - len(hidden)
-    text = f"{data.heading()}\n{cell_count} cells, {len(pairs)} pairs of neighbours"
-    text += f", {len(vertices)} vertices"
+    text = f"{data.heading()}\n{counted(cell_count, 'cell')}, {counted(len(pairs), 'pair')}"
+    text += f" of neighbours, {counted(len(vertices), 'vertex', 'vertices')}"
     if len(hidden):
         text += f"\n{len(hidden)} without a cell: {', '.join(repr(names[i]) for i in hidden[:20])}"
     output.report(

@@ -73,13 +73,23 @@ class Output:
 
     def _dressed(self, drawing: Any) -> Any:
         """Rename the first panel's axes, and those of other panels that have the same names."""
+        from dualflat.plot.captions import fit
+
         for side, name in (("xaxis", self.xlabel), ("yaxis", self.ylabel)):
-            labels = [getattr(ax, side).label for ax in drawing.axes if name is not None]
-            for label in [x for x in labels if x.get_text() == labels[0].get_text()]:
+            first = getattr(drawing.ax, side).get_label_text()
+            for ax in drawing.axes if name is not None else ():
+                if (label := getattr(ax, side).label).get_text() != first:
+                    continue
                 label.set(text=name, parse_math=False, usetex=False)
+                fit(label, ax)
         if self.size:
             drawing.figure.set_size_inches(self.size)
         return drawing
+
+
+def counted(count: int, one: str, several: str | None = None) -> str:
+    """A number with its noun, as in "1 cell" and "2 cells"."""
+    return f"{count} {one if count == 1 else several or one + 's'}"
 
 
 def _extension(path: str) -> str:

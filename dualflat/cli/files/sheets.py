@@ -5,7 +5,9 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 import click
@@ -16,6 +18,7 @@ MOST_BYTES = 256 * 2**20
 _SAMPLE = 8192
 # With all encodings allowed, a short Western table can pass for Korean.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)""")
 
 
 def read_sheets(path: str, sheet: str | None, decimal: str | None) -> Iterator[Cells]:
@@ -96,7 +99,31 @@ def _from_workbook(data: bytes, sheet: str | None) -> Iterator[Cells]:
 
 def _rows(page: Any) -> Iterator[str]:
     page.reset_dimensions()  # Some programs declare a wrong size.
-    count = 0
-    for values in page.iter_rows(values_only=True):
-        check_count(count := count + len(values) + 1)
-        yield CELL.join("" if value is None else str(value) for value in values)
+    count, merges = 0, _merges(page)
+    carried: dict[int, tuple[str, int]] = {}  # By column, a merged cell's text and its last row.
+    for row, values in enumerate(page.iter_rows(values_only=True), 1):
+        cells = ["" if x is None else _date(x) if type(x) is datetime else str(x) for x in values]
+        if merges and any(cells):
+            carried = {column: merge for column, merge in carried.items() if row <= merge[1]}
+            for column, (text, _) in carried.items():
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = text
+            carried |= {c: (cells[c], last) for c, last in merges.get(row, ()) if c < len(cells)}
+        check_count(count := count + len(cells) + 1)
+        yield CELL.join(cells)
+
+
+def _date(value: datetime) -> str:
+    return str(value).removesuffix(" 00:00:00")
+
+
+def _merges(page: Any) -> dict[int, list[tuple[int, int]]]:
+    """By their first row, the column and the last row of the cells that are merged downward."""
+    from openpyxl.utils import column_index_from_string
+
+    merges: dict[int, list[tuple[int, int]]] = {}
+    with page._get_source() as source:  # Only its slow mode would have openpyxl list them.
+        for letters, first, last in _MERGED.findall(source.read()):
+            column = column_index_from_string(letters.decode()) - 1
+            merges.setdefault(int(first), []).append((column, int(last)))
+    return merges

@@ -80,8 +80,15 @@ def closed_form(space: Potential, samples: Any, time_limit: float) -> Conjugate 
         if checked := _checked(space, rough, images):
             tidy = None
             with until(deadline - time.thread_time()):
-                tidy = _conjugate(space, checked.inverse, Signs(dual, images, tidy=True))
-            return _checked(space, tidy, images) or checked
+                signs = Signs(dual, images, tidy=True)
+                tidy = _conjugate(space, checked.inverse, signs)
+                logs = tidy.inverse if tidy else ()
+                if (inverse := tuple(x.replace(sympy.log, _as_asinh) for x in logs)) != logs:
+                    tidy = _conjugate(space, inverse, signs)
+            if (tidy := _checked(space, tidy, images)) and tidy.potential.has(sympy.asinh):
+                # Its roots overflow from 10¹⁵⁴ on, where Newton's iteration still works.
+                return replace(tidy, cancels=tidy.cancels or checked.cancels)
+            return tidy or checked
     return None
 
 
@@ -90,13 +97,38 @@ def _conjugate(space: Potential, inverse: Any, signs: Signs) -> Conjugate | None
     try:
         at = dict(zip(space.variables, map(signs.simplify, inverse), strict=True))
         pairing = sympy.Add(*map(sympy.Mul, at.values(), signs.symbols))
-        potential = signs.simplify(pairing - space.expression.xreplace(at))
+        value = space.expression.xreplace(at)
+        if value.has(sympy.asinh):  # Written so, e^asinh(a) becomes a root.
+            value = sympy.expand_trig(value.expand().replace(sympy.exp, _as_hyperbolic))
+        potential = signs.simplify(pairing - value)
         positive, poles = natural_conditions(sympy.Tuple(*at.values(), potential))
         pulled = [(condition.gts - condition.lts).xreplace(at) for condition in space.conditions]
         margins = [part for x in positive + poles + pulled for part in signs.margins(x)]
     except Unsupported:  # A complex or exotic solution.
         return None
+    margins = [margin for margin in margins if not (signs.tidy and _hyperbola(margin))]
     return Conjugate(tuple(at.values()), potential, tuple(map(is_positive, dict.fromkeys(margins))))
+
+
+def _hyperbola(expression: Any) -> tuple[Any, Any] | None:
+    """The a and c > 0 of an expression a + √(a² + c²), which is always positive."""
+    terms = sympy.Add.make_args(sympy.expand_mul(expression))
+    for root in terms if len(terms) > 1 else ():
+        rest = sympy.Add(*terms) - root
+        if root.is_positive and (square := sympy.expand_mul(root**2 - rest**2)).is_positive:
+            return rest, sympy.sqrt(square)
+    return None
+
+
+def _as_asinh(argument: Any) -> Any:
+    """A logarithm, as the asinh that SymPy's solver spells out, if it is one."""
+    if (parts := _hyperbola(argument)) is None:
+        return sympy.log(argument)
+    return sympy.asinh(parts[0] / parts[1]) + sympy.log(parts[1])
+
+
+def _as_hyperbolic(x: Any) -> Any:
+    return sympy.cosh(x) + sympy.sinh(x) if x.has(sympy.asinh) else sympy.exp(x)
 
 
 def _checked(space: Potential, conjugate: Conjugate | None, images: Any) -> Conjugate | None:
