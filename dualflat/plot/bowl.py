@@ -94,16 +94,18 @@ def _net(heights: Heights, envelope: Array) -> Array:
     wire, step = np.nonzero(below[:, 1:] != below[:, :-1])
     last, past = (wire, step + ~below[wire, step]), (wire, step + below[wire, step])
     wires = np.where(below[..., None], np.dstack([x, z]), np.nan)
-    wires[past] = _climb(heights, x[last], x[past], top)
     middle, rims = x[below].mean(axis=0), np.vstack([_rim(ring, heights.box) for ring in borders])
     # A ring is a polygon a little inside the domain's edge, where the potential may be infinite.
     beyond = rims + 0.01 * (rims - middle)
     rims = np.where(np.isnan(heights.potential(beyond))[..., None], beyond, rims)
-    return np.vstack([wires, _climb(heights, np.broadcast_to(middle, rims.shape), rims, top)])
+    ends = np.vstack([x[past], *rims])
+    starts = np.vstack([x[last], np.broadcast_to(middle, (len(ends) - len(wire), 2))])
+    wires[past], rims = np.split(_climb(heights, starts, ends, top), [len(wire)])
+    return np.vstack([wires, rims.reshape(-1, _SAMPLES, 3)])
 
 
 def _climb(heights: Heights, start: Array, end: Array, top: float) -> Array:
-    """On each segment, the last point (..., 3) of the potential that is no higher than `top`."""
+    """On each segment, the last point (x, y, z) of the potential that is no higher than `top`."""
     reached = end.copy()
     cut = ~(heights.potential(end) <= top)
     start, end = start[cut], end[cut]
@@ -112,7 +114,7 @@ def _climb(heights: Heights, start: Array, end: Array, top: float) -> Array:
         below = (heights.potential(middle) <= top)[:, None]
         start, end = np.where(below, middle, start), np.where(below, end, middle)
     reached[cut] = start
-    return np.concatenate([reached, heights.potential(reached)[..., None]], axis=-1)
+    return np.column_stack([reached, heights.potential(reached)])
 
 
 def _rim(ring: Array, box: Array) -> Array:

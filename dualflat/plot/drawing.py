@@ -70,7 +70,7 @@ class Drawing(SimpleNamespace):
     ) -> None:
         """Write the figure at 200 dots an inch, to a path or a binary stream.
 
-        It is cropped, unless you chose its size and it has a layout engine to fill that page.
+        It is cropped to what it shows, unless you chose its size and all of it fits in that.
         `format` is "png", "svg" or "pdf": by default a path's suffix, and "png" for a stream.
         A PDF embeds TrueType fonts, as publishers ask. `options` go to ``Figure.savefig``.
         """
@@ -78,11 +78,20 @@ class Drawing(SimpleNamespace):
             format = Path(target).suffix[1:] if isinstance(target, str | os.PathLike) else "png"
         one_of(format.lower(), FORMATS, "format")
         options.setdefault("dpi", 200)
-        figure, size = self.figure, tuple(self.figure.get_size_inches())
-        if not figure.get_layout_engine() or size == getattr(figure, "_default_size", None):
-            options.setdefault("bbox_inches", "tight")
+        if "bbox_inches" not in options and not _keeps_its_page(self.figure):
+            options["bbox_inches"] = "tight"
         with _SETTINGS, matplotlib.rc_context({"pdf.fonttype": 42} if _is_truetype() else {}):
-            figure.savefig(target, format=format.lower(), **options)
+            self.figure.savefig(target, format=format.lower(), **options)
+
+
+def _keeps_its_page(figure: Any) -> bool:
+    """Whether the user chose a figure's size, and nothing lies off such a page."""
+    size = figure.get_size_inches()
+    if tuple(size) == getattr(figure, "_default_size", None) or not figure.get_layout_engine():
+        return False
+    figure.draw_without_rendering()
+    low, high = figure.get_tightbbox().get_points()
+    return bool((low > -0.01).all() and (high < size + 0.01).all())
 
 
 def _is_truetype() -> bool:
@@ -150,6 +159,12 @@ def axes_for(
     figure = figure_for(target, (size[0] * columns, size[1] * rows))
     grid = figure.add_gridspec(rows, columns)
     return [figure.add_subplot(grid[index], projection=projection) for index in range(count)]
+
+
+def lay_out(target: Target, ax: Any, engine: str, **options: Any) -> None:
+    """Choose the layout of a figure that was made here. A user's figure keeps its own."""
+    if target is None or isinstance(target, str):
+        ax.figure.set_layout_engine(engine, **options)
 
 
 def titled(drawing: Drawing, title: str | None) -> Drawing:

@@ -14,7 +14,7 @@ from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike, NDArray
 
 from dualflat.plot.captions import fit
-from dualflat.plot.drawing import Drawing, Target, axes_for, joined, styled
+from dualflat.plot.drawing import Drawing, Target, axes_for, joined, lay_out, styled
 from dualflat.plot.shrinking import shrink
 from dualflat.plot.text import PLAIN, plain, plain_labels
 from dualflat.plot.ticks import Ticks
@@ -81,6 +81,7 @@ def matrix(
     headings = plain_labels(streams, count) or [f"stream {index}" for index in range(count)]
     side = 1.9 if count > 1 else max(4.4, min(rows, _MOST_NAMED) * 0.14 + 1.5) if names else 4.4
     panels = axes_for(ax, (side + (count == 1), side), count, math.ceil(math.sqrt(count * 1.6)))
+    lay_out(ax, panels[0], "compressed")  # The plain layout misjudges the margins of a square.
 
     finite, ticks = np.isfinite(stack), None
     style["cmap"] = matplotlib.colormaps.get_cmap(style.get("cmap", "viridis"))

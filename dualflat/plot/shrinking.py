@@ -17,6 +17,7 @@ class Shrinking(Text):
     box: Transform
     ems: tuple[float, float]
     sizes: tuple[float, float]
+    page: Any = None
 
     def draw(self, renderer: Any) -> None:
         """See ``Text.draw``."""
@@ -36,6 +37,11 @@ class Shrinking(Text):
         figure: Any = self.figure
         (x0, y0), (x1, y1) = self.box.transform([(0, 0), (1, 1)]) * 72 / figure.dpi
         size = min(abs(x1 - x0) / self.ems[0], abs(y1 - y0) / self.ems[1], self.sizes[1])
+        # Text that grew after the layout had left room for it would run off the page.
+        page = figure.transSubfigure.get_matrix().diagonal().tolist()
+        if self.get_in_layout() and page == self.page:
+            size = min(size, self.get_fontproperties().get_size_in_points())
+        self.page = page
         self.get_fontproperties().set_size(max(size, 1))
         return bool(size >= self.sizes[0])
 

@@ -130,12 +130,18 @@ def test_count_lists_the_partitions_that_need_weights(terminal):
 
 
 def test_undecided_partitions_are_exported_and_not_said_to_need_weights(terminal):
-    command = "count in.csv -s euclidean -k 5 --list"
-    table = "x,y\n1,0\n2,0\n3,0\n7,0\n8,0\n9,0\n"
+    command, mu, sigma = (
+        "count in.csv -s normal -k 4 --list",
+        [0, 1, 3, 1e6, 1e6 + 1, 1e6 + 3],
+        [1, 2, 1] * 2,
+    )
+    table = "mu,sigma\n" + "".join(f"{m},{s}\n" for m, s in zip(mu, sigma, strict=True))
     found = terminal.json(f"{command} undecided -o u.csv", table)
-    assert rows("u.csv")[1:] == [list("012234")] and found["high"] - found["low"] == 1
+    undecided = dualflat.partitions(dualflat.Normal()(mu, sigma), 4).undecided()
+    assert rows("u.csv")[1:] == undecided.astype(str).tolist()
+    assert found["high"] - found["low"] == len(undecided) > 0
     result = terminal.run(f"{command} need-weights -o n.csv")
-    assert len(rows("n.csv")) == 1 and "Another 1 may" in result.stdout
+    assert len(rows("n.csv")) == 1 and f"Another {len(undecided)} may" in result.stdout
     assert "decided" in terminal.run(f"{command} undecided --weights both").stderr
 
 

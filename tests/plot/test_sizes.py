@@ -74,9 +74,24 @@ def test_entries_are_short_and_left_out_where_they_cannot_be_read():
 
 def test_a_chosen_size_is_the_size_of_the_page():
     resized = sized(DIAGRAM.plot("offscreen"), 3.5, 3)
-    for drawing in resized, DIAGRAM.plot(Figure((3.5, 3), layout="constrained")):
+    lift = sized(plot.lift(DIAGRAM, "offscreen"), 3.5, 3)
+    for drawing in resized, lift, DIAGRAM.plot(Figure((3.5, 3), layout="constrained")):
         drawing.save(stream := io.BytesIO(), "pdf")
         assert b"/MediaBox [ 0 0 252 216 ]" in stream.getvalue()
+
+
+def test_a_page_grows_to_hold_what_lies_off_it():
+    drawing = sized(DIAGRAM.plot("offscreen"), 3, 3)
+    drawing.figure.text(1.5, 0.5, "a note")
+    drawing.save(stream := io.BytesIO(), dpi=100)
+    assert int.from_bytes(stream.getvalue()[16:20]) > 450
+
+
+@pytest.mark.parametrize("size", [(3.4, 2.8), (3.4, 3.4), (7, 2.8)])
+def test_long_names_of_a_matrix_stay_on_a_small_page(size):
+    names = [f"a long name {i}" for i in range(10)]
+    ax = sized(plot.matrix(np.eye(10), "offscreen", labels=names, title=LONG), *size).ax
+    assert_legible(ax.figure, [ax.title, *ax.get_xticklabels(), *ax.get_yticklabels()])
 
 
 def test_a_figure_of_the_default_size_is_cropped():

@@ -73,7 +73,7 @@ def bound(
     )
     setting = {"space": repr(space), "d": space.dim, "k": k, "weights": weights}
     slopes = {f"slope_{column}": slope for column, slope in table.slopes.items()}
-    records = [row | setting | slopes for row in table.records()]
+    records = [row | setting | {"weights": weights or "none"} | slopes for row in table.records()]
     columns = [["" if row[key] is None else str(row[key]) for row in records] for key in records[0]]
     output.write(
         lambda **look: dualflat.plot.bound(table, **look),

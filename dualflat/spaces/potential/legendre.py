@@ -20,6 +20,8 @@ from dualflat.spaces.potential.convexity import scattered
 from dualflat.spaces.potential.signs import Signs
 from dualflat.spaces.potential.space import Conjugate, Potential, is_positive, natural_conditions
 
+_MOST_OPERATIONS = 30  # Squaring a longer formula could take long.
+
 
 class _TimeIsUp(BaseException):
     """Not an Exception, which SymPy would catch."""
@@ -106,12 +108,14 @@ def _conjugate(space: Potential, inverse: Any, signs: Signs) -> Conjugate | None
         margins = [part for x in positive + poles + pulled for part in signs.margins(x)]
     except Unsupported:  # A complex or exotic solution.
         return None
-    margins = [margin for margin in margins if not (signs.tidy and _hyperbola(margin))]
+    margins = [margin for margin in margins if _hyperbola(margin) is None]
     return Conjugate(tuple(at.values()), potential, tuple(map(is_positive, dict.fromkeys(margins))))
 
 
 def _hyperbola(expression: Any) -> tuple[Any, Any] | None:
     """The a and c > 0 of an expression a + √(a² + c²), which is always positive."""
+    if expression.count_ops() > _MOST_OPERATIONS:
+        return None
     terms = sympy.Add.make_args(sympy.expand_mul(expression))
     for root in terms if len(terms) > 1 else ():
         rest = sympy.Add(*terms) - root
