@@ -271,3 +271,10 @@ def test_the_dual_of_cosh_is_simple_and_has_no_condition(a, b):
     assert sympy.expand(space.phi - expected) == 0 and space.domain("eta") == ()
     far = space.points([1e200], "eta")
     assert far.phi == pytest.approx(float(expected.subs(eta, 1e200)))
+
+
+def test_a_root_of_a_cubic_is_shown_without_a_condition_that_always_holds():
+    x = sympy.Symbol("x")
+    space = dualflat.Space.from_potential(x**4 + x**2)
+    assert space.phi.has(sympy.Pow) and space.domain("eta") == ()
+    assert float(space.phi.subs(*space.eta, 6)) == pytest.approx(4)

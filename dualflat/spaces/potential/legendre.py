@@ -89,8 +89,11 @@ def closed_form(space: Potential, samples: Any, time_limit: float) -> Conjugate 
                     tidy = _conjugate(space, inverse, signs)
             if (tidy := _checked(space, tidy, images)) and tidy.potential.has(sympy.asinh):
                 # Its roots overflow from 10¹⁵⁴ on, where Newton's iteration still works.
-                return replace(tidy, cancels=tidy.cancels or checked.cancels)
-            return tidy or checked
+                tidy = replace(tidy, cancels=tidy.cancels or checked.cancels)
+            found = tidy or checked
+            # What only rounding can break guards a form that computes, not one that is only shown.
+            needed = tuple(x for x in found.conditions if not _hyperbola(x.gts - x.lts))
+            return replace(found, conditions=needed) if found.cancels else found
     return None
 
 
@@ -108,7 +111,6 @@ def _conjugate(space: Potential, inverse: Any, signs: Signs) -> Conjugate | None
         margins = [part for x in positive + poles + pulled for part in signs.margins(x)]
     except Unsupported:  # A complex or exotic solution.
         return None
-    margins = [margin for margin in margins if _hyperbola(margin) is None]
     return Conjugate(tuple(at.values()), potential, tuple(map(is_positive, dict.fromkeys(margins))))
 
 
