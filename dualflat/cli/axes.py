@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dualflat.cli.columns import spellings, stem_of
-from dualflat.cli.files.table import _UNIT
+from dualflat.cli.files.table import UNIT
 from dualflat.plot.text import plain, symbol_name
 from dualflat.spaces import Gamma, LogNormal, Space
 
@@ -27,7 +27,7 @@ def fitted_names(space: Space, headings: Sequence[str]) -> dict[str, str]:
     names, found = space.names(), {}
     subjects = [*headings] * len(names) if len(headings) == 1 else headings
     for name, heading in zip(names, subjects, strict=False):
-        stem, unit = stem_of(name).split("_")[0], "".join(_UNIT.findall(heading))
+        stem, unit = stem_of(name).split("_")[0], "".join(UNIT.findall(heading))
         quantity = heading.removesuffix(unit).strip()
         if isinstance(space, LogNormal):
             heading = f"log({heading})"

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import click
+
 from dualflat.cli.catalogue import Choice
 from dualflat.cli.files.table import Table, key
 from dualflat.spaces import Space
@@ -21,6 +23,11 @@ _SYNONYMS = {
 # Other ways to describe the same families. Such a column is never taken for want of a better one.
 _RIVALS = {"mean": ("rate", "lambda", "λ"), "sigma": ("mean", "var", "variance")}
 _INDICES = ("", "index", "unnamed0", "row", "no")
+WEIGHTS = {
+    "weight": ("weight", "weights"),
+    "additive": ("additive", "additive weight"),
+    "multiplicative": ("multiplicative", "multiplicative weight"),
+}
 
 
 def spellings(name: str) -> list[str]:
@@ -89,3 +96,24 @@ def _is_index(table: Table) -> bool:
     """Whether the first column only numbers the rows."""
     named = table.header is not None and key(table.header[0]) in _INDICES
     return named and all(map(str.isdecimal, table.first_cells(0)))
+
+
+def read_weights(table: Table, role: str, chosen: str | None, used: list[int]) -> Any:
+    """The values of `weight_column`, or None."""
+    column = weight_column(table, role, chosen, used)
+    return None if column is None else table.numbers([column])[:, 0]
+
+
+def weight_column(table: Table, role: str, chosen: str | None, used: list[int]) -> int | None:
+    """The chosen column, or the one named after the role. "Weight (kg)" is a measurement."""
+    column = table.choose(chosen) if chosen else table.find(*WEIGHTS[role], unit=False)
+    if column is None or (column in used and not chosen):
+        return None
+    if role == "weight":
+        click.echo(f"Weighted the rows by the column {table.name(column)!r}.", err=True)
+    return column
+
+
+def listed(names: str | None) -> list[str]:
+    """The columns that an option names."""
+    return [] if names is None else names.split(",")

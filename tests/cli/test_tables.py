@@ -166,6 +166,17 @@ def test_merged_cells_name_the_group_of_each_of_their_rows(terminal):
     assert "line 9 (data row 6), column 'day': the cell is empty" in terminal.error(command)
 
 
+def test_a_merged_number_is_one_observation_but_a_parameter_of_each_row(terminal):
+    book = openpyxl.Workbook()
+    for row in [["mu", "sigma"], [1, 2.5], [3], [4], [5, 0.5]]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B4")
+    book.save("in.csv")
+    assert terminal.json("fit in.csv -s normal --observations sigma")["params"] == [[1.5, 1]]
+    matrix = terminal.json("divergence in.csv -s normal")["matrix"]
+    assert matrix[1][2] == pytest.approx(1 / (2 * 2.5**2))
+
+
 def test_groups_that_look_alike_are_pointed_out(terminal):
     result = terminal.run("fit in.csv -s poisson --observations n --by g", "g,n\nIY,1\niy.,3\n")
     assert "'IY' and 'iy.'" in result.stderr and result.stdout.endswith("IY,1.0\niy.,3.0\n")

@@ -14,6 +14,8 @@ MOST_CELLS = 50_000_000
 MOST_COLUMNS = 250_000
 # No cell holds these characters, so they can stand between cells and between rows.
 CELL, ROW = "\0", "\1"
+# It ends each copy of a merged cell, and is stripped like a space.
+MERGED = "\x1f"
 
 _BLOCK = 8192  # So many cells fit in the processor's cache.
 

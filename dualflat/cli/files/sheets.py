@@ -12,13 +12,13 @@ from typing import Any
 
 import click
 
-from dualflat.cli.files.cells import CELL, ROW, Cells, check_count
+from dualflat.cli.files.cells import CELL, MERGED, ROW, Cells, check_count
 
 MOST_BYTES = 256 * 2**20
 _SAMPLE = 8192
 # With all encodings allowed, a short Western table can pass for Korean.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)""")
+_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)""")
 
 
 def read_sheets(path: str, sheet: str | None, decimal: str | None) -> Iterator[Cells]:
@@ -107,7 +107,7 @@ def _rows(page: Any) -> Iterator[str]:
             carried = {column: merge for column, merge in carried.items() if row <= merge[1]}
             for column, (text, _) in carried.items():
                 cells += [""] * (column + 1 - len(cells))
-                cells[column] = text
+                cells[column] = text and text + MERGED
             carried |= {c: (cells[c], last) for c, last in merges.get(row, ()) if c < len(cells)}
         check_count(count := count + len(cells) + 1)
         yield CELL.join(cells)
@@ -123,7 +123,7 @@ def _merges(page: Any) -> dict[int, list[tuple[int, int]]]:
 
     merges: dict[int, list[tuple[int, int]]] = {}
     with page._get_source() as source:  # Only its slow mode would have openpyxl list them.
-        for letters, first, last in _MERGED.findall(source.read()):
+        for letters, first, last in _MERGE.findall(source.read()):
             column = column_index_from_string(letters.decode()) - 1
             merges.setdefault(int(first), []).append((column, int(last)))
     return merges

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 
 from dualflat.cli.files import numbers
-from dualflat.cli.files.cells import CELL, Cells, split
+from dualflat.cli.files.cells import CELL, MERGED, Cells, split
+from dualflat.runtime.errors import InputError
 
 # How many rows settle where the header is and which columns hold numbers.
 LOOKAHEAD = 200
 LABELS = ("label", "labels", "name", "names", "id", "site")
-_UNIT = re.compile(r"(?<=.)[(\[（].*[)\]）]$")
+UNIT = re.compile(r"(?<=.)[(\[（].*[)\]）]$")
 
 
 def key(name: str) -> str:
@@ -50,6 +51,20 @@ class Table:
             place.append(f"column {self.name(column)!r}")
         return ValueError(f"{', '.join(place)}: {cause}")
 
+    @contextmanager
+    def located(self, columns: dict[Any, int], groups: list[str] | None = None) -> Iterator[None]:
+        """Point errors about a row at its line and one of the `columns`, or at its group."""
+        try:
+            yield
+        except InputError as error:
+            if not isinstance(error.row, int):
+                raise
+            if groups:
+                raise self.fault(f"the fit to {groups[error.row]!r}: {error.cause}") from None
+            plain = error.column in columns or error.argument in ("params", "theta", "eta", "sites")
+            cause = error.cause if plain else f"{error.argument}: {error.cause}"
+            raise self.fault(cause, error.row, columns.get(error.column)) from None
+
     def find(self, *names: str, unit: bool = True) -> int | None:
         """The column with the first of these names that there is. A `unit` may follow the name."""
         whole, bare = self._keys
@@ -76,7 +91,7 @@ class Table:
         for column, heading in enumerate(self.header or ()):
             if key(heading):
                 whole.setdefault(key(heading), []).append(column)
-                bare.setdefault(key(_UNIT.sub("", heading)), []).append(column)
+                bare.setdefault(key(UNIT.sub("", heading)), []).append(column)
         return whole, bare
 
     def choose(self, name: str) -> int:
@@ -109,13 +124,15 @@ class Table:
         return 2 * sum(map(numbers.resembles_number, cells)) >= max(len(cells), 1)
 
     def complete_rows(self, columns: Sequence[int]) -> Table:
-        """The table without the rows that lack a value in one of these columns."""
+        """The table without the rows that lack a value of their own in one of these columns."""
         kept = self.cells
         for column in columns:
             finals = kept.finals(column)  # No word for a missing value ends in a digit.
             doubtful = np.flatnonzero((finals < ord("0")) | (finals > ord("9")))
             missing = [cell.lower() in numbers.MISSING for cell in kept[doubtful].column(column)]
-            kept = kept.without(doubtful[missing])
+            kept = kept.without(
+                doubtful[(finals[doubtful] == ord(MERGED)) | np.array(missing, bool)]
+            )
         if not len(kept):
             raise self.fault("every row has an empty cell in the chosen columns")
         return replace(self, cells=kept)
