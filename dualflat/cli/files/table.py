@@ -134,7 +134,8 @@ class Table:
                 doubtful[(finals[doubtful] == ord(MERGED)) | np.array(missing, bool)]
             )
         if not len(kept):
-            raise self.fault("every row has an empty cell in the chosen columns")
+            names = " or ".join(map(self.name, columns))
+            raise self.fault(f"every row has an empty cell in {names}")
         return replace(self, cells=kept)
 
     def numbers(self, columns: Sequence[int]) -> Any:
