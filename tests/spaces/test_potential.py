@@ -133,6 +133,13 @@ def test_newton_keeps_clear_of_an_edge_where_the_potential_is_finite(size):
     assert_allclose(bowl.points(eta, "eta").theta, expected, rtol=0, atol=1e-10)
 
 
+def test_newton_does_not_leap_to_where_the_potential_is_flat():
+    space = from_potential(log(1 + exp(9 * x) + exp(y) + exp(x - 7 * y)), [x, y], time_limit=0)
+    theta, slopes = np.random.default_rng(0).uniform(-2, 2, (100, 2)), [[0, 9, 0, 1], [0, 0, 1, -7]]
+    eta = special.softmax(theta @ slopes, axis=1) @ np.transpose(slopes)
+    assert_allclose(space.convert(eta, "eta", "theta"), theta, atol=1e-5)
+
+
 def test_the_logarithm_of_gamma_functions_does_not_overflow():
     space = from_potential(log(sympy.beta(x, y)), [x, y], time_limit=0)
     assert_allclose(space.points([300, 400]).eta, dualflat.Beta()(300, 400).eta)
@@ -202,6 +209,6 @@ def test_a_space_with_a_closed_dual_is_not_taken_for_one_without():
         for limit in (10, 0)
     )
     assert closed != iterated
-    assert (len(closed.domain("eta")), len(iterated.domain("eta"))) == (2, 0)
+    assert (closed.phi.has(log), iterated.phi.has(log)) == (True, False)
     with pytest.raises(ValueError, match="closed forms"):
         dualflat.kl(closed(0, 0), iterated(0, 0))

@@ -51,6 +51,9 @@ def minimise(convex: Convex, target: Any, start: Any, directions: Any = None) ->
         x[:, astray] = start[:, astray]
         objective[:, astray] = bounded_objective(convex, start[:, astray], target[:, astray])
     found, stalled = _descend(convex, target, x, objective, directions, _PATIENCE)
+    if (lost := np.isnan(found[0]) & ~stalled & np.isfinite(target).all(axis=0)).any():
+        again = target[:, lost], x[:, lost], objective[:, lost]
+        found[:, lost], _ = _descend(convex, *again, directions, _PATIENCE, wary=True)
     if stalled.any():
         # Steps can creep along a curved edge of the domain. Targets on the way keep clear of it.
         target, x = target[:, stalled], start[:, stalled]
@@ -74,15 +77,20 @@ def _bold_steps(convex: Convex, target: Any, x: Any, directions: Any) -> Any:
     for _ in range(_BOLD_STEPS):
         ((gradient, _, hessian),) = convex(("gradient",), with_unit_tangent(x), FLOATS)
         step, size = _solved(hessian, target - gradient, directions), np.abs(x)
-        length, scale = np.abs(step), size.max(axis=0)
-        moving = (length > 1e-8 * size + 1e-14 * scale).any(axis=0)
-        x = x + step * np.fmin(1.5 * np.maximum(scale, least) / length.max(axis=0), 1)
+        scale = size.max(axis=0)
+        moving = (np.abs(step) > 1e-8 * size + 1e-14 * scale).any(axis=0)
+        x = x + _capped(step, np.maximum(scale, least))
         if not moving.all():
             found[:, active] = np.where(moving, np.nan, x)
             if not moving.any():
                 break
             active, x, target, least = (a.compress(moving, -1) for a in (active, x, target, least))
     return found
+
+
+def _capped(step: Any, scale: Any) -> Any:
+    """A much longer step could end where ψ is flat to rounding, and there is no next one."""
+    return step * np.fmin(1.5 * scale / np.abs(step).max(axis=0), 1)
 
 
 def _solved(hessian: Any, residual: Any, directions: Any) -> Any:
@@ -94,9 +102,19 @@ def _solved(hessian: Any, residual: Any, directions: Any) -> Any:
 
 
 def _descend(
-    convex: Convex, target: Any, x: Any, objective: Any, directions: Any, steps: int
+    convex: Convex,
+    target: Any,
+    x: Any,
+    objective: Any,
+    directions: Any,
+    steps: int,
+    *,
+    wary: bool = False,
 ) -> tuple[Any, Any]:
-    """The minima, and which searches got stuck or ran out of steps, rather than overflowed."""
+    """The minima, and which searches got stuck or ran out of steps, rather than overflowed.
+
+    `wary` steps are capped, which is slower where x has many orders of magnitude to go.
+    """
     found, stalled = np.full(target.shape, np.nan), np.ones(target.shape[1], dtype=bool)
     active = np.arange(target.shape[1])
     for count in range(steps):
@@ -120,6 +138,8 @@ def _descend(
             )
         if not active.size:
             break
+        if wary:
+            step = _capped(step, np.maximum(np.abs(x).max(axis=0), 1))
         x, objective = line_search(convex, x, step, target, objective, count >= _PLAIN_STEPS)
         if count in _TRY_ZERO and directions is None and not target.all():
             # A root at 0 has no last digit for the steps to settle on, so try it outright.
