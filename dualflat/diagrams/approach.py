@@ -30,6 +30,7 @@ def tangents_toward(space: Space, home: Floats, targets: Floats) -> Floats:
     """
     found = np.full((len(targets), len(home) + 1), np.nan)
     active, lengths = np.arange(len(targets)), np.ones(len(targets))
+    reached = np.zeros(len(targets), bool)
     theta = np.tile(space.convert(home, "eta", "theta"), (len(targets), 1))
     for _ in range(_MOST_STEPS):
         if not len(active):
@@ -50,6 +51,7 @@ def tangents_toward(space: Space, home: Floats, targets: Floats) -> Floats:
         ended |= np.isnan(steps).any(axis=1)
         # Right beside its target, rounding alone can make every step look poor.
         short = (np.abs(rests) > 16 * _CLOSE * scale).any(axis=1)
+        reached[active] = ~short & np.isfinite(eta).all(axis=1)
         if len(stuck := np.flatnonzero(ended & short & (lengths < 1))):
             walled = ~allowed[np.maximum(best[stuck] - 1, 0), stuck]
             normals = steps[stuck]
@@ -62,6 +64,9 @@ def tangents_toward(space: Space, home: Floats, targets: Floats) -> Floats:
         active, theta, lengths = active[~ended], theta[~ended], lengths[~ended]
     if len(rows := np.flatnonzero(~np.isnan(found[:, -1]))):
         found[rows[_are_passed(space, found[rows], _STRIDES[::8], 1e-6)]] = np.nan
+    # Any tangent will do, and the way from the anchor may keep clear of singular Hessians.
+    if (lost := np.isnan(found[:, -1]) & ~reached).any() and (home != space.anchor.eta).any():
+        found[lost] = tangents_toward(space, space.anchor.eta, targets[lost])
     return found
 
 
@@ -78,7 +83,8 @@ def _are_passed(space: Space, planes: Floats, strides: Floats = _STRIDES, share:
 @functools.lru_cache(maxsize=64)
 def fence(space: Space) -> tuple[Floats, Floats]:
     """Tangents all round a domain that is not stated, as ``η @ normals + levels > 0``."""
-    home, count = space.anchor.eta, _FENCE * space.dim * space._iterates("eta")
+    bounded = space._iterates("eta") and bool(space._closed("eta"))  # It has inequalities.
+    home, count = space.anchor.eta, _FENCE * space.dim * bounded
     ways = np.random.default_rng(0).normal(size=(count, space.dim))
     planes = tangents_toward(space, home, home + 2.0**10 * (1 + np.abs(home)) * ways)
     planes = planes[np.isfinite(planes).all(axis=1)]

@@ -15,7 +15,7 @@ import numpy as np
 from flint import arb
 
 from dualflat.diagrams.approach import fence
-from dualflat.diagrams.domain import stated_sides
+from dualflat.diagrams.domain import inequalities, is_unstated, stated_sides
 from dualflat.diagrams.frame import Frame
 from dualflat.diagrams.tables import every
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Lift, Mask
@@ -114,12 +114,12 @@ class Surface:
     @cached_property
     def is_stated(self) -> bool:
         """Whether formulas give the domain, so that finding its edge takes no iteration."""
-        return not is_implicit(self.space) or stated_sides(self.space) > 0
+        return not is_unstated(self.space) or stated_sides(self.space) > 0
 
     @property
     def has_balls(self) -> bool:
         """Whether points that floats cannot convert can be converted as balls."""
-        return not is_implicit(self.space)
+        return not self.space._iterates("eta")
 
     @cached_property
     def bits(self) -> int:
@@ -304,8 +304,12 @@ def sharp(balls: Any) -> Any:
 
 
 def is_implicit(space: Space) -> bool:
-    """Whether θ comes from η by iteration, even if there is a formula to show."""
-    return space._iterates("eta")
+    """Whether the domain of η ends at a horizon, or sooner where the iteration for θ gives out.
+
+    So it does unless it is stated and θ is free. Toward a wall of θ the iteration is slow, and φ
+    is so nearly linear that little happens there.
+    """
+    return is_unstated(space) or (space._iterates("eta") and inequalities(space.dual) > 0)
 
 
 def embedding(section: Slice, bits: int) -> Any:

@@ -137,6 +137,9 @@ class Stated(Space):
         if arithmetic is RATIONALS:
             raise Irrational(coords)
         with np.errstate(all="ignore"):
+            # Newton's iteration takes long to fail.
+            (margins,) = self._run(("domain",), coords, Traced(x.value), arithmetic)
+            x = x._replace(value=np.where((margins.value > 0).all(axis=0), x.value, np.nan))
             start = self._guess(coords, x.value.astype(float))
             return invert(self._convex(SWAPPED[coords]), x, start, arithmetic)
 

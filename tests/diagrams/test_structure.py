@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -172,10 +173,12 @@ TWINS = {
 }
 
 
+@pytest.mark.parametrize("stated", [True, False])
 @pytest.mark.parametrize("name", TWINS)
-def test_a_potential_with_no_closed_inverse_still_has_its_domain(name):
+def test_a_potential_with_no_closed_inverse_still_has_its_domain(name, stated):
     twin, psi = TWINS[name]
     space, cut = dualflat.Space.from_potential(psi=psi, theta=[S, T], time_limit=0), 0
+    space = space if stated else replace(space, image=None)
     for seed in range(6):
         theta = np.random.default_rng(seed).normal(0, 1 + seed / 2, (7, 2))
         theta[:, 1] = -(2 ** theta[:, 1]) if twin is NORMAL else theta[:, 1]
@@ -189,6 +192,7 @@ def test_a_potential_with_no_closed_inverse_still_has_its_domain(name):
 
 def test_the_core_of_an_unstated_domain_lies_inside_it():
     space = dualflat.Space.from_potential(psi=TWINS["simplex"][1], theta=[S, T], time_limit=0)
+    space = replace(space, image=None)
     x = np.random.default_rng(0).uniform(-0.2, 1, (2000, 2))
     core = x[in_core(space, x, 0 * x)]
     assert np.allclose(core.mean(axis=0), space.anchor.eta, atol=0.1)

@@ -1,12 +1,18 @@
 """Potentials whose formulas overflow on the way to ordinary values."""
 
+from dataclasses import replace
+
+import mpmath
 import numpy as np
 import pytest
 import sympy
+from flint import arb
 from scipy import spatial, special
+from scipy.special import ive
 from sympy import besseli, cosh, exp, log
 
 import dualflat
+from dualflat.spaces.numeric.arithmetic import FUNCTIONS
 
 s, t = sympy.symbols("s t")
 # Each with its gradient in a form that does not overflow.
@@ -21,6 +27,10 @@ POTENTIALS = {
     ),
     "log cosh": (log(cosh(s)) + log(cosh(t)) + (s**2 + t**2) / 20, lambda x: np.tanh(x) + x / 10),
     "Bessel": (log(besseli(0, s)) + log(besseli(0, t)), lambda x: special.i1e(x) / special.i0e(x)),
+    "Bessel 2": (
+        sum(log(besseli(0, x) + besseli(2, x) / 2) + x**2 / 200 for x in (s, t)),
+        lambda x: (5 * ive(1, x) + ive(3, x)) / (4 * ive(0, x) + 2 * ive(2, x)) + x / 100,
+    ),
 }
 
 
@@ -36,11 +46,26 @@ def test_the_gradient_is_inverted_past_the_overflow(name):
 
 
 def test_a_value_that_the_gradient_never_takes_is_still_refused():
-    with pytest.raises(ValueError, match="outside the domain"):
+    with pytest.raises(ValueError, match="must satisfy 1 - eta_1 > 0"):
         space_of("Bessel").points([[1.01, 0]], "eta")
+    with pytest.raises(ValueError, match="outside the domain"):
+        replace(space_of("Bessel"), image=None).points([[1.01, 0]], "eta")
 
 
-@pytest.mark.parametrize("name", ["softplus", "log-sum-exp", "log cosh"])
+@pytest.mark.parametrize("order", [1, 2, -0.25])
+@pytest.mark.parametrize(("middle", "radius"), [(3, 0), (900, 0), (1e6, 1e-3)])
+def test_a_bessel_function_in_balls_holds_its_value(order, middle, radius):
+    ball = FUNCTIONS["besseli"].ball(arb(order), arb(middle, radius))
+    assert ball.rel_accuracy_bits() > 8
+    with mpmath.workdps(40):
+        assert ball.overlaps(arb(str(mpmath.besseli(order, middle))))
+
+
+def test_a_bessel_function_of_a_ball_round_zero_is_small():
+    assert abs(FUNCTIONS["besseli"].ball(arb(1), arb(0, 1e-30))) < 1e-29
+
+
+@pytest.mark.parametrize("name", ["softplus", "log-sum-exp", "log cosh", "Bessel 2"])
 def test_far_vertices_and_their_walls_are_kept(name):
     for seed in range(5):
         theta = np.random.default_rng(seed).uniform(-3, 3, (12, 2))

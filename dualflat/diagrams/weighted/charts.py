@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualflat.diagrams.surface import VAGUE, Surface, is_implicit
+from dualflat.diagrams.surface import VAGUE, Surface
 from dualflat.diagrams.tables import dot
 from dualflat.diagrams.weighted.gaps import potential
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
@@ -151,7 +151,7 @@ class Charts:
         """In the coordinates where divergences are stable, and need no iteration in balls."""
         if self._site.coords == "params" and self.space._stable_kl:
             return Points(self.space, self.space.convert(x, "eta", "params"))
-        coords = "theta" if is_implicit(self.space) else "eta"
+        coords = "theta" if self.space._iterates("eta") else "eta"
         return Points(self.space, self.space.convert(x, "eta", coords), coords)
 
 

@@ -9,7 +9,7 @@ from flint import arb
 
 from dualflat.diagrams.brackets import secant
 from dualflat.diagrams.domain import stated_sides
-from dualflat.diagrams.surface import Surface, is_implicit, sharp
+from dualflat.diagrams.surface import Surface, sharp
 from dualflat.diagrams.tables import every
 from dualflat.diagrams.weighted.corners import Corners, Edges
 from dualflat.diagrams.weighted.newton import SHARP, exact_roots, sharp_roots
@@ -139,4 +139,4 @@ def dug(surface: Surface, tips: Any, ways: Any) -> tuple[Any, Mask]:
 
 def _bits(space: Space) -> int:
     """Enough for a margin as small as the least float. An iteration for θ cannot get so near."""
-    return 160 if is_implicit(space) else 1200
+    return 160 if space._iterates("eta") else 1200

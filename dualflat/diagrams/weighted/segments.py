@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from dualflat.diagrams.domain import float_cuts, stated_sides
+from dualflat.diagrams.domain import float_cuts, inequalities, stated_sides
 from dualflat.diagrams.exits import closeness, has_quadratic_sides
 from dualflat.diagrams.surface import Surface, is_implicit
 from dualflat.diagrams.tables import dot, every
@@ -195,7 +195,7 @@ def _parting_planes(surface: Surface, x: Floats) -> Floats:
     near = every(np.abs(x) < surface.horizon) | (not is_implicit(surface.space))
     rows, axes = np.flatnonzero(~near), np.abs(x[~near]).argmax(axis=1)
     planes[rows, axes], planes[rows, -1] = -np.sign(x[rows, axes]), surface.horizon
-    if near.any():
+    if near.any() and inequalities(surface.space):
         planes[near] = float_cuts(frame, frame.home[None], x[near])[0]
     return planes
 

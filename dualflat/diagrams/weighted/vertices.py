@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dualflat.diagrams.surface import SliceSurface, is_implicit
+from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.tables import every, picked
 from dualflat.diagrams.weighted import placing
 from dualflat.diagrams.weighted.cut import Cut
@@ -67,7 +67,7 @@ class Vertices:
         if len(params):  # A location's size says nothing of the accuracy it needs.
             sample = np.sort(np.abs(params[:: len(params) // _SAMPLE + 1]), axis=0)
             scale[location] = sample[len(sample) // 2, location]
-        accuracy = _ITERATED if is_implicit(space) else _ACCURACY
+        accuracy = _ITERATED if space._iterates("eta") else _ACCURACY
         sharp = every(doubts <= accuracy * (np.abs(params) + scale)) & ~self.buried
         rough = np.isnan(points.params[:, 0])
         params = np.where(rough[:, None], params + points.origins, points.params)

@@ -56,6 +56,11 @@ def _ball_bessel(order: int, s: arb) -> arb:
     return (s / 4).hypgeom_0f1(order + 1, regularized=True) / 2**order
 
 
+def _ball_besseli(order: Any, x: arb) -> arb:
+    """FLINT's own can take seconds over one wide ball. It only serves round 0, where ** fails."""
+    return x**order * _ball_bessel(order, x * x) if x != 0 else x.bessel_i(order)
+
+
 FUNCTIONS = {
     "Abs": Function(np.abs, abs, 0),
     "BesselRatio": Function(
@@ -79,7 +84,7 @@ FUNCTIONS = {
     "TimesLog": Function(special.times_log, lambda x, log: x if x == 0 else x * log),
     "Where": Function(special.select, _select),
     "atan2": Function(np.arctan2, arb.atan2, 4),
-    "besseli": Function(scipy_special("iv"), lambda n, x: x.bessel_i(n), 256),
+    "besseli": Function(scipy_special("iv"), _ball_besseli, 256),
     "erf": Function(scipy_special("erf"), arb.erf, 8),
     "erfc": Function(scipy_special("erfc"), arb.erfc, 1024),
     "gamma": Function(scipy_special("gamma"), arb.gamma, 1024),

@@ -14,6 +14,7 @@ from dualflat.runtime.errors import InputError
 from dualflat.spaces.coordinates import POTENTIAL_OF, SWAPPED
 from dualflat.spaces.numeric.translation import Unsupported
 from dualflat.spaces.potential import convexity
+from dualflat.spaces.potential.image import image
 from dualflat.spaces.potential.legendre import closed_form
 from dualflat.spaces.potential.space import Potential, is_positive, natural_conditions
 
@@ -65,9 +66,9 @@ def from_potential(
         raise InputError(
             name, f"{error}: write it in elementary, gamma or Bessel functions"
         ) from None
-    if expression.has(sympy.Piecewise):
-        return space
-    return replace(space, conjugate=closed_form(space, samples, time_limit))
+    if not expression.has(sympy.Piecewise):
+        space = replace(space, conjugate=closed_form(space, samples, time_limit))
+    return replace(space, image=image(space, samples)) if space._iterates(SWAPPED[side]) else space
 
 
 def _variables(symbols: Any, expression: Any, side: str) -> tuple[Any, ...]:

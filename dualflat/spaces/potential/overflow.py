@@ -22,7 +22,7 @@ _BITS = 128
 # A search for a point outside the domain runs off to infinity. Values are mended farther out than
 # derivatives, so that it ends with a step to where there is no next one.
 _FARTHEST, _FARTHEST_SLOPE = 1e18, 1e14
-_STEEP = (sympy.exp, sympy.cosh, sympy.sinh)
+_STEEP = (sympy.exp, sympy.cosh, sympy.sinh, sympy.besseli)
 
 _widened = np.frompyfunc(arb, 2, 1)
 _radii = np.frompyfunc(lambda x: float(arb(x).rad()), 1, 1)

@@ -32,7 +32,10 @@ class Conjugate:
 
 @dataclass(frozen=True, repr=False)
 class Potential(Stated):
-    """`expression` as a function of `variables`, which are the coordinates `side`."""
+    """`expression` as a function of `variables`, which are the coordinates `side`.
+
+    Where Newton's iteration inverts the gradient, `image` is the dual domain, if that is known.
+    """
 
     expression: Any
     variables: tuple[Any, ...]
@@ -40,6 +43,7 @@ class Potential(Stated):
     conditions: tuple[Any, ...]
     _anchor: tuple[float, ...] = field(compare=False)
     conjugate: Conjugate | None = None
+    image: tuple[Any, ...] | None = None
     _cancels = True
 
     def __repr__(self) -> str:
@@ -65,7 +69,8 @@ class Potential(Stated):
         (potential,) = inside([overflow.with_log_bessel(self.expression)])
         slopes = [potential.diff(x).replace(sympy.DiracDelta, lambda *_: 0) for x in own]
         formulas = {"params": own, side: own, other: slopes, POTENTIAL_OF[side]: potential}
-        given, found = Chart(own, inside(self.conditions), **formulas), Chart(dual)
+        given = Chart(own, inside(self.conditions), **formulas)
+        found = Chart(dual, inside(self.image or ()))
         if self.conjugate and not self.conjugate.cancels:
             found = Chart(
                 dual,
@@ -76,14 +81,14 @@ class Potential(Stated):
         return Atlas(params=given, **{side: given, other: found})
 
     def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
-        if self.conjugate and self.conjugate.cancels:
+        if self.conjugate and self.conjugate.cancels and quantity != "domain":
             shown = replace(self, conjugate=replace(self.conjugate, cancels=False))
             return shown._formula(quantity, coords)
         return super()._formula(quantity, coords)
 
     @functools.cached_property
     def _overflows(self) -> bool:
-        return overflow.can_overflow(self.expression)
+        return overflow.can_overflow(overflow.with_log_bessel(self.expression))
 
     def _run(
         self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
@@ -100,20 +105,22 @@ class Potential(Stated):
                 return overflow.mend(parts, x, columns, lambda x: run(quantities, coords, x, BALLS))
         return parts
 
-    # Without a closed form, the dual domain is where Newton's iteration finds a root.
+    def _is_unstated(self, coords: str) -> bool:
+        """Whether the domain is only where Newton's iteration finds a root."""
+        return self._iterates(coords) and self.image is None
 
     def _closed(self, coords: str) -> tuple[bool, ...]:
-        return (False,) if self._iterates(coords) else super()._closed(coords)
+        return (False,) if self._is_unstated(coords) else super()._closed(coords)
 
     def _condition(self, coords: str, row: int) -> Any:
-        if self._iterates(coords):
+        if self._is_unstated(coords):
             return "a value that the potential's gradient takes"
         return super()._condition(coords, row)
 
     def _evaluate(
         self, quantities: tuple[str, ...], coords: str, x: Traced, arithmetic: Arithmetic
     ) -> list[Traced]:
-        if not self._iterates(coords):
+        if not self._is_unstated(coords):
             return super()._evaluate(quantities, coords, x, arithmetic)
         asked = tuple("params" if quantity == "domain" else quantity for quantity in quantities)
         parts = super()._evaluate(asked, coords, x, arithmetic)

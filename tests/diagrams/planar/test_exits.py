@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sympy
@@ -50,7 +52,7 @@ QUADRILATERAL = sympy.log(1 + sympy.exp(S) + sympy.exp(T) + sympy.exp(2 * S + T)
 
 @pytest.mark.parametrize(("psi", "reach"), [(STRIP, 2), (QUADRILATERAL, 20)])
 def test_no_gradient_is_beyond_the_fence(psi, reach):
-    space = dualflat.Space.from_potential(psi, [S, T], time_limit=0)
+    space = replace(dualflat.Space.from_potential(psi, [S, T], time_limit=0), image=None)
     theta = np.random.default_rng(0).uniform(-reach, reach, (500, 2))
     eta = space.convert(theta, "theta", "eta")
     steps = eta - space.anchor.eta
@@ -59,6 +61,7 @@ def test_no_gradient_is_beyond_the_fence(psi, reach):
 
 @pytest.mark.parametrize("vertex", [(-5.5, -5.4), (-2.9, -3.1), (-5.6, -4.4)])
 def test_steps_that_give_out_do_not_put_a_vertex_outside(vertex):
-    sites = dualflat.Space.from_potential(STRIP, [S, T], time_limit=0).points(np.eye(3, 2))
+    space = replace(dualflat.Space.from_potential(STRIP, [S, T], time_limit=0), image=None)
+    sites = space.points(np.eye(3, 2))
     psi = np.log(np.cosh(sites.theta)).sum(axis=1) + sites.theta.sum(axis=1) ** 2 / 100
     assert dualflat.voronoi(sites, additive=sites.theta @ vertex - psi).f_vector == (1, 3, 3)

@@ -1,5 +1,7 @@
 """Sites and windows that span more than floats can follow, checked in many digits."""
 
+from dataclasses import replace
+
 import mpmath
 import numpy as np
 import pytest
@@ -184,10 +186,12 @@ def test_a_cell_that_is_almost_a_half_plane_fills_a_window_deep_inside_it(ys, wi
     assert shapely.area(diagram.cells(window)).tolist() == [shapely.box(*window).area, 0, 0]
 
 
-def test_cells_fill_a_domain_that_is_only_the_range_of_a_gradient():
+@pytest.mark.parametrize("stated", [True, False])
+def test_cells_fill_a_domain_that_is_only_the_range_of_a_gradient(stated):
     s, t = sympy.symbols("s t")
     psi = sum(sympy.log(1 + sympy.exp(z)) for z in (s, t, s + t))
     space = dualflat.Space.from_potential(psi, [s, t], time_limit=0)
+    space = space if stated else replace(space, image=None)
     sites = space.points(np.random.default_rng(0).uniform(-2, 2, (8, 2)))
     cells = dualflat.voronoi(sites).cells((-0.5, -0.5, 2.5, 2.5), "eta")
     # The gradient's range is the sum of three segments, a hexagon of area 3.

@@ -1,6 +1,7 @@
 """Multiplicative weights on sites that span many orders of magnitude."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -214,10 +215,12 @@ def test_a_nearly_straight_wall_keeps_its_root_beside_the_edge():
 
 
 @pytest.mark.parametrize("bounded", [True, False])
-def test_a_domain_that_only_iteration_knows_keeps_its_cells(bounded):
+@pytest.mark.parametrize("stated", [True, False])
+def test_a_domain_that_only_iteration_knows_keeps_its_cells(bounded, stated):
     x, y = sympy.symbols("x y", real=True)
     term = (lambda t: sympy.log(1 + sympy.exp(t))) if bounded else sympy.cosh
     space = dualflat.Space.from_potential(term(x) + term(y) + term(x + y), [x, y], time_limit=0)
+    space = space if stated else replace(space, image=None)
     random = np.random.default_rng(0)
     sites = space.points(random.uniform(-2, 2, (8, 2)))
     diagram = dualflat.voronoi(sites, multiplicative=random.uniform(1, 3, 8))
