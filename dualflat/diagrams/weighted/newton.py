@@ -5,20 +5,24 @@ Arrays here have one row for each coordinate or cell, since NumPy is slow on sho
 
 from __future__ import annotations
 
+import operator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from dualflat.diagrams.refinement import finely
 from dualflat.diagrams.surface import SliceSurface, Surface
 from dualflat.diagrams.tables import dot
 from dualflat.diagrams.weighted.gaps import potential
-from dualflat.polyhedral.hull.fine import FINE_ROUNDING, minus, times
+from dualflat.polyhedral.hull.fine import FINE_ROUNDING, Fine, minus, times
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask
 from dualflat.runtime.rationals import precision
 from dualflat.spaces import Points
 from dualflat.spaces.numeric.arithmetic import to_balls
 
 SHARP = 2.0**-12  # The share of the way to its sites that a point of the plane may be off by.
+FEW = 32  # So many points cost less in balls than in pairs of floats.
 
 _CORNER_STEPS, _ROOT_STEPS = 3, 2
 
@@ -70,6 +74,12 @@ def sharp_roots(
     doubts = (lift.errors + 2 * ROUNDING * np.abs(lift.values)).T.take(cells.T, axis=1)
     terms = np.vstack([spots.T, phi.value, np.full(len(x), -1.0)])
     values, blurs = _applied(table, terms), _applied(doubts, np.abs(terms))
+    if lift.fine is not None and surface.has_balls:
+        coarse = blurs.max(axis=0) > SHARP / 64 * np.abs(values[0] + shifts[cells[:, 0]])
+        if len(rows := np.flatnonzero(coarse & (np.abs(vagueness) < 1 / 8))) >= FEW:
+            with suppress(ValueError):  # A formula divides by zero on the way.
+                values[:, rows], blurs[:, rows] = _fine_values(surface, cells[rows], x[rows])
+                phi.error[rows] = 0
     gradients = table[:-2] + table[-2] * slopes.T[:, None]
     inverses = _inverses(gradients[:, 1:] - gradients[:, :1])
     steps = _applied(inverses, values[1:] - values[:1])
@@ -83,6 +93,19 @@ def sharp_roots(
     sharp &= (vagueness > 0) & (vagueness < 1 / 8)
     spots, errors = spots - steps.T, errors.T + ROUNDING * np.abs(spots)
     return *surface.embed(spots, errors), sharp & surface.sides(spots, errors)[0]
+
+
+def _fine_values(surface: Surface, cells: Indices, x: Floats) -> tuple[Floats, Floats]:
+    """(m, k): the functions of `cells` (k, m) on the surface over x (k, d), and their errors.
+
+    Pairs of floats keep the digits that cancel between θ·x, φ and ψ.
+    """
+    terms = [Fine.of(column) for column in x.T]
+    terms += [*finely(surface.space, terms, "eta", "phi"), Fine.of(-1.0)]
+    fine: Any = surface.lift.fine
+    totals: Any = [sum(map(operator.mul, fine(column), terms)) for column in cells.T]
+    values, errors = np.array([(total.pair[0], total.error) for total in totals]).swapaxes(0, 1)
+    return values, errors + ROUNDING * np.abs(values)
 
 
 @np.errstate(all="ignore")
