@@ -10,7 +10,7 @@ from flint import arb_mat
 from dualflat.diagrams.surface import SliceSurface, Surface
 from dualflat.diagrams.tables import every
 from dualflat.diagrams.weighted.gaps import Gaps, exact_gaps, measure
-from dualflat.diagrams.weighted.newton import SHARP, fine_corners
+from dualflat.diagrams.weighted.newton import FEW, SHARP, fine_corners
 from dualflat.diagrams.weighted.segments import ExactSegments, Segments
 from dualflat.polyhedral.hull import INFINITE, Envelope
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
@@ -23,7 +23,6 @@ from dualflat.spaces.numeric.arithmetic import to_balls
 OUT, UP, BELOW, ON, ABOVE = range(5)
 
 _BLOCK = 1 << 11
-_FEW = 32
 _ASKEW = 0.7390851332151607  # Keeps the middle of a whole line off round numbers.
 _LARGEST = 1e150
 
@@ -67,12 +66,13 @@ class Corners:
         table, errors = self._rough()
         self.rays = table[:, -1] == 0
         self.points, self.errors = table[:, :-1].copy(), errors[:, :-1].copy()
-        sample = np.abs(self.points[~self.rays][:: len(table) // 256 + 1])
-        self._sizes = np.sort(sample, axis=0)[len(sample) // 2] if len(sample) else 1.0
         gaps = measure(surface, self.points, self.errors)
         if self.pointed and envelope.lift.fine is not None:
             self._refine(gaps)
         self.sides, self.depths = self._sides(gaps), gaps.values
+        # Only now, since a corner that floats got wrong can lie anywhere.
+        sample = np.abs(self.points[~self.rays][:: len(table) // 256 + 1])
+        self._sizes = np.sort(sample, axis=0)[len(sample) // 2] if len(sample) else 1.0
         self._planes = _tangent_planes(self.points, gaps)
         self._planes[-2:, self.sides != BELOW] = np.nan
         self._columns = np.array([self.points.T, self.errors.T])
@@ -178,7 +178,7 @@ class Corners:
     def _refine(self, gaps: Gaps) -> None:
         """Sharpen the corners whose errors would leave their edges to balls, if they are many."""
         vague = ~(SHARP * np.abs(gaps.values) > gaps.noise) & ~gaps.outside & ~self.rays
-        if len(vague := np.flatnonzero(vague)) < _FEW:
+        if len(vague := np.flatnonzero(vague)) < FEW:
             return
         envelope = self.envelope
         for rows in (vague[block] for block in blocks(len(vague), 8 * _BLOCK)):

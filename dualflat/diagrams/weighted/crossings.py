@@ -163,7 +163,7 @@ def _exact_ends(segments: Any, passes: int) -> tuple[Any, Indices]:
         rows, ones = np.arange(len(todo)), np.ones(len(todo))
         depths, rates, _ = segments.at(rows, 0 * ones)
         guesses = np.where((rates > 0) & (count > 0), -depths / rates, 1)
-        blurs = ones * least_blur(segments.surface)
+        blurs = ones * least_blur(segments.surface, exact=True)
         found, kinds[todo], deep = _search(segments, depths, guesses, blurs, _ACCURACY)
         tips[todo] = segments.points(rows, found.t)
         # The answer is sharp once the way there is short, and the gap straight along it.
@@ -179,5 +179,8 @@ def _exact_ends(segments: Any, passes: int) -> tuple[Any, Indices]:
         if not len(todo := todo[~done]):
             break
         t, limits = found.t[~done], segments.limits[~done]
-        segments = segments.part(rows[~done], t * (1 - _ZOOM), np.minimum(t * (1 + _ZOOM), limits))
+        low, high = t * (1 - _ZOOM), np.minimum(t * (1 + _ZOOM), limits)
+        # Just past a kink the gap is steep, and looks as if its root were near.
+        past = segments.at(rows[~done], low)[0] > 0
+        segments = segments.part(rows[~done], np.where(past, 0, low), np.where(past, low, high))
     return tips, kinds

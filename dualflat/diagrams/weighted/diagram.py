@@ -23,7 +23,7 @@ from dualflat.polyhedral.hull import Envelope, Lift, upper_bound
 from dualflat.polyhedral.hull.lift import Floats, Indices
 from dualflat.runtime.errors import InputError, whole_number
 from dualflat.runtime.rationals import precision
-from dualflat.spaces import Points
+from dualflat.spaces import Points, divergence
 
 if TYPE_CHECKING:
     from dualflat.diagrams.weighted.curves import Stretches
@@ -197,7 +197,7 @@ class Structure:
     """The faces, vertices and arcs that a surface cuts from an envelope."""
 
     def __init__(self, envelope: Envelope, surface: Surface) -> None:
-        _check_range(surface.diagram, surface.weights[0])
+        _check_range(surface)
         self.faces = Faces(Cut(envelope, surface))
 
     @cached_property
@@ -219,12 +219,24 @@ class Structure:
         return Stretches(self.arcs)
 
 
-def _check_range(diagram: Diagram, weights: Floats) -> None:
+def _check_range(surface: Surface) -> None:
+    diagram, sites, weights = surface.diagram, surface.diagram.sites, surface.weights[0]
     if weights.max() / _WIDEST > weights.min():
         cause = f"is over {_WIDEST:g} times the least weight, too much for all but locate"
         raise InputError("multiplicative", cause, int(weights.argmax()))
     slopes = float(np.abs(diagram.lift.values[:, :-2] / weights[:, None]).max())
-    places = float(np.abs(diagram.frame.queries(diagram.sites).values).max())
+    places = surface.extent
+    if not np.isfinite(surface.sites).all() and np.isinf(surface.sites[sites.interior]).any():
+        places = np.inf  # Only on the domain's edge is that no overflow.
     if max(slopes, places, slopes * places) > _FARTHEST or 0 < places < 1 / _FARTHEST:
         cause = f"have θ, η or θ·η beyond {_FARTHEST:g} or its reciprocal. Rescale them"
-        raise InputError("sites", f"{cause}: at such sizes a weighted diagram can only locate")
+    elif slopes < 1 / _FARTHEST and diagram.additive is None and _are_too_close(sites):
+        cause = f"have divergences below {_FARTHEST**-2:g}"
+    else:
+        return
+    raise InputError("sites", f"{cause}: at such sizes a weighted diagram can only locate")
+
+
+def _are_too_close(sites: Points) -> bool:
+    distinct = np.ptp(sites.values, axis=0).any()
+    return bool(distinct and divergence(sites[0], sites).max() < _FARTHEST**-2)

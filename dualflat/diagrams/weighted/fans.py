@@ -66,7 +66,10 @@ class Fans:
         bend = self.flats.rows[which, -2]
         root = np.sqrt(rate**2 + 2 * bend * depth)
         length = np.where(rate > 0, 2 * depth / (rate + root), (root - rate) / bend)
-        return steps * np.where((length > 0) & (length < np.inf), length, 1)[:, None]
+        length = np.where((length > 0) & (length < np.inf), length, 1)
+        # A step that is lost in the rounding of its centre would never get to its root.
+        grains = np.spacing(np.abs(self.centres.take(which, axis=0)))
+        return steps * np.fmax(length, np.minimum.reduce([*(grains / np.abs(steps)).T]))[:, None]
 
     def shoot(self, which: Indices, steps: Floats, accuracy: float = 2.0**-16) -> Shots:
         """Follow rays to their roots, which err by about `accuracy`² of the way, or their ends."""

@@ -5,16 +5,20 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb
 
 from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.exits import are_fenced_off
 from dualflat.diagrams.surface import Surface, is_implicit
 from dualflat.diagrams.tables import every
-from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Mask
-from dualflat.spaces import Points
+from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
+from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.traced import Traced
 
 _CLEARANCE = 16  # First-order error bounds hold where margins are this many times their errors.
+_BITS = 192
+
+_balls = np.frompyfunc(arb, 2, 1)
 
 
 class Gaps(NamedTuple):
@@ -45,13 +49,29 @@ def potential(surface: Surface, x: Floats, errors: Any = None) -> list[Traced]:
     """The domain's margins, φ and θ at points (k, d), with error bounds if `errors` are given."""
     space, usable = surface.space, surface.within_reach(x)
     if usable is x:
-        return space.trace(x, "eta", ("domain", "phi", "theta"), error=errors)
+        margins, phi, theta = space.trace(x, "eta", ("domain", "phi", "theta"), error=errors)
+        if (lost := ~np.isfinite(phi.value)).any() and not space._iterates("eta"):
+            lost &= every(margins.value > 0) & every(np.isfinite(x))
+            _mend(space, x, errors, np.flatnonzero(lost), phi=phi, theta=theta)
+        return [margins, phi, theta]
     if stated_sides(space):
         margins = space.trace(x, "eta", ("domain",), error=errors)[0]
     else:
         usable[are_fenced_off(space, usable)] = np.nan
         margins = Traced(np.ones((len(x), 0)), np.ones((len(x), 0)))
     return [margins, *space.trace(usable, "eta", ("phi", "theta"), error=errors)]
+
+
+def _mend(space: Space, x: Floats, errors: Any, rows: Indices, **parts: Traced) -> None:
+    """Redo in balls what overflowed on the way, like log(1 + eˣ), lest it pass for an edge."""
+    if not len(rows):
+        return
+    radii = np.broadcast_to(0.0 if errors is None else errors, x.shape)[rows]
+    points = Points(space, _balls(x[rows], np.nan_to_num(radii, nan=np.inf, posinf=np.inf)), "eta")
+    for name, part in parts.items():
+        part.value[rows], slips = rounded(points.balls(name, _BITS))
+        if part.error is not None:
+            part.error[rows] = slips
 
 
 def exact_gaps(surface: Surface, points: Any, bits: int, *, slopes: bool = False) -> Any:
@@ -74,6 +94,7 @@ def reach(surface: Surface, x: Floats, steps: Floats, most: float) -> Floats:
     return np.fmin.reduce(room / np.abs(steps), axis=1, initial=most).clip(2.0**-60)
 
 
-def least_blur(surface: Surface) -> float:
-    """The share of the way to the domain's edge that no search can resolve."""
-    return 2.0**-24 if is_implicit(surface.space) else 2.0**-42
+def least_blur(surface: Surface, *, exact: bool = False) -> float:
+    """The share of the way to the domain's edge that no search in floats, or balls, resolves."""
+    space = surface.space
+    return 2.0**-24 if (is_implicit(space) if exact else space._iterates("eta")) else 2.0**-42

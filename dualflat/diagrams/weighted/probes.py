@@ -12,6 +12,7 @@ from dualflat.diagrams.weighted.descent import descend
 from dualflat.diagrams.weighted.fans import TILT, Fans, centred
 from dualflat.diagrams.weighted.flats import Flats
 from dualflat.diagrams.weighted.roots import LOOSE
+from dualflat.diagrams.weighted.samples import are_cramped, sampled
 from dualflat.polyhedral.hull.lift import Floats, Indices, Mask
 from dualflat.runtime.threads import blocks
 
@@ -38,6 +39,10 @@ def probe(
     cut = meets & ~entered & (enclosed | slight)
     if len(wide := np.flatnonzero((meets | upright) & deep & ~enclosed)):
         cut[_surveyed(centred(flats, centres, least), wide, rivals)] = True
+    if cells.shape[1] == 2 and len(rows := np.flatnonzero(are_cramped(surface, cells) & ~upright)):
+        above, below, beyond, elsewhere = sampled(surface, flats.cells[rows], rivals[rows])
+        meets[rows] = entered[rows] | above | meets[rows] & ~elsewhere
+        cut[rows] = meets[rows] & (cut[rows] | below | beyond & ~entered[rows])
     return cut, meets | cut
 
 
