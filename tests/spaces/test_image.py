@@ -94,3 +94,10 @@ def test_balls_hold_a_root_that_floats_cannot_find(psi, eta, theta):
             assert mpmath.almosteq(
                 mpmath.mpf(ball.mid().str(60, radius=False)) / expected, 1, 1e-45
             )
+
+
+def test_a_closed_form_that_is_only_shown_keeps_its_domain():
+    # Its inverse cancels, and π is no fraction.
+    space = dualflat.Space.from_potential(sympy.pi * sqrt(1 + s**2) + cosh(t), time_limit=60)
+    assert space._iterates("eta") and sympy.Tuple(*space.domain("eta")).has(sympy.pi)
+    assert space.contains([[3.14, 9], [3.15, 0], [-3.15, 0]], "eta").tolist() == [True, False, False]

@@ -68,7 +68,12 @@ def from_potential(
         ) from None
     if not expression.has(sympy.Piecewise):
         space = replace(space, conjugate=closed_form(space, samples, time_limit))
-    return replace(space, image=image(space, samples)) if space._iterates(SWAPPED[side]) else space
+    if not space._iterates(SWAPPED[side]):
+        return space
+    found = image(space, samples)
+    if found is None and space.conjugate:  # A closed form that is only shown still has its domain.
+        found = space.conjugate.conditions
+    return replace(space, image=found)
 
 
 def _variables(symbols: Any, expression: Any, side: str) -> tuple[Any, ...]:

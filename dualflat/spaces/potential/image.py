@@ -27,6 +27,7 @@ from dualflat.spaces.potential.space import Potential, is_positive
 _BITS = 2048
 _DEPTHS = np.array([240, 480, 720])  # Three probes leave so many halvings of their ray.
 _CLOSE, _DENOMINATOR = 2.0**-200, 2**80  # Floats are read as decimals of up to 17 digits.
+_NEAR = 2.0**-140  # A fraction comes so near to an irrational side.
 _MOST_DIMENSIONS, _MOST_SIDES, _MOST_PROBES = 6, 128, 512
 
 
@@ -131,7 +132,7 @@ def _sides(space: Potential, ways: Any) -> Any:
         tilt, longest = ways[next(names) % len(ways)], max(abs(way))
         rays = np.array([way * 64 // longest, way * 2**24 + tilt * longest, way])
         limits, heights = _limits(space, rays)
-        if abs(heights[-1] - side[-1]) < _CLOSE:
+        if abs(heights[-1] - side[-1]) < _NEAR * longest:
             known.add(tuple(side))
             continue
         beyond = [row for row in map(_rounded, limits, rays) if row @ side < 0]

@@ -95,7 +95,7 @@ def test_a_vertex_just_past_a_kink_ties(seed):
     assert_vertices_tie(dualflat.voronoi(sites, "primal", *weights))
 
 
-@pytest.mark.parametrize("seed", [0, 2])
+@pytest.mark.parametrize("seed", [2, 9])
 def test_an_overflow_on_the_way_to_the_potential_does_not_part_an_arc(seed):
     theta, shifts, weights = drawn(seed, 30)
     sites = dualflat.Categorical(3).points(theta, "theta")
