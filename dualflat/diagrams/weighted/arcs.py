@@ -48,14 +48,16 @@ class Arcs:
 
     def shoot(self, walls: Indices, angles: Floats, accuracy: float = 2.0**-16) -> Shots:
         """The points of bisectors at some angles."""
-        headings = np.column_stack([np.cos(angles), np.sin(angles)])
+        return self._shoot(walls, _headings(angles), accuracy)
+
+    def _shoot(self, walls: Indices, headings: Floats, accuracy: float = 2.0**-16) -> Shots:
         return self.fans.shoot(walls, self.fans.aim(walls, headings), accuracy)
 
     def count(self) -> int:
         """How many arcs there are. Each is closed, or ends at vertices, the edge or infinity."""
         exposed = np.flatnonzero(~self.enclosed[self.walls])
-        rows, angles = self.survey(self.walls[exposed], self.angles[exposed], self.ends[exposed])
-        there = self.shoot(self.walls[exposed[rows]], angles).kinds() != LOOSE
+        rows, _, ways = self.survey(self.walls[exposed], self.angles[exposed], self.ends[exposed])
+        there = self._shoot(self.walls[exposed[rows]], ways).kinds() != LOOSE
         each, ending = np.arange(len(exposed)), (self.ends[exposed] >= 0).T
         bare = self._bare[self.walls[exposed]]
         ending[:, bare] = there[np.searchsorted(rows, each[bare])]
@@ -69,8 +71,13 @@ class Arcs:
         )
         return int(np.maximum((tips + 1) // 2, 1).sum())
 
-    def survey(self, walls: Indices, spans: Floats, ends: Indices) -> tuple[Indices, Floats]:
-        """In order: rows of `spans` (k, 2), and angles all over them and at their landmarks."""
+    def survey(
+        self, walls: Indices, spans: Floats, ends: Indices
+    ) -> tuple[Indices, Floats, Floats]:
+        """In order: rows of `spans` (k, 2), and angles all over them and at their landmarks.
+
+        Then the same as headings, since a landmark can be narrower than an angle's rounding.
+        """
         low, widths = spans[:, 0], spans[:, 1] - spans[:, 0]
         counts = np.maximum(np.ceil(widths * _SURVEY / TURN), 4).astype(int)
         rows, place = spread(counts + 1)
@@ -81,9 +88,11 @@ class Arcs:
         owners, headings = self.fans.landmarks(walls)
         marks = low[owners] + (np.arctan2(*headings.T[::-1]) - low[owners]) % TURN
         within = (low[owners] < marks) & (marks < spans[owners, 1])
-        angles = np.append(low[rows] + widths[rows] * shares, marks[within])
+        angles = low[rows] + widths[rows] * shares
+        headings = np.vstack([_headings(angles), headings[within]])
+        angles = np.append(angles, marks[within])
         order = np.lexsort((angles, rows := np.append(rows, owners[within])))
-        return rows[order], angles[order]
+        return rows[order], angles[order], headings[order]
 
     def _stops(self, pairs: Indices) -> Stops:
         """The crossings on each bisector, but for the loose ones of straight walls."""
@@ -138,9 +147,9 @@ class Arcs:
         if not len(open_rows := np.flatnonzero(~self._bare[walls])):
             return guesses
         inner = (spans + np.diff(spans, axis=1) / 64 * [1, -1])[open_rows]
-        rows, angles = self.survey(walls[open_rows], inner, np.full(inner.shape, -1))
+        rows, _, headings = self.survey(walls[open_rows], inner, np.full(inner.shape, -1))
         rows = open_rows[rows]
-        shots = self.shoot(walls[rows], angles)
+        shots = self._shoot(walls[rows], headings)
         asked = np.flatnonzero(shots.kinds() != LOOSE)
         asked = asked[np.lexsort((~shots.ends.found[asked], rows[asked]))]
         rows, firsts = np.unique(rows[asked], return_index=True)
@@ -148,3 +157,7 @@ class Arcs:
         rivals = faces.rivals(faces.with_corners(faces.of_size(2)[walls[rows]]).corners)
         guesses[rows] = are_shown(self.fans.flats, walls[rows], shots.x[asked[firsts]], rivals)
         return guesses
+
+
+def _headings(angles: Floats) -> Floats:
+    return np.column_stack([np.cos(angles), np.sin(angles)])

@@ -67,7 +67,7 @@ def _without_stubs(arcs: Arcs) -> Floats:
 def _nodes(arcs: Arcs, spans: Floats) -> tuple[Indices, Floats]:
     """In order: arcs, and angles from end to end of each. Those that may leave are surveyed."""
     exposed, (low, high) = np.flatnonzero(~arcs.enclosed[arcs.walls]), spans.T
-    surveyed, angles = arcs.survey(arcs.walls[exposed], spans[exposed], arcs.ends[exposed])
+    surveyed, angles, _ = arcs.survey(arcs.walls[exposed], spans[exposed], arcs.ends[exposed])
     counts = np.ceil((high - low) / _WIDEST).astype(int).clip(1)
     counts[exposed] = 1
     rows, place = spread(counts + 1)

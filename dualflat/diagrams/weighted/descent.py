@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from dualflat.diagrams.brackets import last_good, lowest
+from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.tables import dot
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
 from dualflat.polyhedral.hull.lift import Floats, Indices
@@ -27,8 +28,8 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
         x[rows] = _into_domain(flats, rows)
         g[rows] = flats.values(rows, x[rows])[0]
     active = moved = np.flatnonzero(g >= enough)
-    starts = x.copy()
-    if len(active) and flats.axes.shape[1] == x.shape[1]:
+    starts, whole = x.copy(), flats.axes.shape[1] == x.shape[1]
+    if len(active) and whole:
         x[active] = _toward_centre(flats, active, enough[active])
         g[active] = flats.values(active, x[active])[0]
     for _ in range(_DESCENTS):
@@ -41,9 +42,29 @@ def descend(flats: Flats) -> tuple[Floats, Floats]:
         t = _lowest_along(flats, active, start, step, enough[active])
         x[active], g[active] = _stepped(flats, active, start, t[:, None] * step)
         active = active[g[active] < before - np.abs(before) / 64]
+    if len(stuck := moved[g[moved] >= 0]) and whole and stated_sides(flats.charts.space.dual):
+        # Where g falls very slowly, the steps above give up long before it is negative.
+        _, places, ways, rates = falls(flats, stuck)
+        rows = stuck[places]
+        far = x[rows] + ways * (2 * (enough - g)[rows] / rates)[:, None]
+        kept = (values := flats.values(rows, far)[0]) < 0
+        x[rows[kept]], g[rows[kept]] = far[kept], values[kept]
     if len(moved := moved[g[moved] < 0]):
         x[moved], g[moved] = _off_the_edge(flats, moved, starts[moved], x[moved])
     return x, g
+
+
+def falls(flats: Flats, which: Indices) -> tuple[Floats, Indices, Floats, Floats]:
+    """The θ of Lemma 3's centres for flats that fill the space, and where g falls for ever.
+
+    That is along the normal of each side that a centre is beyond. These come as rows of `which`,
+    directions, and slopes that g never exceeds.
+    """
+    charts, bends = flats.charts, flats.rows[which, -2]
+    theta = -charts.affine_parts(flats.rows, flats.feet)[0][which] / bends[:, None]
+    margins, _, normals = charts.space.trace(theta, "theta", ("domain",), jacobian=True)[0]
+    rows, sides = np.nonzero(margins <= 0)
+    return theta, rows, -normals[rows, sides], bends[rows] * margins[rows, sides]
 
 
 def _stepped(flats: Flats, which: Indices, starts: Floats, steps: Floats) -> tuple[Floats, Floats]:

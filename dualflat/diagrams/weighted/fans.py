@@ -14,6 +14,7 @@ from dualflat.diagrams.exits import closeness
 from dualflat.diagrams.surface import SliceSurface
 from dualflat.diagrams.tables import dot, every
 from dualflat.diagrams.weighted import gaps
+from dualflat.diagrams.weighted.descent import falls
 from dualflat.diagrams.weighted.flats import Flats, orthonormal
 from dualflat.diagrams.weighted.roots import Ends, Reach, endings, roots, steepening
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices
@@ -104,12 +105,10 @@ class Fans:
         space, centres = self.surface.space, self.centres[which]
         if not stated_sides(space.dual) or isinstance(self.surface, SliceSurface):
             return which[:0], centres[:0]
-        theta = space.convert(centres, "eta", "theta")
-        theta -= self.slopes[which] / self.flats.rows[which, -2:-1]
-        margins, _, normals = space.trace(theta, "theta", ("domain",), jacobian=True)[0]
-        (rows, sides), held = np.nonzero(margins <= 0), np.flatnonzero(every(margins > 0))
+        theta, rows, ways, _ = falls(self.flats, which)
+        held = np.setdiff1d(np.arange(len(which)), rows)
         to_centres = space.convert(theta[held], "theta", "eta") - centres[held]
-        return np.append(rows, held), np.vstack([-normals[rows, sides], to_centres])
+        return np.append(rows, held), np.vstack([ways, to_centres])
 
     def _ways_up(self, which: Indices) -> tuple[Indices, Floats]:
         """To the summits of g along a curved edge of the domain, if φ is finite there.

@@ -1,5 +1,9 @@
 """Weighted diagrams with parts that float64 cannot follow."""
 
+from collections import Counter
+from fractions import Fraction
+from itertools import combinations, pairwise
+
 import mpmath
 import numpy as np
 import pytest
@@ -95,18 +99,28 @@ def test_a_vertex_just_past_a_kink_ties(seed):
     assert_vertices_tie(dualflat.voronoi(sites, "primal", *weights))
 
 
-@pytest.mark.parametrize("seed", [2, 9])
-def test_an_overflow_on_the_way_to_the_potential_does_not_part_an_arc(seed):
-    theta, shifts, weights = drawn(seed, 30)
-    sites = dualflat.Categorical(3).points(theta, "theta")
-    vertices, arcs, _ = dualflat.voronoi(sites, "primal", shifts, weights).f_vector
-    # An arc ends at vertices, or where the owner changes on a circle at infinity.
-    angles = np.linspace(0, 2 * np.pi, 20001) + 0.1
-    far, near = (
-        np.c_[x, 0 * x[:, 0]] for x in (1e30 * np.c_[np.cos(angles), np.sin(angles)], theta)
-    )
-    costs = weights * (special.softmax(near, 1) @ -special.log_softmax(far, 1).T).T
-    assert 2 * arcs == 3 * vertices + np.count_nonzero(np.diff(costs.argmin(axis=1)))
+def walls_at_infinity(slopes):
+    """The pairs of cells that meet there, if costs grow by `slopes` (n, 3) in three sectors."""
+    for a, b in combinations(np.frompyfunc(Fraction, 1, 1)(slopes).T, 2):
+        ties = [(a[i] - a[j]) / (a[i] - a[j] - b[i] + b[j]) for i, j in combinations(range(7), 2)]
+        cuts = sorted([0, 1, *(tie for tie in ties if 0 < tie < 1)])
+        owners = [(a + (b - a) * (x + y) / 2).argmin() for x, y in pairwise(cuts)]
+        yield from (tuple(sorted(pair)) for pair in pairwise(owners) if pair[0] != pair[1])
+
+
+@pytest.mark.parametrize("reach", [8, 15, 30])
+def test_arcs_that_run_to_infinity_in_narrow_angles_count_once(reach):
+    for seed in range(32):
+        theta, shifts, weights = drawn(seed, reach)
+        sites = dualflat.Categorical(3).points(theta, "theta")
+        diagram = dualflat.voronoi(sites, "primal", shifts, weights)
+        slopes = weights[:, None] * special.softmax(np.c_[theta, np.zeros(7)], axis=1)
+        # An arc is closed, or has two tips. Not all vertices have parameters that floats hold.
+        tips, vertices = Counter(walls_at_infinity(slopes)), diagram.structure.vertices
+        for cells in vertices.cells[vertices.genuine].tolil().rows:
+            tips.update(combinations(cells, 2))
+        assert set(tips) <= pairs(diagram)
+        assert diagram.f_vector[1] == sum(max(tips[pair] / 2, 1) for pair in pairs(diagram))
 
 
 @pytest.mark.parametrize("seed", range(4))
