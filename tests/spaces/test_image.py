@@ -100,4 +100,8 @@ def test_a_closed_form_that_is_only_shown_keeps_its_domain():
     # Its inverse cancels, and π is no fraction.
     space = dualflat.Space.from_potential(sympy.pi * sqrt(1 + s**2) + cosh(t), time_limit=60)
     assert space._iterates("eta") and sympy.Tuple(*space.domain("eta")).has(sympy.pi)
-    assert space.contains([[3.14, 9], [3.15, 0], [-3.15, 0]], "eta").tolist() == [True, False, False]
+    assert space.contains([[3.14, 9], [3.15, 0], [-3.15, 0]], "eta").tolist() == [
+        True,
+        False,
+        False,
+    ]

@@ -16,6 +16,7 @@ from dualflat.spaces.numeric.translation import Unsupported
 from dualflat.spaces.potential import convexity
 from dualflat.spaces.potential.image import image
 from dualflat.spaces.potential.legendre import closed_form
+from dualflat.spaces.potential.pieces import WAVES, margins_around
 from dualflat.spaces.potential.space import Potential, is_positive, natural_conditions
 
 _INEQUALITIES = (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge)
@@ -42,7 +43,8 @@ def from_potential(
     if (eta if phi is None else theta) is not None:
         raise InputError(SWAPPED[side], f"does not go with {name}, whose symbols are {side}")
     if not isinstance(expression, sympy.Expr):
-        raise InputError(name, f"must be a SymPy expression, not {type(expression).__name__}")
+        cause = f"must be a SymPy expression, not {type(expression).__name__}"
+        raise InputError(name, f'{cause}. Write it as in sympy.cosh(sympy.Symbol("x"))')
     if any(
         abs(number) > sys.float_info.max for number in expression.atoms(sympy.Rational, sympy.Float)
     ):
@@ -55,11 +57,11 @@ def from_potential(
         x if x.is_nonnegative else -x for x in variables if x.is_nonnegative or x.is_nonpositive
     ]
     margins = [condition.gts - condition.lts for condition in stated]
-    natural = [is_positive(x) for x in dict.fromkeys(positive + signed) if x not in margins]
+    natural = [x for x in dict.fromkeys(positive + signed) if x not in margins]
     poles = [x for x in poles if x not in margins + signed and -x not in margins + signed]
     try:
         space, samples = _explored(
-            Potential(expression, variables, side, (*stated, *natural), ()), poles
+            Potential(expression, variables, side, tuple(stated), ()), natural, poles
         )
         convexity.check(space, samples)
     except Unsupported as error:
@@ -70,10 +72,11 @@ def from_potential(
         space = replace(space, conjugate=closed_form(space, samples, time_limit))
     if not space._iterates(SWAPPED[side]):
         return space
-    found = image(space, samples)
-    if found is None and space.conjugate:  # A closed form that is only shown still has its domain.
-        found = space.conjugate.conditions
-    return replace(space, image=found)
+    # A closed form that is only shown still has its domain, but roots in that would cancel too.
+    shown = space.conjugate.conditions if space.conjugate else None
+    if shown is not None and all((x.gts - x.lts).is_polynomial() for x in shown):
+        return replace(space, image=shown)
+    return replace(space, image=image(space, samples))
 
 
 def _variables(symbols: Any, expression: Any, side: str) -> tuple[Any, ...]:
@@ -135,12 +138,19 @@ def _inequalities(domain: Any, variables: tuple[Any, ...]) -> list[Any]:
     return [_exact(condition) for condition in conditions]
 
 
-def _explored(space: Potential, poles: list[Any]) -> tuple[Potential, Any]:
-    """The space on one side of each pole, and sample points of it, the most ordinary first."""
-    samples = convexity.explore(space)
-    # Of the pieces between the poles, take a convex one if there is any.
-    start = samples[np.argmax(convexity.curvature(space, samples) > 0)]
+def _explored(space: Potential, natural: list[Any], poles: list[Any]) -> tuple[Potential, Any]:
+    """The space on one piece of the formula's domain, and samples, the most ordinary first."""
+    stated, whole = space.conditions, (*space.conditions, *map(is_positive, natural))
+    samples = convexity.explore(space := replace(space, conditions=whole))
+    # Take a convex piece if there is any, and of periodic ones that beside the origin.
+    convex = convexity.curvature(space, samples) > 0
+    distances = np.abs(samples - 0.01).sum(axis=1) * sympy.Tuple(*natural, *poles).has(*WAVES)
+    start = samples[np.lexsort((distances, ~convex))[0]]
     at = dict(zip(space.variables, start, strict=True))
-    sides = [is_positive(pole if pole.subs(at) > 0 else -pole) for pole in poles]
-    space = replace(space, conditions=(*space.conditions, *sides), _anchor=tuple(start.tolist()))
-    return space, samples[space.contains(samples)]
+    margins = natural + [pole if pole.subs(at) > 0 else -pole for pole in poles]
+    sides = dict.fromkeys(side for margin in margins for side in margins_around(margin, at))
+    given = [condition.gts - condition.lts for condition in stated]
+    space = replace(space, conditions=(*stated, *(is_positive(x) for x in sides if x not in given)))
+    kept = space.contains(samples)
+    anchor = samples[kept][convex[kept].argmax()]
+    return replace(space, _anchor=tuple(anchor.tolist())), samples[kept]

@@ -97,6 +97,17 @@ def check(space: Potential, samples: Any) -> None:
             _refuse(space, f"its Hessian {fault} at {_named(space, samples[row])}")
     for seam in _seams(space.expression):
         _check_across(space, *_straddling(Program(translate(space.variables, [seam])), samples))
+    _check_domain(space, samples, samples[np.random.default_rng(0).permutation(len(samples))])
+
+
+def _check_domain(space: Potential, a: Any, b: Any) -> None:
+    """The domain must hold the middle of any two of its points."""
+    slips = np.spacing(np.abs(a) + np.abs(b))
+    margins, errors, _ = space.trace((a + b) / 2, "params", ("domain",), error=slips)[0]
+    if (outside := (margins < -4 * errors).any(axis=1)).any():
+        first, second = (_named(space, x[outside.argmax()]) for x in (a, b))
+        cause = f"is not convex: it holds {first} and {second}, but not their middle"
+        raise InputError("domain", f"{cause}. Give inequalities that choose one piece of it")
 
 
 def _seams(expression: Any) -> list[Any]:

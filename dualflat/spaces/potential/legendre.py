@@ -148,6 +148,7 @@ def _checked(space: Potential, conjugate: Conjugate | None, images: Any) -> Conj
     trials = np.vstack([images, scattered(space.dim)])
     try:
         covered = candidate.trace(images, other, ("domain",), error=1e-12 * np.abs(images))[0]
+        inverted = np.isfinite(candidate.convert(images, other, "params")).all(axis=1)
         trials = trials[candidate.contains(trials, other)]
         roots, value = candidate.trace(
             trials, other, ("params", POTENTIAL_OF[other]), error=0, jacobian=True
@@ -163,9 +164,7 @@ def _checked(space: Potential, conjugate: Conjugate | None, images: Any) -> Conj
         np.abs(slope.value - trials) > 1e-9 * np.abs(trials) + 4 * slope.error,
         np.abs(value.value - check.value) > 1e-9 + 4 * (value.error + check.error),
     ]
-    works = candidate.contains(images, other) & np.isfinite(
-        candidate.convert(images, other, "params")
-    ).all(axis=1)
+    works = candidate.contains(images, other) & inverted
     if works.mean() < 0.5 or any(fault.any() for fault in faults):
         return None
     inherent = np.abs(roots.value) + np.einsum("nij,nj->ni", np.abs(roots.tangent), np.abs(trials))

@@ -81,7 +81,8 @@ class Potential(Stated):
         return Atlas(params=given, **{side: given, other: found})
 
     def _formula(self, quantity: str, coords: str) -> tuple[Any, ...]:
-        if self.conjugate and self.conjugate.cancels and quantity != "domain":
+        stated = quantity == "domain" and self.image is not None
+        if self.conjugate and self.conjugate.cancels and not stated:
             shown = replace(self, conjugate=replace(self.conjugate, cancels=False))
             return shown._formula(quantity, coords)
         return super()._formula(quantity, coords)
@@ -146,6 +147,10 @@ def natural_conditions(expression: Any) -> tuple[list[Any], list[Any]]:
             nodes.skip()
         elif name in ("log", "loggamma", "gamma", "polygamma"):
             positive.append(node.args[-1])
+            factors = sympy.Mul.make_args(node.args[-1])
+            poles += [x.base for x in factors if x.is_Pow and x.exp.is_even]
+        elif name in _POLES:
+            poles.append(_POLES[name](*node.args))
         elif name in ("asin", "acos", "atanh"):
             positive += [1 - node.args[0], 1 + node.args[0]]
         elif name in _LEAST:
@@ -169,6 +174,7 @@ def _piece_by_piece(node: Any) -> list[Any]:
     return [*margins, sympy.Piecewise((1, sympy.Or(*conditions)), (-1, True))]
 
 
+_POLES = {"tan": sympy.cos, "cot": sympy.sin}
 _LEAST = {"log1p": -1, "acosh": 1, "LambertW": -sympy.exp(-1)}
 
 
