@@ -56,6 +56,7 @@ class Dataset:
     def named(self, drawing: Any, coords: Sequence[str] = ("params",)) -> Any:
         """A drawing whose axes of parameters say what the table's headings do."""
         from dualflat.cli.axes import fitted_names, given_names
+        from dualflat.plot.triangle import rename_corners
 
         space, header, names = self.points.space, self.table.header, {}
         if header and space.dim <= 2 and self.columns is None:
@@ -65,6 +66,8 @@ class Dataset:
         shown = [ax for ax, own in zip(drawing.axes, cycle(coords)) if own == "params"]
         for label in (axis.label for ax in shown for axis in (ax.xaxis, ax.yaxis)):
             label.set_text(names.get(label.get_text(), label.get_text()))
+        for ax in shown:
+            rename_corners(ax, names)
         return drawing
 
     def as_table(self) -> tuple[list[str], list[Any]]:

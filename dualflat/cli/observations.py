@@ -14,7 +14,7 @@ from dualflat.cli.catalogue import Choice
 from dualflat.cli.columns import listed, read_weights, sized_space, weight_column
 from dualflat.cli.files import numbers
 from dualflat.cli.files.output import counted
-from dualflat.cli.files.table import Table
+from dualflat.cli.files.table import UNIT, Table
 from dualflat.cli.options import TableOptions
 from dualflat.spaces import Categorical, Points, Space
 
@@ -73,7 +73,9 @@ def _fitted_by_column(table: Table, space: Space, columns: list[int], weight: st
             fits.append(space.fit(values, weights=weights, groups=[name] * len(values)))
         sizes.append(f"{name} ({counted(len(values), 'value')})")
     click.echo(f"Each column is a group: {', '.join(sizes)}.", err=True)
-    return Fits(Points.concatenate(fits), names, table)
+    units = {"".join(UNIT.findall(name)) for name in names}
+    observed = (f"values {min(units)}",) if len(units) == 1 and all(units) else ()
+    return Fits(Points.concatenate(fits), names, table, observed)
 
 
 def _width(space: Space) -> int:
@@ -81,12 +83,13 @@ def _width(space: Space) -> int:
 
 
 def _natural(name: str, mark: str) -> list[tuple[str, float]]:
-    """A key that sorts numbers by value, also within text: 2.5, 10, S2, S10."""
-    key = []
+    """A key that sorts numbers by value, also within text: 2.5, 10, S2, S10, 0.25mg, 0.5mg."""
+    key, runs = [], rf"(\D*)(\d+(?:[{mark}]\d+)?)?"
     for word in name.split():
         value = numbers.parse(word, mark)
-        runs = re.findall(r"(\D*)(\d*)", word) if value is None else [("", value)]
-        key += [(text, -math.inf if number == "" else float(number)) for text, number in runs]
+        for text, number in [("", "")] if value is not None else re.findall(runs, word):
+            inner = float(number.replace(",", ".")) if number else -math.inf
+            key.append((text, inner if value is None else value))
     return key
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.path import Path
+from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 
 from dualflat.plot import triangle
@@ -20,11 +21,18 @@ from dualflat.spaces.points import Array
 
 _WIRES, _SAMPLES = 13, 240
 # The gap under the envelope, in its own heights. A shallow bowl shows its inside.
-_CLEARANCE = 1.1
+_CLEARANCE = 1.8
 _HEADROOM = 0.3  # How far the net may rise over the envelope, in the same unit.
 _HALVINGS = 20
 _AZIMUTHS = (-62, -118, 62, 118)
 _INSET = 1e-9
+
+
+class _NamedAxes(Axes3D):
+    """Axes whose names a layout engine leaves room for, which Matplotlib's own are not."""
+
+    def get_tightbbox(self, *arguments: Any, **options: Any) -> Any:
+        return super().get_tightbbox(*arguments, **options | {"for_layout_only": False})
 
 
 def draw_bowl(heights: Heights, ax: Any, colors: Array, texts: list[str] | None) -> Drawing:
@@ -62,6 +70,8 @@ def draw_bowl(heights: Heights, ax: Any, colors: Array, texts: list[str] | None)
         if np.isfinite(place).all()
     ]
     ax.set_zlim(floor, high)
+    if type(ax) is Axes3D:
+        ax.__class__ = _NamedAxes
     if on_triangle:
         _dress_triangle(ax, heights, floor)
     else:
@@ -143,7 +153,7 @@ def _dress_triangle(ax: Any, heights: Heights, floor: float) -> None:
     ax.view_init(elev=30, azim=-80)
     outward = 1.13 * triangle.CORNERS - 0.13 * triangle.CORNERS.mean(axis=0)
     for corner, name in zip(outward, heights.view.space.names(), strict=True):
-        ax.text(*corner, floor, symbol_name(name), ha="center", va="center", zorder=2)
+        ax.text(*corner, floor, symbol_name(name), ha="center", va="center", zorder=6)
 
 
 def _azimuth(heights: Heights, wires: Array) -> float:
@@ -159,7 +169,9 @@ def _azimuth(heights: Heights, wires: Array) -> float:
 def _dress(ax: Any, heights: Heights, azimuth: float) -> None:
     first, second = map(symbol_name, heights.view.space.names(heights.view.coords))
     ax.set(xlim=heights.box[:, 0], ylim=heights.box[:, 1], xlabel=first, ylabel=second)
-    ax.set_zlabel(heights.name, labelpad=4)
+    ax.set_zlabel(heights.name, labelpad=10)
+    ax.tick_params(labelsize="small")
+    ax.tick_params("z", pad=5)
     ax.set_box_aspect((1, 1, 1.1), zoom=0.97)
     ax.view_init(elev=30, azim=azimuth)
     ax.grid(False)

@@ -104,5 +104,6 @@ def fit(text: Any, ax: Any = None) -> None:
     """Keep a text within the figure, and within the part of a grid that its axes have."""
     text.__class__, text.share = Caption, (1, 1)
     if ax is not None and (cell := ax.get_subplotspec()):
-        rows, columns = cell.get_gridspec().get_geometry()
-        text.share = len(cell.colspan) / columns, len(cell.rowspan) / rows
+        grid = cell.get_gridspec()
+        parts = (grid.get_width_ratios(), cell.colspan), (grid.get_height_ratios(), cell.rowspan)
+        text.share = tuple(sum(sizes[span.start : span.stop]) / sum(sizes) for sizes, span in parts)

@@ -63,6 +63,7 @@ def bound(
     looks += [{"color": INK, "linestyle": dashes, "linewidth": 0.9} for dashes in _BOUND_DASHES]
 
     lines, slopes = {}, table.slopes
+    earlier = getattr(axes.xaxis.get_major_locator(), "values", ())  # Those of another table.
     for (column, heading), look in zip(table.headings.items(), looks, strict=True):
         sizes, values = table.series(column)
         if len(sizes):
@@ -73,8 +74,8 @@ def bound(
 
     axes.set(xlabel="points $n$", ylabel="count", axisbelow=True)
     axes.minorticks_off()
-    axes.xaxis.set_major_locator(Spaced([row.n for row in table.rows]))
-    axes.xaxis.set_major_formatter("{x:.0f}")
+    axes.xaxis.set_major_locator(Spaced({*earlier, *(row.n for row in table.rows)}))
+    axes.xaxis.set_major_formatter("{x:.10g}")
     axes.grid(**_GRID)
     from_the_top = sorted(lines.values(), key=lambda line: np.asarray(line.get_ydata())[-1])[::-1]
     legend = _legend_beside(axes, from_the_top, "(fitted slope)")

@@ -78,8 +78,9 @@ class Drawing(SimpleNamespace):
             format = Path(target).suffix[1:] if isinstance(target, str | os.PathLike) else "png"
         one_of(format.lower(), FORMATS, "format")
         options.setdefault("dpi", 200)
-        if "bbox_inches" not in options and not _keeps_its_page(self.figure):
-            options["bbox_inches"] = "tight"
+        if "bbox_inches" not in options:
+            whole = "pad_inches" not in options and _keeps_its_page(self.figure)
+            options |= {} if whole else {"bbox_inches": "tight"}
         with _SETTINGS, matplotlib.rc_context({"pdf.fonttype": 42} if _is_truetype() else {}):
             self.figure.savefig(target, format=format.lower(), **options)
 

@@ -13,7 +13,7 @@ from dualflat.diagrams import Diagram
 from dualflat.plot.bowl import draw_bowl
 from dualflat.plot.cells import add_band, cell_colors
 from dualflat.plot.dots import add_dots
-from dualflat.plot.drawing import Drawing, Target, axes_for, lay_out, require, styled, titled
+from dualflat.plot.drawing import Drawing, Target, axes_for, require, styled, titled
 from dualflat.plot.heights import Heights
 from dualflat.plot.labels import add_labels
 from dualflat.plot.palette import INK, darker
@@ -75,7 +75,6 @@ def lift(
         (axes,) = axes_for(ax, (6.0, 5.6), projection="3d")
         if axes.name != "3d":
             raise InputError("ax", 'the lift of a planar diagram needs projection="3d"')
-        lay_out(ax, axes, "constrained", h_pad=0.2, w_pad=0.2)  # It overlooks the names of 3D axes.
         drawing = draw_bowl(heights, axes, rgba, texts)
     drawing.envelope.set(**style)
     return titled(drawing, title)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from dualflat.enumeration import Partitions
 from dualflat.plot import triangle
+from dualflat.plot.captions import fit
 from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.dots import add_classes, add_dots
 from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require, styled
@@ -98,6 +99,9 @@ def partitions(
         _dress(axes, view, window, index % columns == 0, index // columns == last_row)
         add_outside(axes, points, view)
         panels.append(panel)
+    if not isinstance(ax, Axes | list | tuple | np.ndarray):
+        _name_once([axes.xaxis for axes in grid[last_row * columns :]], "x")
+        _name_once([axes.yaxis for axes in grid[::columns][::-1]], "y")
     drawing = joined(panels, heading if title is None else title)
     drawing.panels = tuple(panels)
     return drawing
@@ -144,3 +148,12 @@ def _dress(ax: Axes, view: View, window: Any, left: bool, bottom: bool) -> None:
     ax.tick_params(labelsize="x-small")
     for axis, shown in ((ax.xaxis, bottom), (ax.yaxis, left)):
         axis.set_visible(shown)
+
+
+def _name_once(row: list[Any], along: str) -> None:
+    """Let the name in the middle of a row of axes serve them all, since a long one would touch."""
+    middle = row[(len(row) - 1) // 2]
+    for axis in row:
+        axis.label.set_visible(axis is middle)
+    middle.label.set(**{along: 0.5 if len(row) % 2 else 1})
+    fit(middle.label)

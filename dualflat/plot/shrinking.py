@@ -33,6 +33,11 @@ class Shrinking(Text):
         self.__class__ = Text  # type: ignore[assignment]
         self.set_fontsize(fontsize)
 
+    def set_fontproperties(self, fp: Any) -> None:
+        """So does a font."""
+        self.__class__ = Text  # type: ignore[assignment]
+        self.set_fontproperties(fp)
+
     def _resize(self) -> bool:
         figure: Any = self.figure
         (x0, y0), (x1, y1) = self.box.transform([(0, 0), (1, 1)]) * 72 / figure.dpi

@@ -38,23 +38,23 @@ class Ticks(Locator):
 
 
 class Spaced(Locator):
-    """Those of some rising whole numbers whose labels keep clear of each other, on any scale."""
+    """Those of some whole numbers whose labels keep clear of each other, from the largest down."""
 
-    def __init__(self, values: list[int]) -> None:
-        self._values = values
+    def __init__(self, values: set[int]) -> None:
+        self.values = sorted(values, reverse=True)
 
     def __call__(self) -> Any:
         """The ticks for the present length of the axis."""
         axis: Any = self.axis
         scale = axis.get_transform().transform
-        (start, end), ticks, edge = scale(axis.get_view_interval()), [], -math.inf
+        (start, end), ticks, edge = sorted(scale(axis.get_view_interval())), [], math.inf
         length = 3 * axis.get_tick_space()  # In units of the type's size.
-        for value, place in zip(self._values, scale(self._values), strict=True):
-            middle, half = abs(place - start) / abs(end - start) * length, 0.32 * len(str(value))
-            if middle - half > edge:
+        for value, place in zip(self.values, scale(self.values), strict=True):
+            middle, half = (place - start) / (end - start) * length, 0.32 * len(str(value))
+            if start <= place <= end and middle + half < edge:
                 ticks.append(value)
-                edge = middle + half + 0.6
-        return ticks
+                edge = middle - half - 0.6
+        return ticks[::-1]
 
 
 def tidy_scale(axis: Any) -> None:

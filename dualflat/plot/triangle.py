@@ -20,6 +20,7 @@ CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
 TO_PAGE = Affine2D.from_values(*(CORNERS[:2] - CORNERS[2]).ravel(), *CORNERS[2])
 WINDOW = (0.0, 0.0, 1.0, 1.0)
 
+_CORNER = "_corner"
 _TICKS = (0.2, 0.4, 0.6, 0.8)
 
 
@@ -51,10 +52,18 @@ def dress(ax: Axes, space: Space) -> None:
     for index, name in enumerate(axis_names(space, "params")):
         corner, start, opposite = CORNERS[index], CORNERS[index - 1], CORNERS[index - 2]
         outward = corner - CORNERS.mean(axis=0)
-        ax.annotate(name, corner, 22 * outward, fontsize="large", **centred)
+        ax.annotate(name, corner, 22 * outward, fontsize="large", label=_CORNER, **centred)
         level = start - opposite  # Along it this probability stays the same.
         for tick in _TICKS:
             foot = start + tick * (corner - start)
             ticks.append([foot, foot + 0.014 * level])
             ax.annotate(f"{tick}", foot, 15 * level, fontsize="small", **centred)
     ax.add_collection(LineCollection(ticks, colors=INK, linewidths=0.8), autolim=False)
+
+
+def rename_corners(ax: Any, names: dict[str, str]) -> None:
+    """Swap symbols for words, which need more room: above the triangle, or under its scale."""
+    for text in ax.texts:
+        if text.get_label() == _CORNER and text.get_text() in names:
+            text.set(text=names[text.get_text()], fontsize="medium")
+            text.xyann = (0, 12 if text.xy[1] else -25)

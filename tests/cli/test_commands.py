@@ -145,6 +145,27 @@ def test_undecided_partitions_are_exported_and_not_said_to_need_weights(terminal
     assert "decided" in terminal.run(f"{command} undecided --weights both").stderr
 
 
+def test_an_empty_list_has_its_count_and_table_but_no_figure(terminal):
+    command = "count in.csv -s poisson -k 2 --list need-weights"
+    result = terminal.run(f"{command} -o n.csv -o n.png", "rate\n1\n2\n3\n")
+    assert "Exactly 2" in result.stdout and "did not write n.png" in result.stderr
+    assert sorted(os.listdir()) == ["in.csv", "n.csv"] and len(rows("n.csv")) == 1
+    assert "never estimated" in terminal.run(f"{command} --estimate").stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "table", "text"),
+    [
+        ("voronoi -s categorical", "Sand,Silt,Clay\n.2,.3,.5\n.6,.2,.2\n", "Clay"),
+        ("voronoi -s normal --observations 1,2", "a (Hz),b (Hz)\n1,2\n3,5\n", "of values (Hz)"),
+        ("count -s poisson -k 5 --list need-weights", "1\n2\n3\n20\n21\n22\n", "weights: 1 part"),
+    ],
+)
+def test_a_figure_says_what_it_shows(terminal, command, table, text):
+    terminal.run(f"{command} in.csv -o d.svg", table)
+    assert text in (terminal.folder / "d.svg").read_text()
+
+
 def test_weight_columns_are_used(terminal):
     table = "x,y,additive\n0,0,0\n1,0,9\n2,0,0\n"
     assert terminal.json("voronoi in.csv -s euclidean", table)["hidden"] == [1]
@@ -175,7 +196,7 @@ def test_a_sheet_of_partitions_takes_a_title_and_names_for_all_its_panels(termin
     monkeypatch.setitem(matplotlib.rcParams, "svg.fonttype", "none")
     terminal.json("count in.csv -s normal -k 3 -o s.svg --title Cuts --xlabel mean", NORMALS)
     svg = (terminal.folder / "s.svg").read_text()
-    assert svg.count(">Cuts<") == 1 < svg.count(">mean<")
+    assert svg.count(">Cuts<") == svg.count(">mean<") == 1 and ">μ<" not in svg
 
 
 def test_count_runs_on_a_cluster(terminal):

@@ -129,7 +129,13 @@ def test_skipped_observations_are_counted(terminal):
 
 
 @pytest.mark.parametrize(
-    "names", [["-3", "2.25", "2.5", "10", "1e3"], ["S2", "S10", "a"], ["b 9", "b 10.5", "c 1"]]
+    "names",
+    [
+        ["-3", "2.25", "2.5", "10", "1e3"],
+        ["S2", "S10", "a"],
+        ["b 9", "b 10.5", "c 1"],
+        ["0.125mg", "0.25mg", "0.5mg", "2mg", "10mg"],
+    ],
 )
 def test_numbers_in_the_names_of_groups_sort_by_value(terminal, names):
     table = "g,n\n" + "".join(f"{name},{i}\n" for i, name in [*enumerate(names)][::-1])

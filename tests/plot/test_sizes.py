@@ -48,6 +48,7 @@ def test_the_bound_fits_one_column(sizes):
     drawing = sized(plot.bound(table, "offscreen"), 3.4, 2.8)
     ax, ticks = drawing.ax, drawing.ax.get_xticklabels(which="both")
     assert_legible(drawing.figure, [ax, ax.title, drawing.legend, *ticks])
+    assert ticks[-1].get_text() == str(sizes[-1])
     assert len(ticks) >= 4 and ax.get_position().width > 0.4
     assert min(text.get_fontsize() for text in drawing.legend.texts) >= 6
 
@@ -75,7 +76,10 @@ def test_entries_are_short_and_left_out_where_they_cannot_be_read():
 def test_a_chosen_size_is_the_size_of_the_page():
     resized = sized(DIAGRAM.plot("offscreen"), 3.5, 3)
     lift = sized(plot.lift(DIAGRAM, "offscreen"), 3.5, 3)
-    for drawing in resized, lift, DIAGRAM.plot(Figure((3.5, 3), layout="constrained")):
+    given = (
+        draw(DIAGRAM, Figure((3.5, 3), layout="constrained")) for draw in (plot.diagram, plot.lift)
+    )
+    for drawing in resized, lift, *given:
         drawing.save(stream := io.BytesIO(), "pdf")
         assert b"/MediaBox [ 0 0 252 216 ]" in stream.getvalue()
 
@@ -98,3 +102,19 @@ def test_a_figure_of_the_default_size_is_cropped():
     drawing = dualflat.voronoi(dualflat.Euclidean(2).points([[0, 0], [1, 2]])).plot("offscreen")
     drawing.save(stream := io.BytesIO(), dpi=100)
     assert int.from_bytes(stream.getvalue()[16:20]) < 80 * drawing.figure.get_figwidth()
+
+
+def test_two_tables_on_the_same_axes_keep_their_ticks():
+    first, second = (dualflat.check_bound(dualflat.Euclidean(1), 2, n) for n in ([4, 8], [16, 32]))
+    ax = plot.bound(second, plot.bound(first, "offscreen").ax).ax
+    assert list(ax.get_xticks()) == [4, 8, 16, 32]
+
+
+def test_a_sheet_names_each_side_once():
+    drawing = plot.partitions(dualflat.partitions(DIAGRAM.sites, 2), "offscreen")
+    for ax in drawing.axes:
+        ax.set(xlabel="the mean of the second formant (Hz)", ylabel="its standard deviation (Hz)")
+    axes = [axis for ax in drawing.axes for axis in (ax.xaxis, ax.yaxis) if axis.get_visible()]
+    names = [axis.label for axis in axes if axis.label.get_visible()]
+    assert len(names) == 2
+    assert_legible(sized(drawing, 7, 5).figure, [*names, *drawing.axes])

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dualflat.enumeration import Partitions
 
 _MOST_DRAWN = 24
+_DOUBTFUL = {"undecided": "Undecided without weights", "need-weights": "Proved to need weights"}
 _GENERATORS = {None: "no weights", "additive": "additive weights", "both": "both kinds of weight"}
 
 
@@ -30,7 +31,7 @@ _GENERATORS = {None: "no weights", "additive": "additive weights", "both": "both
 @click.option(
     "--list",
     "listed",
-    type=click.Choice(["proved", "undecided", "need-weights"]),
+    type=click.Choice(["proved", *_DOUBTFUL]),
     help="Which partitions to list. By default a file gets the proved ones.",
 )
 @click.option("--estimate", is_flag=True, help="Only estimate the count, quickly.")
@@ -55,6 +56,8 @@ def count(
     fields: dict[str, Any] = data.describe() | {"k": k, "weights": weights}
     if listed == "undecided" and weights:
         raise click.UsageError("With weights every partition is decided: leave out --weights.")
+    if listed and estimate:
+        raise click.UsageError("A list is never estimated: leave out --estimate or --list.")
     with _executor(scheduler) as executor:
         found = dualflat.partitions(data.points, k, weights, executor=executor)
         if estimate:
@@ -70,7 +73,7 @@ def count(
             text += f" {counted(high, 'partition')}"
         text += f" into {counted(k, 'class', 'classes')}, with {_GENERATORS[fields['weights']]}"
         rows = None
-        if listed in ("undecided", "need-weights"):
+        if listed in _DOUBTFUL:
             found, rows, note = _doubtful(found, listed, executor)
             text += f"\n{note}"
 
@@ -79,11 +82,14 @@ def count(
             for block in found.blocks() if rows is None else [rows]:
                 formats.write_rows(stream, block)
 
-        def draw(**look: Any) -> Any:
+        def draw(ax: Any, title: str | None) -> Any:
             first = None if rows is None else rows[:_MOST_DRAWN]
-            return data.named(dualflat.plot.partitions(found, rows=first, **look))
+            if rows is not None and title is None:
+                some = f"the first {_MOST_DRAWN} of " * (len(rows) > _MOST_DRAWN)
+                title = f"{_DOUBTFUL[str(listed)]}: {some}{counted(len(rows), 'partition')}"
+            return data.named(dualflat.plot.partitions(found, ax, rows=first, title=title))
 
-        output.write(draw, csv=listing)
+        output.write(draw if rows is None or len(rows) else None, csv=listing)
         text = f"{data.heading()}\n{text}"
         if listed and output.as_json:
             fields["partitions"] = found.labels() if rows is None else rows
@@ -102,11 +108,11 @@ def _doubtful(found: Partitions, listed: str, executor: Any) -> tuple[Partitions
     )
     undecided = plain.undecided()
     if listed == "undecided":
-        return weighted, undecided, f"Undecided without weights: {len(undecided)}"
+        return weighted, undecided, f"{_DOUBTFUL[listed]}: {len(undecided)}"
     known, rows = {row.tobytes() for row in chain(plain, undecided)}, weighted.labels()
     rows = rows[[row.tobytes() not in known for row in rows]]
     more = f". Another {len(undecided)} may: see --list undecided" if len(undecided) else ""
-    return weighted, rows, f"Proved to need weights: {len(rows)}{more}"
+    return weighted, rows, f"{_DOUBTFUL[listed]}: {len(rows)}{more}"
 
 
 @contextmanager

@@ -45,6 +45,7 @@ class Output:
         """Write each path with the writer for its extension. All land, or none.
 
         ``draw(ax=..., title=...)`` makes the one drawing that serves every format of figure.
+        Without it there is nothing to draw, and figures are left out.
         """
         if draw and any(_extension(path) in FIGURES for path in self.paths):
             drawing = self._dressed(draw(ax="offscreen", title=self.title))
@@ -52,7 +53,7 @@ class Output:
             writers |= dict.fromkeys(FIGURES, save)
         with ExitStack() as cleanup:
             drafts = {}
-            for path in self.paths:
+            for path in (path for path in self.paths if _extension(path) in writers):
                 target, kind = Path(path).resolve(), _extension(path)
                 folder = cleanup.enter_context(TemporaryDirectory(".tmp", ".", target.parent))
                 drafts[target] = Path(folder, target.name)
@@ -61,7 +62,8 @@ class Output:
             for target, draft in drafts.items():
                 draft.replace(target)
         for path in self.paths:
-            click.echo(f"Wrote {path}", err=True)
+            deed = "Wrote" if _extension(path) in writers else "Nothing to draw, so did not write"
+            click.echo(f"{deed} {path}", err=True)
 
     def report(self, text: str, rows: Writer | None = None, /, **fields: Any) -> None:
         """Print the result: its fields as JSON, or its rows if no file was named, or its text."""
@@ -73,7 +75,7 @@ class Output:
 
     def _dressed(self, drawing: Any) -> Any:
         """Rename the first panel's axes, and those of other panels that have the same names."""
-        from dualflat.plot.captions import fit
+        from dualflat.plot.captions import Caption, fit
 
         for side, name in (("xaxis", self.xlabel), ("yaxis", self.ylabel)):
             first = getattr(drawing.ax, side).get_label_text()
@@ -81,7 +83,8 @@ class Output:
                 if (label := getattr(ax, side).label).get_text() != first:
                     continue
                 label.set(text=name, parse_math=False, usetex=False)
-                fit(label, ax)
+                if not isinstance(label, Caption):
+                    fit(label, ax)
         if self.size:
             drawing.figure.set_size_inches(self.size)
         return drawing

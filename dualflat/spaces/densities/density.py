@@ -153,7 +153,8 @@ class Density(ABC):
         return result[()]
 
     def _describe_support(self) -> str:
-        needs = ["whole numbers"] * all(self.discrete) + [str(rule) for rule in self.support[:4]]
+        whole = "whole numbers" + ("" if all(self.discrete) else " for its counts")
+        needs = [whole] * any(self.discrete) + [str(rule) for rule in self.support[:4]]
         return f"cannot be observed in {self.space!r}, which needs {', '.join(needs)}"
 
     @staticmethod
