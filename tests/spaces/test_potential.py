@@ -140,6 +140,13 @@ def test_newton_does_not_leap_to_where_the_potential_is_flat():
     assert_allclose(space.convert(eta, "eta", "theta"), theta, atol=1e-5)
 
 
+def test_newton_reaches_a_root_hundreds_of_decades_toward_a_wall():
+    space = from_potential(x * log(x) + y * log(y) - log(x + y), [x, y], time_limit=0)
+    theta = np.array([[1e-280, 3], [1e20, 1e-200], [1e-100, 1e100]])
+    eta = np.log(theta) + 1 - 1 / theta.sum(axis=1, keepdims=True)
+    assert_allclose(space.convert(eta, "eta", "theta"), theta, rtol=1e-11)
+
+
 def test_the_logarithm_of_gamma_functions_does_not_overflow():
     space = from_potential(log(sympy.beta(x, y)), [x, y], time_limit=0)
     assert_allclose(space.points([300, 400]).eta, dualflat.Beta()(300, 400).eta)

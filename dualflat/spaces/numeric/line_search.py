@@ -13,7 +13,7 @@ from dualflat.spaces.numeric.traced import Traced
 # Evaluates the named quantities ("potential", "gradient", "domain") at x.
 Convex = Callable[[tuple[str, ...], Traced, Arithmetic], list[Traced]]
 
-_SHORTEST = -2200
+_SHORTEST, _DEEPEST = -2200, -200
 
 
 def bounded_objective(convex: Convex, x: Any, target: Any) -> Any:
@@ -28,9 +28,12 @@ def bounded_objective(convex: Convex, x: Any, target: Any) -> Any:
 
 
 def line_search(
-    convex: Convex, x: Any, step: Any, target: Any, before: Any, stretch: bool
+    convex: Convex, x: Any, step: Any, target: Any, before: Any, stretch: bool, free: bool
 ) -> tuple[Any, Any]:
-    """Scale each step by a power of two that does not raise the objective. Stuck points get NaN."""
+    """Scale each step by a power of two that does not raise the objective. Stuck points get NaN.
+
+    If x is `free` to leave the line of its step, a coordinate may shrink and not cross 0.
+    """
 
     def objective(rows: Any, exponents: Any) -> Any:
         return bounded_objective(
@@ -70,5 +73,14 @@ def line_search(
         exponent[rows] += 1
 
     moved = x + (np.ldexp(step, exponent) if exponent.any() else step)
+    if free and (rows := np.flatnonzero(past_edge & (step / x < -1).any(axis=0))).size:
+        # Toward a wall at 0, it is a coordinate's logarithm that has far to go. These factors
+        # reach the root of −log x, and of x log x.
+        ratios = step[:, rows] / x[:, rows]
+        for factors in 1 / (1 - ratios), np.exp(ratios.clip(_DEEPEST)):
+            trial = np.where(ratios < -1, x[:, rows] * factors, x[:, rows] + step[:, rows])
+            value = bounded_objective(convex, trial, target[:, rows])
+            fits = value[0] <= after[1, rows]
+            moved[:, rows[fits]], after[:, rows[fits]] = trial[:, fits], value[:, fits]
     moved[:, (moved == x).all(axis=0)] = np.nan
     return moved, after

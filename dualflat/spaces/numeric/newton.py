@@ -141,7 +141,7 @@ def _descend(
         if wary:
             step = _capped(step, np.maximum(np.abs(x).max(axis=0), 1))
         stretch = count >= _PLAIN_STEPS and not wary
-        x, objective = line_search(convex, x, step, target, objective, stretch)
+        x, objective = line_search(convex, x, step, target, objective, stretch, directions is None)
         if count in _TRY_ZERO and directions is None and not target.all():
             # A root at 0 has no last digit for the steps to settle on, so try it outright.
             zeroed = np.where(target == 0, 0, x)
