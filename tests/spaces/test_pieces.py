@@ -62,3 +62,10 @@ def test_pieces_that_nothing_tells_apart_are_refused_until_one_is_chosen():
 def test_a_complex_root_of_a_cubic_is_passed_over():
     space = dualflat.Space.from_potential(log(sympy.cosh(s)) + t**4 + t**2, time_limit=10)
     assert np.allclose(space.points([np.tanh(2), 6], "eta").theta, [2, 1])
+
+
+def test_a_periodic_inverse_does_not_repeat_the_dual_domain():
+    psi = s * sympy.atan(s) - log(s**2 + 1) / 2 + 2 / t
+    space = dualflat.Space.from_potential(psi, domain=s**2 + 1 > 0, time_limit=10)
+    assert space.contains([[1.5, -1], [1.6, -1], [6.5, -1]], "eta").tolist() == [1, 0, 0]
+    assert np.allclose(space.points([1.5, -2], "eta").theta, [np.tan(1.5), 1])

@@ -66,15 +66,18 @@ class Potential(Stated):
         def inside(expressions: Any) -> list[Any]:
             return [expression.xreplace(internal) for expression in expressions]
 
+        def rules(conditions: Any) -> list[Any]:  # In real variables, SymPy may find one true.
+            return [type(rule)(*inside(rule.args), evaluate=False) for rule in conditions]
+
         (potential,) = inside([overflow.with_log_bessel(self.expression)])
         slopes = [potential.diff(x).replace(sympy.DiracDelta, lambda *_: 0) for x in own]
         formulas = {"params": own, side: own, other: slopes, POTENTIAL_OF[side]: potential}
-        given = Chart(own, inside(self.conditions), **formulas)
-        found = Chart(dual, inside(self.image or ()))
+        given = Chart(own, rules(self.conditions), **formulas)
+        found = Chart(dual, rules(self.image or ()))
         if self.conjugate and not self.conjugate.cancels:
             found = Chart(
                 dual,
-                inside(self.conjugate.conditions),
+                rules(self.conjugate.conditions),
                 params=inside(self.conjugate.inverse),
                 **{POTENTIAL_OF[other]: inside([self.conjugate.potential])},
             )

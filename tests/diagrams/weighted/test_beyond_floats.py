@@ -108,19 +108,34 @@ def walls_at_infinity(slopes):
         yield from (tuple(sorted(pair)) for pair in pairwise(owners) if pair[0] != pair[1])
 
 
+def assert_arcs_match_their_tips(diagram, slopes):
+    """An arc is closed, or has two. Not all vertices have parameters that floats hold."""
+    tips, vertices = Counter(walls_at_infinity(slopes)), diagram.structure.vertices
+    for cells in vertices.cells[vertices.genuine].tolil().rows:
+        tips.update(combinations(cells, 2))
+    assert set(tips) <= pairs(diagram)
+    assert diagram.f_vector[1] == sum(max(tips[pair] / 2, 1) for pair in pairs(diagram))
+
+
 @pytest.mark.parametrize("reach", [8, 15, 30])
 def test_arcs_that_run_to_infinity_in_narrow_angles_count_once(reach):
     for seed in range(32):
         theta, shifts, weights = drawn(seed, reach)
         sites = dualflat.Categorical(3).points(theta, "theta")
-        diagram = dualflat.voronoi(sites, "primal", shifts, weights)
         slopes = weights[:, None] * special.softmax(np.c_[theta, np.zeros(7)], axis=1)
-        # An arc is closed, or has two tips. Not all vertices have parameters that floats hold.
-        tips, vertices = Counter(walls_at_infinity(slopes)), diagram.structure.vertices
-        for cells in vertices.cells[vertices.genuine].tolil().rows:
-            tips.update(combinations(cells, 2))
-        assert set(tips) <= pairs(diagram)
-        assert diagram.f_vector[1] == sum(max(tips[pair] / 2, 1) for pair in pairs(diagram))
+        assert_arcs_match_their_tips(dualflat.voronoi(sites, "primal", shifts, weights), slopes)
+
+
+@pytest.mark.parametrize("kind", ["dual", "primal"])
+def test_arcs_that_run_to_infinity_along_the_edge_count_once(kind):
+    for seed in range(100):
+        logs, shifts, weights = drawn(seed, 1)
+        diagram = dualflat.voronoi(
+            dualflat.Exponential(2).points(np.exp(logs)), kind, shifts, weights
+        )
+        # Costs grow with either coordinate, and with the logarithm of the distance to the edge.
+        slopes = np.c_[np.exp(-logs if kind == "dual" else logs), np.ones(7)]
+        assert_arcs_match_their_tips(diagram, weights[:, None] * slopes)
 
 
 @pytest.mark.parametrize("seed", range(4))
