@@ -90,9 +90,12 @@ def _keeps_its_page(figure: Any) -> bool:
     size = figure.get_size_inches()
     if tuple(size) == getattr(figure, "_default_size", None) or not figure.get_layout_engine():
         return False
-    figure.draw_without_rendering()
-    low, high = figure.get_tightbbox().get_points()
-    return bool((low > -0.01).all() and (high < size + 0.01).all())
+    for _ in range(2):  # The names of 3D axes move with the layout, which may need a second pass.
+        figure.draw_without_rendering()
+        low, high = figure.get_tightbbox().get_points()
+        if (low > -0.01).all() and (high < size + 0.01).all():
+            return True
+    return False
 
 
 def _is_truetype() -> bool:

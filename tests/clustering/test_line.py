@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import xlogy
 
 import dualflat
 from dualflat.clustering.exact import line, segments
@@ -27,7 +26,7 @@ def textbook_optimum(x, w, k, phi):
 
 FAMILIES = [
     (dualflat.Euclidean(1), lambda x: x * x / 2),
-    (dualflat.Poisson(), lambda x: xlogy(x.astype(float), x.astype(float))),
+    (dualflat.Poisson(), lambda x: x * np.log(x)),
     (dualflat.Exponential(), lambda x: -np.log(x)),
 ]
 
