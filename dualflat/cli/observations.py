@@ -86,10 +86,11 @@ def _natural(name: str, mark: str) -> list[tuple[str, float]]:
     """A key that sorts numbers by value, also within text: 2.5, 10, S2, S10, 0.25mg, 0.5mg."""
     key, runs = [], rf"(\D*)(\d+(?:[{mark}]\d+)?)?"
     for word in name.split():
-        value = numbers.parse(word, mark)
-        for text, number in [("", "")] if value is not None else re.findall(runs, word):
-            inner = float(number.replace(",", ".")) if number else -math.inf
-            key.append((text, inner if value is None else value))
+        if (value := numbers.parse(word, mark)) is not None:
+            key.append(("", value))
+            continue
+        for text, number in re.findall(runs, word):
+            key.append((text, float(number.replace(",", ".")) if number else -math.inf))
     return key
 
 

@@ -145,6 +145,11 @@ def figure_for(target: Target, size: tuple[float, float], dpi: float | None = No
     return figure
 
 
+def holds_axes(target: Target) -> bool:
+    """Whether the user made the axes, and so chose where they lie."""
+    return isinstance(target, Axes | list | tuple | np.ndarray)
+
+
 def axes_for(
     target: Target,
     size: tuple[float, float],
@@ -153,7 +158,7 @@ def axes_for(
     projection: str | None = None,
 ) -> list[Axes]:
     """The `count` axes that were passed, or new ones in a grid, each of `size` inches."""
-    if isinstance(target, Axes | list | tuple | np.ndarray):
+    if holds_axes(target):
         given = list(np.ravel(np.asarray(target, dtype=object)))
         if len(given) != count or not all(isinstance(ax, Axes) for ax in given):
             raise InputError("ax", f"this picture needs {count} Axes, or a Figure to put them in")
@@ -165,10 +170,10 @@ def axes_for(
     return [figure.add_subplot(grid[index], projection=projection) for index in range(count)]
 
 
-def lay_out(target: Target, ax: Any, engine: str, **options: Any) -> None:
+def lay_out(target: Target, ax: Any, engine: str) -> None:
     """Choose the layout of a figure that was made here. A user's figure keeps its own."""
     if target is None or isinstance(target, str):
-        ax.figure.set_layout_engine(engine, **options)
+        ax.figure.set_layout_engine(engine)
 
 
 def titled(drawing: Drawing, title: str | None) -> Drawing:

@@ -16,7 +16,7 @@ from dualflat.plot import triangle
 from dualflat.plot.captions import fit
 from dualflat.plot.cells import add_cells, cell_paths
 from dualflat.plot.dots import add_classes, add_dots
-from dualflat.plot.drawing import Drawing, Target, axes_for, joined, require, styled
+from dualflat.plot.drawing import Drawing, Target, axes_for, holds_axes, joined, require, styled
 from dualflat.plot.labels import add_labels
 from dualflat.plot.outside import add_outside
 from dualflat.plot.palette import fills, inks, paler
@@ -99,7 +99,7 @@ def partitions(
         _dress(axes, view, window, index % columns == 0, index // columns == last_row)
         add_outside(axes, points, view)
         panels.append(panel)
-    if not isinstance(ax, Axes | list | tuple | np.ndarray):
+    if not holds_axes(ax):
         _name_once([axes.xaxis for axes in grid[last_row * columns :]], "x")
         _name_once([axes.yaxis for axes in grid[::columns][::-1]], "y")
     drawing = joined(panels, heading if title is None else title)

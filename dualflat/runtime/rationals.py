@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
@@ -31,6 +32,11 @@ def midpoints(balls: Any) -> Any:
     return np.frompyfunc(lambda ball: flint.arb(ball).mid(), 1, 1)(balls)
 
 
+def balls_around(middles: Any, radii: Any) -> Any:
+    """An array of balls from their midpoints and radii."""
+    return np.frompyfunc(flint.arb, 2, 1)(middles, radii)
+
+
 def as_rationals(array: NDArray[Any]) -> NDArray[np.object_]:
     """Finite numbers as an array of ``flint.fmpq``, read column by column.
 
@@ -49,6 +55,14 @@ def rational(number: Any) -> flint.fmpq:
     if hasattr(number, "numerator"):
         return flint.fmpq(int(number.numerator), int(number.denominator))
     return flint.fmpq(*number.as_integer_ratio())
+
+
+def primitive(values: Sequence[Any]) -> tuple[int, ...]:
+    """The shortest positive multiple of some rationals that is all integers."""
+    scale = math.lcm(*(int(value.denominator) for value in values))
+    row = [int(value.numerator) * (scale // int(value.denominator)) for value in values]
+    divisor = math.gcd(*row) or 1
+    return tuple(entry // divisor for entry in row)
 
 
 def _column(numbers: list[Any]) -> list[flint.fmpq]:

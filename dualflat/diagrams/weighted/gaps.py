@@ -5,20 +5,18 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb
 
 from dualflat.diagrams.domain import stated_sides
 from dualflat.diagrams.exits import are_fenced_off
 from dualflat.diagrams.surface import Surface, is_implicit
 from dualflat.diagrams.tables import every
 from dualflat.polyhedral.hull.lift import ROUNDING, Floats, Indices, Mask, rounded
+from dualflat.runtime.rationals import balls_around
 from dualflat.spaces import Points, Space
 from dualflat.spaces.numeric.traced import Traced
 
 _CLEARANCE = 16  # First-order error bounds hold where margins are this many times their errors.
 _BITS = 192
-
-_balls = np.frompyfunc(arb, 2, 1)
 
 
 class Gaps(NamedTuple):
@@ -67,7 +65,9 @@ def _mend(space: Space, x: Floats, errors: Any, rows: Indices, **parts: Traced) 
     if not len(rows):
         return
     radii = np.broadcast_to(0.0 if errors is None else errors, x.shape)[rows]
-    points = Points(space, _balls(x[rows], np.nan_to_num(radii, nan=np.inf, posinf=np.inf)), "eta")
+    points = Points(
+        space, balls_around(x[rows], np.nan_to_num(radii, nan=np.inf, posinf=np.inf)), "eta"
+    )
     for name, part in parts.items():
         part.value[rows], slips = rounded(points.balls(name, _BITS))
         if part.error is not None:

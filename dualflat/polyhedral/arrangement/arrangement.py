@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dualflat.polyhedral.arrangement.cells import Cells, list_cells
-from dualflat.polyhedral.arrangement.integers import Row, essential, pivot_columns, primitive
+from dualflat.polyhedral.arrangement.integers import Row, essential, pivot_columns
 from dualflat.polyhedral.arrangement.interior import interior_points
 from dualflat.polyhedral.arrangement.rays import find_rays
 from dualflat.polyhedral.arrangement.reading import read_hyperplanes
@@ -17,6 +17,7 @@ from dualflat.polyhedral.arrangement.whitney import most_cells, whitney_numbers
 from dualflat.polyhedral.bits import Bits, unpack
 from dualflat.runtime.errors import MOST_BYTES
 from dualflat.runtime.progress import progress
+from dualflat.runtime.rationals import primitive
 
 if TYPE_CHECKING:
     import sympy

@@ -5,19 +5,12 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from flint import fmpz_mat
 
+from dualflat.runtime.rationals import primitive
+
 Row = tuple[int, ...]
-
-
-def primitive(values: Sequence[Any]) -> Row:
-    """The shortest positive multiple of some rationals that is all integers."""
-    scale = math.lcm(*(int(value.denominator) for value in values))
-    row = [int(value.numerator) * (scale // int(value.denominator)) for value in values]
-    divisor = math.gcd(*row) or 1
-    return tuple(entry // divisor for entry in row)
 
 
 def directions(rows: Iterable[Row]) -> list[Row]:

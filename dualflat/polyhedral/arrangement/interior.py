@@ -12,8 +12,9 @@ from flint import fmpz_mat
 from numpy.typing import NDArray
 
 from dualflat.polyhedral.arrangement.cells import Cells
-from dualflat.polyhedral.arrangement.integers import Row, pivot_columns, primitive
+from dualflat.polyhedral.arrangement.integers import Row, pivot_columns
 from dualflat.polyhedral.bits import Bits, unpack
+from dualflat.runtime.rationals import primitive
 
 
 def interior_points(rows: Sequence[Row], rays: Bits, blocks: Iterable[Cells]) -> NDArray[Any]:

@@ -12,9 +12,8 @@ from dualflat.polyhedral.hull.lift import INFINITE, ROUNDING, Floats, Indices
 from dualflat.polyhedral.hull.mesh import Sketch
 from dualflat.polyhedral.hull.planes import cache_blocks, cofactors, planes_through
 from dualflat.polyhedral.hull.table import Table
-from dualflat.runtime.rationals import midpoints, precision
+from dualflat.runtime.rationals import balls_around, midpoints, precision
 
-_ball = np.frompyfunc(arb, 2, 1)
 # A coordinate that may be zero should round to zero.
 _centred = np.frompyfunc(lambda ball: arb(ball) if ball != 0 else arb(0, ball.abs_upper()), 1, 1)
 
@@ -67,12 +66,12 @@ def corner_balls(exact: ExactRows, simplices: Indices) -> Any:
     if (swapped := places[:, 0] == INFINITE).any():
         places[swapped, :2] = places[swapped, 1::-1]
     with precision(exact.lift.bits + 64):
-        rows = _ball(integers, 2) * [arb(2) ** -shift for shift in exact.shifts]
+        rows = balls_around(integers, 2) * [arb(2) ** -shift for shift in exact.shifts]
         sides = rows[places[:, 1:]] - rows[places[:, :1]]
         sides[places[:, 1:] == INFINITE] = [arb(0)] * (width - 1) + [arb(1)]
         normals = _centred(cofactors(sides.transpose(1, 2, 0)).T)
         scales = normals[:, -1].copy()
         scales[~finite] = np.abs(midpoints(normals[~finite, :-1])).max(axis=1, initial=0)
         normals[:, :-1] /= np.where(swapped, scales, -scales)[:, None]
-    normals[:, -1] = _ball(finite.astype(int), 0)
+    normals[:, -1] = balls_around(finite.astype(int), 0)
     return normals

@@ -8,7 +8,6 @@ limits can be read off. Points (η, 1), directions (η, 0) and sides are all row
 from __future__ import annotations
 
 import itertools
-import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -17,12 +16,12 @@ import numpy as np
 import sympy
 from flint import arb_mat
 
-from dualflat.runtime.rationals import midpoints, precision
+from dualflat.runtime.rationals import midpoints, precision, primitive
 from dualflat.spaces.coordinates import SWAPPED
 from dualflat.spaces.numeric.arithmetic import BALLS, to_balls
 from dualflat.spaces.numeric.traced import Traced
 from dualflat.spaces.potential.overflow import with_log_bessel
-from dualflat.spaces.potential.space import Potential, is_positive
+from dualflat.spaces.potential.space import Potential, in_reals, is_positive
 
 _BITS = 2048
 _DEPTHS = np.array([240, 480, 720])  # Three probes leave so many halvings of their ray.
@@ -61,8 +60,7 @@ def image(space: Potential, samples: Any) -> tuple[Any, ...] | None:
 
 def _may_have_kinks(expression: Any) -> bool:
     """At a kink the gradient jumps, and leaves a hole in its range that no ray shows."""
-    real = {x: sympy.Dummy(real=True) for x in expression.free_symbols}
-    expression = with_log_bessel(expression).xreplace(real)
+    expression = in_reals(with_log_bessel(expression))
     roots = [x.base for x in expression.atoms(sympy.Pow) if not x.exp.is_Integer]
     touching = any(x.is_nonnegative and not x.is_positive for x in roots)
     return touching or expression.has(sympy.Abs, sympy.Piecewise, sympy.sign)
@@ -122,7 +120,7 @@ def _sides(space: Potential, ways: Any) -> Any:
     rows = [[*unit, -x] for unit, x in zip(np.eye(dim, dtype=int), home, strict=True)]
     rows.append([*[-1] * dim, home.sum() + (dim + 1) * size])
     # Each side, with the names of the limits that lie on it.
-    sides = {tuple(_integers(row)): set(range(dim + 1)) - {k} for k, row in enumerate(rows)}
+    sides = {primitive(row): set(range(dim + 1)) - {k} for k, row in enumerate(rows)}
     names, known = itertools.count(dim + 1), {(*[0] * dim, 1)}
     for _ in range(_MOST_PROBES):
         if not len(rest := np.array([side for side in sides if side not in known], object)):
@@ -149,7 +147,7 @@ def _grown(sides: dict[Any, set[int]], row: Any, name: int) -> dict[Any, set[int
         ridge = sides[kept] & sides[lost]
         if values[kept] and sum(ridge <= on for on in sides.values()) == 2:
             mixed = [values[kept] * b - values[lost] * a for a, b in zip(kept, lost, strict=True)]
-            grown[tuple(_integers(mixed))] = ridge | {name}
+            grown[primitive(mixed)] = ridge | {name}
     return grown
 
 
@@ -173,7 +171,4 @@ def _fraction(ball: Any) -> Fraction:
 
 
 def _integers(row: Any) -> Any:
-    """The least integers in the ratio of some fractions."""
-    row = [Fraction(int(x.numerator), int(x.denominator)) for x in row]
-    unit = Fraction(math.gcd(*(x.numerator for x in row)), math.lcm(*(x.denominator for x in row)))
-    return np.array([int(x / unit) for x in row], object)
+    return np.array(primitive(row), object)

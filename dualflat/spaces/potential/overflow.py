@@ -13,7 +13,7 @@ import numpy as np
 import sympy
 from flint import arb
 
-from dualflat.runtime.rationals import precision
+from dualflat.runtime.rationals import balls_around, precision
 from dualflat.spaces.numeric.arithmetic import ROUNDING, to_balls
 from dualflat.spaces.numeric.functions import LogBessel
 from dualflat.spaces.numeric.traced import Traced
@@ -24,7 +24,6 @@ _BITS = 128
 _FARTHEST, _FARTHEST_SLOPE = 1e18, 1e14
 _STEEP = (sympy.exp, sympy.cosh, sympy.sinh, sympy.besseli)
 
-_widened = np.frompyfunc(arb, 2, 1)
 _radii = np.frompyfunc(lambda x: float(arb(x).rad()), 1, 1)
 
 
@@ -68,7 +67,7 @@ def mend(
     radii = 0.0 if x.error is None else np.nan_to_num(chosen(x.error), nan=np.inf, posinf=np.inf)
     tangent = None if x.tangent is None else to_balls(chosen(x.tangent))
     with precision(_BITS):
-        found = in_balls(Traced(_widened(chosen(x.value), radii), None, tangent))
+        found = in_balls(Traced(balls_around(chosen(x.value), radii), None, tangent))
     mended = [Traced(*(a if a is None else a.copy() for a in part)) for part in parts]
     for (value, error, slopes), balls in zip(mended, found, strict=True):
         middle, radius = balls.value.astype(float), _radii(balls.value).astype(float)

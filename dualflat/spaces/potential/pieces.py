@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import sympy
 
+from dualflat.spaces.potential.space import in_reals
+
 WAVES = (sympy.sin, sympy.cos)
 
 _MOST_OPERATIONS, _MOST_DEGREE = 60, 64  # Factoring more could take long.
@@ -19,8 +21,7 @@ def margins_around(margin: Any, at: dict[Any, Any]) -> Iterator[Any]:
 
     No factor vanishes on that piece, so each keeps the sign that it has at the point.
     """
-    real = margin.xreplace({x: sympy.Dummy(real=True) for x in at})
-    if real.is_nonnegative or margin.has(sympy.Piecewise):  # Its zeros may do no harm.
+    if in_reals(margin).is_nonnegative or margin.has(sympy.Piecewise):  # Its zeros may do no harm.
         yield margin
         return
     for factor in _factors(margin):

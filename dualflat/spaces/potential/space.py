@@ -185,11 +185,15 @@ def _unsure(expressions: list[Any]) -> list[Any]:
     """Each once, without those that are positive for all real values of their symbols."""
 
     def always_positive(x: Any) -> bool:
-        real = x.xreplace({s: sympy.Dummy(real=True) for s in x.free_symbols})
-        return bool(real.is_positive) or overflow.is_bessel_zero(x)
+        return bool(in_reals(x).is_positive) or overflow.is_bessel_zero(x)
 
     primitive = (x.as_content_primitive()[1] for x in expressions)
     return [x for x in dict.fromkeys(primitive) if x.free_symbols and not always_positive(x)]
+
+
+def in_reals(expression: Any) -> Any:
+    """The same in real symbols, so that SymPy can tell its sign."""
+    return expression.xreplace({x: sympy.Dummy(real=True) for x in expression.free_symbols})
 
 
 def is_positive(margin: Any) -> Any:
